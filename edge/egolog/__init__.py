@@ -1,0 +1,1 @@
+"""A diary of handled objects and activities from a body-worn camera."""

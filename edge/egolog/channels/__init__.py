@@ -1,0 +1,1 @@
+"""Local descriptors, one module for each kind."""

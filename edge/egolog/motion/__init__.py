@@ -1,0 +1,1 @@
+"""Optical flow and camera motion, computed once a frame."""

@@ -1,0 +1,1 @@
+"""Where in the frame to look: cues, compacting, fusion and pruning."""

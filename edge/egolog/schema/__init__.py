@@ -1,0 +1,1 @@
+"""Plain records that every other part shares. Nothing heavy is imported here."""

@@ -1,0 +1,1 @@
+"""Timestamped frames from videos, stills and folders."""

@@ -1,0 +1,1 @@
+"""Learns egolog models from labelled footage."""

@@ -1,0 +1,1 @@
+"""Synthetic footage for trying egolog without a camera."""

@@ -1,0 +1,1 @@
+"""Readers that turn label files and class folders into labelled recordings."""

@@ -1,0 +1,29 @@
+"""Labelled footage, in the one form that every label reader returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from egolog.schema.events import Kind
+
+
+@dataclass(frozen=True)
+class Span:
+    """One label, in seconds from the file's first frame. A whole-file label ends at infinity."""
+
+    kind: Kind
+    label: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A video or a still with all of its labels."""
+
+    path: Path  # absolute
+    group: str  # what validation never splits
+    duration: float  # seconds; 0 for a still
+    spans: tuple[Span, ...]
+    kinds: frozenset[Kind]  # the kinds for which unlabelled time means "none"
+    reviewed: tuple[tuple[float, float], ...] = ()  # if any, time outside these is ignored
+    group_stated: bool = True  # False where the group is just the recording itself
