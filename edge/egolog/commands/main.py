@@ -1,0 +1,119 @@
+"""The `egolog` command. Only the subcommand that was asked for is imported."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import typer
+
+from egolog.commands.printing import report_error
+from egolog.schema.errors import EgologError
+
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+
+class Command(NamedTuple):
+    target: str  # module:function
+    summary: str
+    extra: str | None = None  # the optional dependencies that it needs
+
+
+COMMANDS = {
+    "demo": Command(
+        "egolog_trainer.commands.demo:demo",
+        "Train and run on synthetic footage.",
+        extra="trainer",
+    ),
+    "train": Command(
+        "egolog_trainer.commands.train:train",
+        "Train a model on labelled footage.",
+        extra="trainer",
+    ),
+    "predict": Command("egolog.commands.predict:predict", "Print every label's score over time."),
+    "run": Command("egolog.commands.run:run", "Log the events in videos and stills."),
+    "events": Command("egolog.commands.events:events", "List or export the logged events."),
+    "coverage": Command("egolog.commands.events:coverage", "List when the camera was watching."),
+    "info": Command("egolog.commands.info:info", "Describe a model."),
+}
+
+
+def main() -> None:
+    """Run the command line and exit with its status."""
+    # Windows would encode a redirected stream in the local code page.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = 1
+    except (EgologError, OSError) as error:
+        report_error(error)
+        status = 1
+    _drop_unwritable_output()
+    sys.exit(status)
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    name = next((word for word in words if not word.startswith("-")), "")
+    command = COMMANDS.get(name)
+    try:
+        # Left to read sys.argv itself, typer also expands wildcards on Windows.
+        status = _build_app(name)(prog_name="egolog", standalone_mode=False)
+    except typer.TyperException as mistake:
+        cause = " ".join(mistake.format_message().split())
+        usage = f"egolog {name} --help" if command else "egolog --help"
+        report_error(EgologError(f"{cause} (see `{usage}`)"))
+        return mistake.exit_code
+    except ModuleNotFoundError as missing:
+        if command is None or command.extra is None:
+            raise
+        raise EgologError(
+            f"`egolog {name}` needs the {command.extra} extra ({missing}); in the egolog folder, "
+            f'run `uv sync --extra {command.extra}` or `pip install ".[{command.extra}]"`'
+        ) from missing
+    return status or 0
+
+
+def _build_app(chosen: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_egolog)
+    for name, command in COMMANDS.items():
+        function = pkgutil.resolve_name(command.target) if name == chosen else _listed_only
+        app.command(name, short_help=command.summary)(function)
+    return app
+
+
+def _listed_only() -> None:
+    """Holds a command's place in the help and in spelling suggestions, without importing it."""
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version  # slow to import
+
+        print(f"egolog {version('egolog')}")
+        raise typer.Exit
+
+
+def _egolog(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A diary of handled objects and activities from a body-worn camera."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes once more on exit, and would complain of a closed pipe or a full disk."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

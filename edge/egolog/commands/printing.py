@@ -1,0 +1,108 @@
+"""Rows on standard output and errors on standard error. Users' text stays text in both."""
+
+import csv
+import json
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Annotated
+
+import typer
+
+from egolog.schema.errors import EgologError
+
+Cell = str | int | float | tuple[str, ...] | None
+Row = Sequence[Cell]
+
+ROWS_THAT_SET_WIDTHS = 1000
+FORMULA_STARTS = ("=", "+", "-", "@")
+LIST_SEPARATOR = "; "
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+
+
+def report_error(error: EgologError | OSError) -> None:
+    """Print one line on standard error. A closed pipe is no file's fault, and is raised again."""
+    if isinstance(error, BrokenPipeError):
+        raise error
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    print(f"egolog: {printable(message)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever would steer a terminal spelled out as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(
+        repr(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char
+        for char in text
+    )
+
+
+def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:
+    """Stream `rows` to standard output in constant memory.
+
+    Numbers are plain Python ones, printed as they are, so round them first. None is an empty cell.
+    """
+    writers = {Format.TABLE: _write_table, Format.CSV: _write_csv, Format.JSONL: _write_jsonl}
+    writers[output_format](columns, rows)
+
+
+def _write_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(
+        [_spreadsheet_text(cell) if isinstance(cell, (str, tuple)) else cell for cell in row]
+        for row in rows
+    )
+
+
+@lru_cache(maxsize=1024)  # file names and labels repeat row after row
+def _spreadsheet_text(cell: str | tuple[str, ...]) -> str:
+    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
+    text = _text(cell).replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def _write_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    sys.stdout.writelines(encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+
+
+def _write_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Align to the first rows; a wider cell further down shifts its line and is never cut."""
+    lines: Iterator[Sequence[str]] = ([printable(_text(cell)) for cell in row] for row in rows)
+    first = [columns, *islice(lines, ROWS_THAT_SET_WIDTHS)]
+    widths = [max(map(_width, column)) for column in zip(*first, strict=True)]
+    for line in chain(first, lines):
+        cells = [
+            text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)
+        ]
+        sys.stdout.write("  ".join(cells).rstrip() + "\n")
+
+
+def _width(text: str) -> int:
+    """Terminal columns: two for a Chinese character, none for an accent."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # slow to import
+
+    return cell_len(text)
+
+
+def _text(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    return LIST_SEPARATOR.join(cell) if isinstance(cell, tuple) else str(cell)
