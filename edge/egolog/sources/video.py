@@ -1,0 +1,148 @@
+"""Video files through FFmpeg: opening them safely, timing their frames, surviving damage."""
+
+import logging
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from egolog.schema.errors import EgologError
+from egolog.sources.decoded import DecodedFrame
+
+# Only formats that hold their own pictures: no playlist, which could name other files or hosts.
+_LOCAL_ONLY = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "asf,avi,flv,h264,hevc,matroska,mov,mpeg,mpegts,mpegvideo,ogg",
+}
+_CLOCK_RESTART = 1.0  # seconds; a longer step back is a new clock, a shorter one is jitter
+_NUDGE = 0.001  # seconds between frames that claim the same time
+_SHORTFALL = 0.5  # seconds by which a whole file may fall short of its stated length
+
+
+def video_frames(path: Path) -> Iterator[DecodedFrame]:
+    """Every frame that decodes, with a warning at the end if some did not."""
+    with _open(path) as container:
+        stream = _video_stream(container, path)
+        decoder, clock = _Decoder(container, stream), _Clock(stream)
+        reformatter, aspect = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
+        count = 0
+        for picture in decoder.pictures():
+            count += 1
+            yield DecodedFrame(picture, clock.advance(picture), aspect, reformatter)
+    if not count:
+        raise EgologError(f"{path}: no frame of the video can be decoded")
+    if decoder.damaged:
+        logging.getLogger("egolog").warning(
+            "%s: cut off or damaged; using the %d frames that decode, up to %.1f s",
+            *(path, count, clock.time),
+        )
+
+
+def video_duration(path: Path) -> float:
+    """Seconds of video: from the header if the whole file bears it out, else from its packets."""
+    with _open(path) as container:
+        stream = _video_stream(container, path)
+        index = stream.index_entries
+        if stream.duration and stream.time_base and 0 < stream.frames <= len(index):
+            last = index[len(index) - 1]
+            if last.pos + last.size <= path.stat().st_size:
+                return float(stream.duration * stream.time_base)
+        clock, packets = _Clock(stream), 0
+        try:
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard:
+                    packets += 1
+                    clock.advance(packet)
+        except av.FFmpegError:
+            pass  # the video ends at the damage, which reading its frames reports
+    if not packets:
+        raise EgologError(f"{path}: the video has no frames")
+    return clock.end
+
+
+def _open(path: Path) -> InputContainer:
+    try:
+        # Without the prefix, FFmpeg takes a name like "tcp:1.mp4" for an address.
+        return av.open(
+            f"file:{path.absolute()}", container_options=_LOCAL_ONLY, metadata_errors="replace"
+        )
+    except av.FFmpegError:
+        raise EgologError(
+            f"{path}: cannot be decoded: not a video in a known format, or its header is damaged "
+            "or was never written"
+        ) from None
+
+
+def _video_stream(container: InputContainer, path: Path) -> VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, VideoStream):
+        raise EgologError(f"{path}: the file has no video track")
+    if stream.codec_context is None:
+        raise EgologError(f"{path}: the video's codec is not supported; convert it to H.264")
+    stream.codec_context.thread_count = 1  # callers work on several files at once instead
+    return stream
+
+
+class _Decoder:
+    """Decodes past bad packets, and remembers that there were any."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self._container, self._stream = container, stream
+        self.damaged = False
+
+    def pictures(self) -> Iterator[av.VideoFrame]:
+        reached = 0.0  # by any track, since the stated length is that of the longest
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = packet.pts + (packet.duration or 0)
+                    reached = max(reached, end * float(packet.time_base))
+                if packet.size and packet.stream_index == self._stream.index:
+                    self.damaged |= packet.is_corrupt
+                    yield from self._decode(packet)
+        except av.FFmpegError:
+            self.damaged = True
+        yield from self._decode(None)
+        # Other formats state no length, and FFmpeg's estimate proves nothing.
+        if self._container.format.name.startswith(("mov", "matroska")):
+            self.damaged |= (self._container.duration or 0) / av.time_base > reached + _SHORTFALL
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            pictures = self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self.damaged = True
+            return []
+        self.damaged |= any(picture.is_corrupt for picture in pictures)
+        return pictures
+
+
+class _Clock:
+    """Turns a stream's stamps, which may be missing, repeated or restarted, into seconds."""
+
+    def __init__(self, stream: VideoStream) -> None:
+        self._tick = float(stream.time_base or 0)
+        self._period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        # AVI stores no presentation times, and FFmpeg's guesses come out of order with B-frames.
+        self._by_dts = stream.container.format.name == "avi"
+        self._origin: float | None = None
+        self.time = -math.inf  # of the latest frame so far
+        self.end = 0.0
+
+    def advance(self, item: av.VideoFrame | av.Packet) -> float:
+        """The time of the next frame: 0 for the first, then strictly increasing."""
+        stamp = item.dts if self._by_dts else item.pts
+        time = self.end
+        if stamp is not None:
+            seconds = stamp * self._tick
+            if self._origin is None or seconds - self._origin < self.time - _CLOCK_RESTART:
+                self._origin = seconds - self.end
+            time = seconds - self._origin
+        self.time = time if time > self.time else self.time + _NUDGE
+        length = (item.duration or 0) * self._tick if stamp is not None else 0
+        self.end = self.time + (length or self._period)
+        return self.time
