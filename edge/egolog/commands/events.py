@@ -1,0 +1,92 @@
+"""`egolog events` and `egolog coverage`."""
+
+from contextlib import suppress
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import Format, FormatOption, write_rows
+from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
+from egolog.log.reading import Entry, Selection, read_log
+from egolog.schema.events import KINDS, CoverageState, Kind
+
+# A terminal has room for fewer columns than an export.
+WHEN = ("start", "source", "source_start", "duration_s")
+EVENT_TABLE = (*WHEN, "kind", "label", "confidence", "objects")
+COVERAGE_TABLE = (*WHEN, "state")
+
+
+def _parse_time(text: str, time_of_a_bare_date: time = time.min) -> datetime:
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time_of_a_bare_date)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    raise typer.BadParameter(f"{text!r} is not a time like 2025-03-01 or 2025-03-01T08:30")
+
+
+SourceOption = Annotated[
+    Path | None, typer.Option(help="Only from this file, this folder, or files of this name.")
+]
+SinceOption = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=_parse_time,
+        metavar="TIME",
+        help="From this ISO date or time on. Leaves out what is undated.",
+    ),
+]
+UntilOption = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=lambda text: _parse_time(text, time.max),
+        metavar="TIME",
+        help="Before this ISO time, or to the end of this date. Leaves out what is undated.",
+    ),
+]
+
+
+def events(
+    output_format: FormatOption = Format.TABLE,
+    kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
+    label: Annotated[list[str] | None, typer.Option(help="Only this label; repeatable.")] = None,
+    source: SourceOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Only events at least this sure.")
+    ] = None,
+) -> None:
+    """List or export the logged events. CSV and JSON Lines have more columns than the table."""
+    kinds = (kind,) if kind else KINDS
+    selection = Selection(kinds, label or (), source, since, until, min_confidence)
+    _print_records(selection, output_format, EVENT_COLUMNS, EVENT_TABLE)
+
+
+def coverage(
+    output_format: FormatOption = Format.TABLE,
+    state: Annotated[CoverageState | None, typer.Option(help="Only this state.")] = None,
+    source: SourceOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+) -> None:
+    """List when the camera was watching, or why it was not."""
+    selection = Selection(("coverage",), (state,) if state else (), source, since, until)
+    _print_records(selection, output_format, COVERAGE_COLUMNS, COVERAGE_TABLE)
+
+
+def _print_records(
+    selection: Selection,
+    output_format: Format,
+    columns: tuple[str, ...],
+    table_columns: tuple[str, ...],
+) -> None:
+    with read_log(selection) as entries:
+        if output_format is Format.TABLE:
+            columns, entries = table_columns, map(_without_folder, entries)
+        write_rows(columns, (export_row(entry, columns) for entry in entries), output_format)
+
+
+def _without_folder(entry: Entry) -> Entry:
+    return Entry(entry.record, entry.source and Path(entry.source).name)

@@ -1,0 +1,117 @@
+"""Opening the log's SQLite file: its version, its lock, and its failures as one line each."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder, make_home_folder
+from egolog.schema.records import Record
+
+LOG_NAME = "log.sqlite"
+SCHEMA_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"egol")
+OWNER_ONLY = 0o600
+MOVE_ASIDE = "restore a backup, or move it aside to start a new log"
+
+
+@contextmanager
+def connect_reader() -> Iterator[sqlite3.Connection | None]:
+    """A read-only connection, or None while there is no log."""
+    path = home_folder() / LOG_NAME
+    if not path.exists():
+        yield None
+        return
+    with _connect(path, "ro") as database:
+        yield database if _holds_log(database, path) else None
+
+
+@contextmanager
+def connect_writer(wait_s: float) -> Iterator[sqlite3.Connection]:
+    """The one connection that may write. Creates the log if there is none."""
+    import filelock  # slow to import, and readers need none
+
+    path = make_home_folder() / LOG_NAME
+    try:
+        lock = filelock.FileLock(path.with_suffix(".lock"), mode=OWNER_ONLY).acquire(wait_s)
+    except filelock.Timeout:
+        raise EgologError(
+            f"{path}: another egolog is writing to this log; let it finish, "
+            "or set EGOLOG_HOME to another folder"
+        ) from None
+    with lock:
+        if not path.exists():
+            path.touch(OWNER_ONLY)  # SQLite gives its side files the same permissions
+        with _connect(path, "rw") as database:
+            _prepare_for_writing(database, path)
+            yield database
+
+
+def record_from_row(row: sqlite3.Row) -> Record:
+    """The record in a row of the `records` table; other columns are ignored."""
+    fields = dict(zip(row.keys(), row, strict=True))
+    fields["objects"] = json.loads(fields["objects"])
+    return msgspec.convert(fields, Record, strict=False)
+
+
+def source_name(path: Path) -> str:
+    """A path as the log spells it: absolute, valid Unicode, and a link under its own name."""
+    absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    return str(absolute).encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    address = f"{path.as_uri()}?mode={mode}"
+    try:
+        with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
+            database.row_factory = sqlite3.Row
+            yield database
+    except sqlite3.OperationalError as error:
+        raise EgologError(f"{path}: {error}; check its permissions and the free space") from error
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:  # its other subclasses are our own mistakes
+            raise
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> EgologError:
+    return EgologError(f"{path}: the log is damaged; {MOVE_ASIDE}")
+
+
+def _holds_log(database: sqlite3.Connection, path: Path) -> bool:
+    """False for an empty database. Anything but that or a log of our version is refused."""
+    application, version, tables = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application == version == tables == 0:
+        return False
+    if application != APPLICATION_ID:
+        raise EgologError(f"{path}: not an egolog log; {MOVE_ASIDE}")
+    if version > SCHEMA_VERSION:
+        raise EgologError(
+            f"{path}: written by a newer egolog (log version {version}, "
+            f"this one reads {SCHEMA_VERSION}); upgrade egolog"
+        )
+    return True
+
+
+def _prepare_for_writing(database: sqlite3.Connection, path: Path) -> None:
+    exists = _holds_log(database, path)
+    if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise _damaged(path)
+    database.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
+    )
+    if not exists:
+        tables = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+        database.executescript(
+            f"BEGIN; {tables} PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
+        )
