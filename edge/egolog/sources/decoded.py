@@ -10,7 +10,8 @@ from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from egolog.sources.frame import Image, Size, resized
 
 # Without full chroma, swscale halves the colour resolution and leaves green 1.5 levels low.
-_SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT
+# Without accurate rounding, a picture converted at its own size comes out darker.
+_SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 _UNSPECIFIED_MATRIX = 2  # AVCOL_SPC_UNSPECIFIED
 _HD_SIDE = 1280
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
@@ -33,7 +34,7 @@ class DecodedFrame:
         stored = self._turned(size)
         if self.picture.interlaced_frame:
             # swscale would shrink each field alone and keep the combing; this blends them.
-            image = resized(self._converted((self.picture.width, self.picture.height)), stored)
+            image = resized(self._converted((stored[0], self.picture.height)), stored)
         else:
             image = self._converted(stored)
         if turns := self._quarter_turns():

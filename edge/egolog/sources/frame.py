@@ -43,5 +43,6 @@ class ArrayFrame:
 
 def resized(image: Image, size: Size) -> Image:
     """Scale without aliasing: by area when shrinking, bilinearly when enlarging."""
-    how = cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR
+    shrinking = size[0] < image.shape[1] or size[1] < image.shape[0]
+    how = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, size, interpolation=how), np.uint8)

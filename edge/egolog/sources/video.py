@@ -3,7 +3,10 @@
 import logging
 import math
 from collections.abc import Iterator
+from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -32,13 +35,14 @@ def video_frames(path: Path) -> Iterator[DecodedFrame]:
         count = 0
         for picture in decoder.pictures():
             count += 1
-            yield DecodedFrame(picture, clock.advance(picture), aspect, reformatter)
+            time = clock.advance(_stamp(picture, stream), picture.duration)
+            yield DecodedFrame(picture, time, aspect, reformatter)
     if not count:
         raise EgologError(f"{path}: no frame of the video can be decoded")
     if decoder.damaged:
         logging.getLogger("egolog").warning(
-            "%s: cut off or damaged; using the %d frames that decode, up to %.1f s",
-            *(path, count, clock.time),
+            f"{path}: cut off or damaged; using the {count} frames that decode, "
+            f"up to {clock.time:.1f} s"
         )
 
 
@@ -51,17 +55,35 @@ def video_duration(path: Path) -> float:
             last = index[len(index) - 1]
             if last.pos + last.size <= path.stat().st_size:
                 return float(stream.duration * stream.time_base)
-        clock, packets = _Clock(stream), 0
-        try:
-            for packet in container.demux(stream):
-                if packet.size and not packet.is_discard:
-                    packets += 1
-                    clock.advance(packet)
-        except av.FFmpegError:
-            pass  # the video ends at the damage, which reading its frames reports
-    if not packets:
+        clock = _Clock(stream)
+        for stamp, length in _stamps_as_shown(container, stream):
+            clock.advance(stamp, length)
+    if not clock.end:
         raise EgologError(f"{path}: the video has no frames")
     return clock.end
+
+
+def _stamps_as_shown(
+    container: InputContainer, stream: VideoStream
+) -> list[tuple[int | None, int | None]]:
+    """Each packet's stamp and length in ticks, in the order that a decoder would give them."""
+    packets = []
+    restarts, previous = 0, -math.inf
+    with suppress(av.FFmpegError):  # the video ends at the damage, which reading it reports
+        for packet in container.demux(stream):
+            if packet.dts is not None:
+                restarts += packet.dts < previous
+                previous = packet.dts
+            if packet.size and not packet.is_discard:
+                stamp = _stamp(packet, stream)
+                order = restarts, previous if stamp is None else stamp
+                packets.append((order, (stamp, packet.duration)))
+    return [timing for _, timing in sorted(packets, key=itemgetter(0))]
+
+
+def _stamp(item: "av.VideoFrame | av.Packet[VideoStream]", stream: VideoStream) -> int | None:
+    # AVI stores no presentation times, and FFmpeg's guesses come out of order with B-frames.
+    return item.dts if stream.container.format.name == "avi" else item.pts
 
 
 def _open(path: Path) -> InputContainer:
@@ -111,7 +133,7 @@ class _Decoder:
         if self._container.format.name.startswith(("mov", "matroska")):
             self.damaged |= (self._container.duration or 0) / av.time_base > reached + _SHORTFALL
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
             pictures = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -127,15 +149,12 @@ class _Clock:
     def __init__(self, stream: VideoStream) -> None:
         self._tick = float(stream.time_base or 0)
         self._period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        # AVI stores no presentation times, and FFmpeg's guesses come out of order with B-frames.
-        self._by_dts = stream.container.format.name == "avi"
         self._origin: float | None = None
         self.time = -math.inf  # of the latest frame so far
         self.end = 0.0
 
-    def advance(self, item: av.VideoFrame | av.Packet) -> float:
-        """The time of the next frame: 0 for the first, then strictly increasing."""
-        stamp = item.dts if self._by_dts else item.pts
+    def advance(self, stamp: int | None, length: int | None) -> float:
+        """From ticks to the next frame's time: 0 for the first, then strictly increasing."""
         time = self.end
         if stamp is not None:
             seconds = stamp * self._tick
@@ -143,6 +162,5 @@ class _Clock:
                 self._origin = seconds - self.end
             time = seconds - self._origin
         self.time = time if time > self.time else self.time + _NUDGE
-        length = (item.duration or 0) * self._tick if stamp is not None else 0
-        self.end = self.time + (length or self._period)
+        self.end = self.time + (length * self._tick if length else self._period)
         return self.time

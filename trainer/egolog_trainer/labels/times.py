@@ -1,0 +1,47 @@
+"""Times as people write them: seconds, mm:ss or hh:mm:ss, with a decimal point or comma."""
+
+import re
+
+from egolog.schema.errors import EgologError
+
+_SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_CLOCK = re.compile(r"(\d+:[0-5]?\d|\d+):[0-5]?\d(\.\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def shows_decimal_comma(cell: str) -> bool:
+    """True for 4,3 or 0,667, but not for 1,234, which may be over a thousand."""
+    return "," in cell and "." not in cell and not _MAYBE_THOUSANDS.fullmatch(cell)
+
+
+def read_times(where: str, start: str, end: str, decimal_comma: bool) -> tuple[float, float] | None:
+    """A row's start and end in seconds, or None if both are empty.
+
+    `decimal_comma` says that some time in the table plainly has one.
+    """
+    if not start and not end:
+        return None
+    if not start or not end:
+        raise EgologError(f"{where}: only one time is given; give both, or none for the whole file")
+    times = _seconds(where, start, decimal_comma), _seconds(where, end, decimal_comma)
+    if times[1] < times[0]:
+        raise EgologError(f"{where}: the end ({end}) is before the start ({start})")
+    return times
+
+
+def _seconds(where: str, cell: str, decimal_comma: bool) -> float:
+    if _MAYBE_THOUSANDS.fullmatch(cell) and ("," in cell) != decimal_comma:
+        raise EgologError(
+            f"{where}: the time {cell!r} may have decimals or thousands; "
+            "write all times with a decimal point and no thousands separator"
+        )
+    text = cell.replace(",", ".")
+    if not _SECONDS.fullmatch(text) and not _CLOCK.fullmatch(text):
+        raise EgologError(
+            f"{where}: {cell!r} is not a time from the start of the file; "
+            "write seconds (83.5), mm:ss or hh:mm:ss"
+        )
+    seconds = 0.0
+    for part in text.split(":"):
+        seconds = 60 * seconds + float(part)
+    return round(seconds, 6)  # so that 1:02.3 is the very same number as 62.3
