@@ -31,7 +31,7 @@ def encode(path, images, codec="libx264", stamps=None, prepare=None, options=Non
     ]
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, rate=10, options=options)
-        stream.width, stream.height = frames[0].width, frames[0].height
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
         stream.codec_context.thread_count = 1
         if prepare:
             prepare(stream)
@@ -180,6 +180,13 @@ def test_files_from_real_cameras(shared_data, caplog, name, size, count, last):
     assert error.mean() < 1.5
     assert np.percentile(error, 99) <= 5
     assert not caplog.records
+
+
+def test_tags_in_another_encoding_do_not_matter(tmp_path):
+    path = encode(tmp_path / "a.avi", fading(2), prepare=lambda s: s.metadata.update(title="cafe"))
+    assert b"cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert times(path) == [0, 0.1]
 
 
 def test_a_still_is_one_upright_frame(tmp_path):

@@ -21,6 +21,8 @@ _LOCAL_ONLY = {
     "protocol_whitelist": "file",
     "format_whitelist": "asf,avi,flv,h264,hevc,matroska,mov,mpeg,mpegts,mpegvideo,ogg",
 }
+# Cameras write tags that are not UTF-8. PyAV 18 must be told to allow them; 19 has no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _CLOCK_RESTART = 1.0  # seconds; a longer step back is a new clock, a shorter one is jitter
 _NUDGE = 0.001  # seconds between frames that claim the same time
 _SHORTFALL = 0.5  # seconds by which a whole file may fall short of its stated length
@@ -89,9 +91,7 @@ def _stamp(item: "av.VideoFrame | av.Packet[VideoStream]", stream: VideoStream) 
 def _open(path: Path) -> InputContainer:
     try:
         # Without the prefix, FFmpeg takes a name like "tcp:1.mp4" for an address.
-        return av.open(
-            f"file:{path.absolute()}", container_options=_LOCAL_ONLY, metadata_errors="replace"
-        )
+        return av.open(f"file:{path.absolute()}", "r", container_options=_LOCAL_ONLY, **_ANY_TAGS)
     except av.FFmpegError:
         raise EgologError(
             f"{path}: cannot be decoded: not a video in a known format, or its header is damaged "

@@ -51,8 +51,8 @@ class VideoWriter:
             raise ValueError(f"frame times must increase from 0, but got {time}")
         picture = self._reformatter.reformat(
             av.VideoFrame.from_ndarray(image, format="bgr24"),
-            self._stream.width,
-            self._stream.height,
+            self._stream.codec_context.width,
+            self._stream.codec_context.height,
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
