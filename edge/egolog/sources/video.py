@@ -91,12 +91,15 @@ def _stamp(item: "av.VideoFrame | av.Packet[VideoStream]", stream: VideoStream) 
 def _open(path: Path) -> InputContainer:
     try:
         # Without the prefix, FFmpeg takes a name like "tcp:1.mp4" for an address.
-        return av.open(f"file:{path.absolute()}", "r", container_options=_LOCAL_ONLY, **_ANY_TAGS)
+        container: InputContainer = av.open(
+            f"file:{path.absolute()}", "r", container_options=_LOCAL_ONLY, **_ANY_TAGS
+        )
     except av.FFmpegError:
         raise EgologError(
             f"{path}: cannot be decoded: not a video in a known format, or its header is damaged "
             "or was never written"
         ) from None
+    return container
 
 
 def _video_stream(container: InputContainer, path: Path) -> VideoStream:
@@ -135,7 +138,7 @@ class _Decoder:
 
     def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
-            pictures = self._stream.codec_context.decode(packet)
+            pictures: list[av.VideoFrame] = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
             self.damaged = True
             return []
