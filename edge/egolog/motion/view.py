@@ -1,0 +1,107 @@
+"""A frame at the analysis size, with all that several cues and channels share."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from egolog.motion.flow import Motion, MotionMeter
+from egolog.schema.errors import EgologError
+from egolog.schema.recipe import Analysis
+from egolog.sources.frame import Frame, Image, Size, resized
+
+_LONGEST_FLOW_GAP_S = 1.1  # frames further apart than this are separate pictures
+_SMALLEST_CUE_SIDE = 16  # optical flow needs room for its patches
+_WIDEST_ASPECT = 4.0  # a panorama is squeezed to this
+
+
+class View:
+    """One analysed frame. Everything but the picture is computed once, on first use."""
+
+    def __init__(
+        self, time: float, is_step: bool, bgr: Image, cue_size: Size, meter: MotionMeter
+    ) -> None:
+        self.time = time
+        self.is_step = is_step  # whether a time step falls on this frame
+        self.bgr = bgr  # (H, W, 3)
+        self.cue_size = cue_size
+        self.before: View | None = None
+        self._meter = meter
+
+    @property
+    def size(self) -> Size:
+        return self.bgr.shape[1], self.bgr.shape[0]
+
+    @cached_property
+    def grey(self) -> Image:
+        return np.asarray(cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY), np.uint8)
+
+    @cached_property
+    def small(self) -> Image:
+        """BGR at the cues' size."""
+        return resized(self.bgr, self.cue_size)
+
+    @cached_property
+    def small_grey(self) -> Image:
+        return np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY), np.uint8)
+
+    @cached_property
+    def motion(self) -> Motion | None:
+        """Motion since the last analysed frame, at the cues' size; None if there is none."""
+        if self.before is None:
+            return None
+        seconds = self.time - self.before.time
+        return self._meter.measure(self.small_grey, self.before.small_grey, seconds)
+
+
+class Viewer:
+    """Thins a stream of frames to the recipe's rate and scales those that it keeps."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
+        self._meter = MotionMeter()
+        self._last: View | None = None
+        self._latest = -math.inf
+
+    def push(self, frame: Frame) -> View | None:
+        """The frame's view, or None if it is skipped. A view's motion lasts until the next."""
+        if not self._latest < frame.time < math.inf:
+            raise EgologError(f"a frame at {frame.time} s: times must be finite and increase")
+        self._latest = frame.time
+        if not self._frames.is_due(frame.time):
+            return None
+        size, cue_size = analysis_sizes(frame.size, self._analysis)
+        is_step = self._steps.is_due(frame.time)
+        view = View(frame.time, is_step, frame.bgr(size), cue_size, self._meter)
+        if (last := self._last) is not None:
+            last.before = None  # or every frame would stay alive
+            if last.size == size and view.time - last.time <= _LONGEST_FLOW_GAP_S:
+                view.before = last
+        self._last = view
+        return view
+
+
+class Ticker:
+    """Picks the first moment of each period from a stream of increasing times."""
+
+    def __init__(self, period: float) -> None:
+        self._period = period
+        self._due = -math.inf
+
+    def is_due(self, time: float) -> bool:
+        if time < self._due - 0.1 * self._period:  # the slack absorbs jitter in timestamps
+            return False
+        on_schedule = time < self._due + 0.5 * self._period
+        self._due = (self._due if on_schedule else time) + self._period
+        return True
+
+
+def analysis_sizes(source: Size, analysis: Analysis) -> tuple[Size, Size]:
+    """The analysis frame, of the recipe's area and the source's shape, and the cues' size."""
+    aspect = min(max(source[0] / source[1], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
+    height, shrink = math.sqrt(analysis.pixels / aspect), analysis.cue_shrink
+    across = max(round(height * aspect / shrink), _SMALLEST_CUE_SIDE)
+    down = max(round(height / shrink), _SMALLEST_CUE_SIDE)
+    return (across * shrink, down * shrink), (across, down)

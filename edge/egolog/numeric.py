@@ -1,0 +1,35 @@
+"""Array types, and the one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]  # float32 unless a docstring says otherwise
+Times = NDArray[np.float64]  # seconds
+Indices = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use and cache on disk. Only fused multiply-adds may change the rounding.
+
+    The cache misses edits to a helper in another file, so a kernel calls only its own module's.
+    """
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+    return cast(_Function, jit(function))
+
+
+def floats(array: Any) -> Floats:
+    """`array` as contiguous float32, copied only if it is not that already."""
+    return np.ascontiguousarray(array, np.float32)
+
+
+def use_one_thread() -> None:
+    """On frames this small, OpenCV's thread pool costs more CPU than it saves time."""
+    cv2.setNumThreads(1)

@@ -1,0 +1,61 @@
+"""The saliency of each time step: the recipe's cues, fused into one map for each pool."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from egolog.motion.view import View
+from egolog.numeric import Floats
+from egolog.saliency.compacting import low_pass
+from egolog.saliency.fusion import fuse
+from egolog.saliency.geometric import geometric_cue
+from egolog.saliency.spatial import spatial_cue
+from egolog.saliency.temporal import temporal_cue
+from egolog.schema.recipe import CueName, Recipe
+
+Saliency = dict[str, Floats]  # by pool: a map at the cues' size
+
+
+class Attention:
+    """A cue that a frame cannot give, such as motion in a still, drops out of the fusion."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        used = {name for channel in recipe.channels.values() for name in channel.pools}
+        self._pools = {name: pool for name, pool in recipe.pools.items() if name in used}
+        self._settings = recipe.cues
+        cues: dict[CueName, Callable[[View], Floats | None]] = {
+            "spatial": self._spatial,
+            "temporal": self._temporal,
+            "geometric": self._geometric,
+        }
+        self._cues = {name: cues[name] for pool in self._pools.values() for name in pool.cues}
+        self._moved: tuple[float, Floats] | None = None
+
+    def look(self, view: View) -> Saliency:
+        cues = {name: cue for name, find in self._cues.items() if (cue := find(view)) is not None}
+        saliency = {}
+        for name, pool in self._pools.items():
+            present = [cues[cue] for cue in pool.cues if cue in cues]
+            saliency[name] = fuse(present or [np.ones(view.cue_size[::-1], np.float32)], pool)
+        return saliency
+
+    def _spatial(self, view: View) -> Floats:
+        return low_pass(spatial_cue(view.small), self._settings.blur)
+
+    def _geometric(self, view: View) -> Floats:
+        motion = view.motion if self._settings.lead_s else None
+        return geometric_cue(view.cue_size, None if motion is None else motion.pan, self._settings)
+
+    def _temporal(self, view: View) -> Floats | None:
+        settings = self._settings
+        if view.motion is None:
+            self._moved = None
+            return None
+        cue = temporal_cue(view.motion, settings.full_speed, settings.verify_motion)
+        cue = low_pass(cue, settings.blur)
+        if self._moved and settings.motion_memory_s and self._moved[1].shape == cue.shape:
+            then, earlier = self._moved
+            cue = cue + (earlier - cue) * math.exp((then - view.time) / settings.motion_memory_s)
+        self._moved = view.time, cue
+        return cue

@@ -1,0 +1,86 @@
+"""The recipe: every setting that decides how a model is trained and what it computes.
+
+Times are seconds. Sizes are pixels of the analysis frame or shares of its longer side (a
+"length"), so that nothing depends on the camera's resolution or frame rate.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from egolog.schema.events import KINDS, Kind
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Seconds = Annotated[float, Meta(ge=0, le=60)]
+
+CueName = Literal["spatial", "temporal", "geometric"]
+ChannelKind = Literal["surf", "colour", "flow"]
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt setting is an error, not a silent default."""
+
+
+class Analysis(Settings, frozen=True):
+    """Which frames are looked at, and at what size."""
+
+    pixels: Annotated[int, Meta(ge=96 * 96, le=1280 * 960)] = 320 * 240  # the frame's area
+    rate: Annotated[float, Meta(ge=1, le=60)] = 5.0  # frames a second that flow is measured over
+    step_s: Annotated[float, Meta(ge=0.02, le=1)] = 0.2  # one histogram and one score a step
+    cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
+
+
+class Cues(Settings, frozen=True):
+    """How the saliency cues are computed."""
+
+    blur: Share = 0.02  # lengths: σ of the blur on the spatial and temporal cues
+    full_speed: Positive = 0.1  # lengths a second of residual motion that count as fully salient
+    verify_motion: bool = True  # believe flow only where it fits better than the camera's motion
+    motion_memory_s: Seconds = 0.55  # how long a place stays salient after it moved
+    field_of_view_deg: Annotated[float, Meta(gt=0, le=360)] = 90.0  # along the longer side
+    sigma_deg: Positive = 19.0  # of the geometric cue
+    rest: tuple[Share, Share] = (0.5, 0.5)  # its place for a still camera: across, down
+    lead_s: Seconds = 1 / 15  # it moves by this much of the camera's motion
+
+
+class Pool(Settings, frozen=True):
+    """One weighting of the frame. With no cues, every patch counts the same."""
+
+    cues: tuple[CueName, ...] = ()
+    fusion: Literal["square", "mult"] = "square"
+    floor: Share = 0.0  # each cue is raised to at least this, so that none has a veto
+
+
+class Channel(Settings, frozen=True):
+    """One kind of descriptor on one grid. It gives a histogram for each of its pools."""
+
+    kind: ChannelKind
+    pools: Annotated[tuple[str, ...], Meta(min_length=1)]
+    spacing: Annotated[int, Meta(ge=1, le=32)] = 4  # pixels between patches
+    cell: Annotated[int, Meta(ge=1, le=8)] = 2  # a descriptor cell's side, in spacings
+    patches: Annotated[int, Meta(ge=0)] = 0  # about this many are kept for a pool; 0 keeps all
+    words: tuple[Annotated[int, Meta(ge=2, le=256)], Annotated[int, Meta(ge=2, le=256)]] = (32, 32)
+    used_for: tuple[Kind, ...] = KINDS
+
+
+class Training(Settings, frozen=True):
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    descriptors: Annotated[int, Meta(ge=1000, le=2_000_000)] = 60_000  # for each vocabulary
+    descriptors_a_frame: Annotated[int, Meta(ge=1)] = 200
+    samples: Annotated[int, Meta(ge=100, le=20_000)] = 5000  # steps that an SVM is fitted to
+    regularisation: Positive = 0.7
+
+
+class Recipe(Settings, frozen=True):
+    name: str
+    pools: dict[str, Pool]
+    channels: Annotated[dict[str, Channel], Meta(min_length=1)]
+    analysis: Analysis = field(default_factory=Analysis)
+    cues: Cues = field(default_factory=Cues)
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        for name, channel in self.channels.items():
+            if unknown := sorted(set(channel.pools) - set(self.pools)):
+                raise ValueError(f"channel {name!r} uses the pool {unknown[0]!r}, which is not set")
