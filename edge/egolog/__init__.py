@@ -1,1 +1,29 @@
 """A diary of handled objects and activities from a body-worn camera."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from egolog.recognition.interpreter import Findings as Findings
+    from egolog.recognition.model_file import load_model as load_model
+    from egolog.recognition.recogniser import Recogniser as Recogniser
+    from egolog.recognition.recogniser import recognise_file as recognise_file
+    from egolog.schema.errors import EgologError as EgologError
+    from egolog.schema.events import Event as Event
+
+# Loaded on first use, so that reading the log never loads numba or OpenCV.
+_API = {
+    "EgologError": "schema.errors",
+    "Event": "schema.events",
+    "Findings": "recognition.interpreter",
+    "Recogniser": "recognition.recogniser",
+    "load_model": "recognition.model_file",
+    "recognise_file": "recognition.recogniser",
+}
+__all__ = list(_API)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _API:
+        raise AttributeError(f"module 'egolog' has no attribute {name!r}")
+    return getattr(import_module(f"egolog.{_API[name]}"), name)

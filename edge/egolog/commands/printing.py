@@ -51,6 +51,10 @@ def printable(text: str) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:
     """Stream `rows` to standard output in constant memory.
 

@@ -1,0 +1,114 @@
+"""From scores to events: Viterbi decoding that looks a fixed time ahead."""
+
+import numpy as np
+
+from egolog.numeric import Flags, Floats, Indices, Times, floats, kernel
+from egolog.recognition.head import Decoding, HeadSettings, probabilities
+from egolog.schema.events import Event
+
+LOOKAHEAD_S = 1.4
+_MOST_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
+
+
+class Decoder:
+    """Pushing steps singly or all at once gives the same events.
+
+    Exclusive labels are the states of one chain. Otherwise each label is a chain, off or on.
+    """
+
+    def __init__(self, settings: HeadSettings, decoding: Decoding, step_s: float) -> None:
+        self._settings, self._offsets = settings, decoding.offsets
+        self._costs = floats(decoding.switch_costs / step_s)
+        self._times: Times = np.empty(0)
+        self._log_odds: Floats = np.empty((0, settings.outputs))
+        self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
+        self._events = _EventBuilder(settings)
+
+    def push(self, times: Times, log_odds: Floats, end: float | None = None) -> list[Event]:
+        """Take (T, outputs) log-odds, and give the events that are now over.
+
+        `end` is the time at which the stream stops: all is then decided, and open events close.
+        """
+        times = np.concatenate([self._times, times])
+        log_odds = np.concatenate([self._log_odds, log_odds])
+        horizons = np.searchsorted(times, times + (LOOKAHEAD_S - 0.03)) + 1
+        ready = len(times) if end is not None else int(np.count_nonzero(horizons <= len(times)))
+        states = _decide(self._evidence(log_odds), horizons[:ready], self._costs, self._state)
+        self._times, self._log_odds = times[ready:], log_odds[ready:]
+        labels, exclusive = len(self._settings.labels), self._settings.exclusive
+        active = states == (np.arange(labels) if exclusive else 1)
+        confidence = probabilities(log_odds[:ready], exclusive)[:, :labels]
+        return self._events.push(times[:ready], active, confidence, end)
+
+    def _evidence(self, log_odds: Floats) -> Floats:
+        """(T, chains, states), with each chain's best state at 0."""
+        shifted = log_odds + self._offsets
+        if self._settings.exclusive:
+            evidence = shifted[:, None, :]
+        else:
+            evidence = np.stack([np.zeros_like(shifted), shifted], axis=2)
+        return floats(np.maximum(evidence - evidence.max(axis=2, keepdims=True), -_MOST_EVIDENCE))
+
+
+@kernel
+def _decide(evidence: Floats, horizons: Indices, costs: Floats, state: Indices) -> Indices:
+    """(len(horizons), chains): for each step, the first state of the best path to its horizon.
+
+    Each path goes on from `state` (chains,), which is updated; −1 is a free start.
+    """
+    steps, chains, count = evidence.shape
+    decided = np.empty((len(horizons), chains), np.int64)
+    ahead, here = np.empty(count, np.float32), np.empty(count, np.float32)
+    for step in range(len(horizons)):
+        for chain in range(chains):
+            ahead[:] = 0
+            for later in range(min(horizons[step], steps) - 1, step, -1):
+                for to in range(count):
+                    here[to] = ahead[to] + evidence[later, chain, to]
+                for source in range(count):
+                    ahead[source] = here[0] - costs[source, 0]
+                    for to in range(1, count):
+                        ahead[source] = max(ahead[source], here[to] - costs[source, to])
+            for to in range(count):
+                cost = costs[state[chain], to] if state[chain] >= 0 else 0
+                here[to] = ahead[to] + evidence[step, chain, to] - cost
+            state[chain] = decided[step, chain] = here.argmax()
+    return decided
+
+
+class _EventBuilder:
+    """Joins runs of active steps into events, which begin and end midway between steps."""
+
+    def __init__(self, settings: HeadSettings) -> None:
+        self._settings = settings
+        self._time: float | None = None
+        self._active = np.zeros(len(settings.labels), np.bool_)
+        self._steps, self._totals = 0, np.zeros(len(settings.labels))  # of confidence, so far
+        self._open: dict[int, tuple[float, int, float]] = {}  # start, and the two counts then
+
+    def push(
+        self, times: Times, active: Flags, confidence: Floats, end: float | None
+    ) -> list[Event]:
+        events = []
+        if len(times):
+            earlier = np.append(times[0] if self._time is None else self._time, times[:-1])
+            totals = np.cumsum(np.vstack([self._totals, confidence]), axis=0)
+            for row, label in np.argwhere(active != np.vstack([self._active, active[:-1]])):
+                edge = (earlier[row] + times[row]) / 2, self._steps + row, totals[row, label]
+                if active[row, label]:
+                    self._open[label] = edge
+                else:
+                    events.append(self._close(label, *edge))
+            self._time, self._active = times[-1], active[-1]
+            self._steps, self._totals = self._steps + len(times), totals[-1]
+        if end is not None:
+            events += [
+                self._close(k, end, self._steps, self._totals[k]) for k in sorted(self._open)
+            ]
+        return events
+
+    def _close(self, label: int, end: float, steps: int, total: float) -> Event:
+        start, steps_before, total_before = self._open.pop(label)
+        confidence = min(max(float((total - total_before) / (steps - steps_before)), 0.0), 1.0)
+        name = self._settings.labels[label]
+        return Event(self._settings.kind, name, float(start), float(end), confidence)

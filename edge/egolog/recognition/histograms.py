@@ -1,0 +1,90 @@
+"""From blocks of descriptors, which may come late, to one set of histograms a time step."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from egolog.channels.base import Block
+from egolog.channels.describer import make_channels
+from egolog.motion.view import View
+from egolog.numeric import Floats
+from egolog.recognition.vocabulary import Vocabulary
+from egolog.schema.events import Kind
+from egolog.schema.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Part:
+    """The histogram of one block under one pool, and its place among a step's bins."""
+
+    block: str
+    pool: str
+    bins: slice
+    used_for: tuple[Kind, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.block}/{self.pool}"
+
+
+@dataclass(frozen=True)
+class Step:
+    time: float
+    histograms: Floats  # (bins,): all parts end to end, each summing to 1, or to 0 if empty
+
+
+def layout(recipe: Recipe, vocabularies: Mapping[str, Vocabulary]) -> list[Part]:
+    """A block without a vocabulary, such as motion in a model trained on stills, has no part."""
+    parts, first = [], 0
+    for channel in make_channels(recipe):
+        for block in filter(vocabularies.__contains__, channel.block_names):
+            for pool in channel.settings.pools:
+                bins = slice(first, first := first + vocabularies[block].size)
+                parts.append(Part(block, pool, bins, channel.settings.used_for))
+    return parts
+
+
+class Aligner:
+    """Closes each step once the slowest channel, `lag` seconds late, has had its say.
+
+    A block counts towards the first step at or after the middle of its span.
+    """
+
+    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Vocabulary], lag: float) -> None:
+        self._vocabularies, self._lag = vocabularies, lag
+        self._parts = layout(recipe, vocabularies)
+        self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
+        self._open: deque[float] = deque()
+        self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
+
+    def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
+        if view.is_step:
+            self._open.append(view.time)
+        return self._close(blocks, view.time - self._lag)
+
+    def flush(self, blocks: Iterable[Block]) -> list[Step]:
+        return self._close(blocks, math.inf)
+
+    def _close(self, blocks: Iterable[Block], until: float) -> list[Step]:
+        for block in blocks:
+            if (vocabulary := self._vocabularies.get(block.name)) is not None:
+                counts = vocabulary.encode(block.descriptors, block.weights).ravel()
+                middle = (block.start + block.end) / 2
+                self._waiting.append((middle, self._first_bin[block.name], counts))
+        steps = []
+        while self._open and self._open[0] <= until:
+            steps.append(self._step(self._open.popleft()))
+        return steps
+
+    def _step(self, time: float) -> Step:
+        histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
+        for middle, first, counts in self._waiting:
+            if middle <= time:
+                histograms[first : first + len(counts)] += counts
+        self._waiting = [entry for entry in self._waiting if entry[0] > time]
+        for part in self._parts:
+            histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
+        return Step(time, histograms)

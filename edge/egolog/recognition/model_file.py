@@ -1,0 +1,129 @@
+"""The model file: safetensors, with a JSON description and a digest in its metadata."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+
+from egolog.numeric import Floats, floats
+from egolog.recognition.chi2 import VALUES_A_BIN
+from egolog.recognition.head import Decoding, Head, HeadSettings
+from egolog.recognition.histograms import layout
+from egolog.recognition.model import ClassFigures, Model
+from egolog.recognition.vocabulary import Vocabulary
+from egolog.schema.errors import EgologError
+from egolog.schema.recipe import Recipe
+
+FORMAT_VERSION = 1
+_METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
+
+
+class _Description(msgspec.Struct):
+    recipe: Recipe
+    vocabularies: tuple[str, ...]
+    heads: tuple[HeadSettings, ...]
+    figures: tuple[ClassFigures, ...]
+    trained_on: tuple[str, ...]
+
+
+class _Envelope(msgspec.Struct):
+    """The part that every format version shares."""
+
+    format_version: int
+    digest: str
+    model: msgspec.Raw
+
+
+def as_stored(array: Floats) -> Floats:
+    """Rounded to the 16 bits that large tensors have on disk, so that saving changes nothing."""
+    return floats(array.astype(np.float16))
+
+
+def save_model(model: Model, path: Path) -> None:
+    """Replace `path` in one step, so that a failure leaves an earlier model whole."""
+    tensors: dict[str, Floats] = {}
+    for name, vocabulary in model.vocabularies.items():
+        tensors[f"{name}.branches"] = vocabulary.branches.astype(np.float16)
+        tensors[f"{name}.words"] = vocabulary.words.astype(np.float16)
+    for head in model.heads:
+        kind = head.settings.kind
+        tensors[f"{kind}.weights"] = head.weights.astype(np.float16)
+        tensors[f"{kind}.bias"] = floats(head.bias)
+        tensors[f"{kind}.offsets"] = floats(head.decoding.offsets)
+        tensors[f"{kind}.switch_costs"] = floats(head.decoding.switch_costs)
+    heads = tuple(head.settings for head in model.heads)
+    description = msgspec.json.encode(
+        _Description(model.recipe, (*model.vocabularies,), heads, model.figures, model.trained_on)
+    )
+    envelope = _Envelope(FORMAT_VERSION, _digest(description, tensors), msgspec.Raw(description))
+    content = safetensors.numpy.save(
+        tensors, {_METADATA_KEY: msgspec.json.encode(envelope).decode()}
+    )
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".egolog-") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Raises EgologError for a file that is missing, damaged, or from a newer release."""
+    if not Path(path).is_file():
+        raise EgologError(f"{path}: no such model file; make one with `egolog train`")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = (file.metadata() or {}).get(_METADATA_KEY, "")
+            envelope = msgspec.json.decode(metadata, type=_Envelope)
+            if envelope.format_version > FORMAT_VERSION:
+                raise EgologError(
+                    f"{path}: the model has format {envelope.format_version}, and this egolog "
+                    f"reads up to {FORMAT_VERSION}; upgrade egolog"
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _digest(bytes(envelope.model), tensors) != envelope.digest:
+            raise EgologError(f"{path}: the model is damaged (wrong digest); copy it again")
+        description = msgspec.json.decode(envelope.model, type=_Description)
+        return _assemble(description, tensors, envelope.digest)
+    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError):
+        raise EgologError(f"{path}: not an egolog model, or a damaged one") from None
+
+
+def _assemble(description: _Description, tensors: Mapping[str, Floats], digest: str) -> Model:
+    vocabularies = {
+        name: Vocabulary(tensors[f"{name}.branches"], tensors[f"{name}.words"])
+        for name in description.vocabularies
+    }
+    bins = layout(description.recipe, vocabularies)[-1].bins.stop
+    heads = []
+    for settings in description.heads:
+        weights, bias, offsets, costs = (
+            floats(tensors[f"{settings.kind}.{name}"])
+            for name in ("weights", "bias", "offsets", "switch_costs")
+        )
+        # Kernels do not check their indices.
+        if weights.shape != (bins * VALUES_A_BIN, len(settings.windows) * settings.outputs):
+            raise ValueError("the weights do not fit the recipe")
+        heads.append(Head(settings, weights, bias, Decoding(offsets, costs)))
+    return Model(
+        description.recipe,
+        vocabularies,
+        tuple(heads),
+        description.figures,
+        description.trained_on,
+        digest,
+    )
+
+
+def _digest(description: bytes, tensors: Mapping[str, Floats]) -> str:
+    digest = hashlib.sha256(description)
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
+        digest.update(tensor.tobytes())
+    return digest.hexdigest()

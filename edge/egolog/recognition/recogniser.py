@@ -1,0 +1,67 @@
+"""The streaming recogniser: push timestamped frames, get events."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from egolog.channels.describer import Describer
+from egolog.motion.view import Viewer
+from egolog.recognition.histograms import Aligner
+from egolog.recognition.interpreter import Findings, Interpreter
+from egolog.recognition.model import Model
+from egolog.schema.errors import EgologError
+from egolog.sources.files import read_frames
+from egolog.sources.frame import ArrayFrame, Frame, Image
+
+
+class Recogniser:
+    """Runs a model on one stream of frames, in bounded memory and at most 3 s behind."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._start()
+
+    def push(self, image: Image, time: float) -> Findings:
+        """Take a (height, width, 3) uint8 BGR image of any size, seen at `time` seconds.
+
+        Push every frame: those that the model does not need cost nothing. The image is not kept.
+        """
+        shape = np.shape(image)
+        if len(shape) != 3 or shape[2] != 3 or 0 in shape or image.dtype != np.uint8:
+            raise EgologError("a frame must be a (height, width, 3) uint8 array in BGR order")
+        return self.push_frame(ArrayFrame(image, float(time)))
+
+    def push_frame(self, frame: Frame) -> Findings:
+        view = self._viewer.push(frame)
+        self._latest = frame.time
+        if view is None:
+            return Findings()
+        return self._interpreter.push(self._aligner.push(view, self._describer.push(view)))
+
+    def flush(self) -> Findings:
+        """End the stream and give all that was held back. A new stream may then begin."""
+        findings = self._interpreter.push(self._aligner.flush(self._describer.flush()))
+        findings.extend(self._interpreter.flush(self._latest))
+        self._start()
+        return findings
+
+    def _start(self) -> None:
+        recipe = self._model.recipe
+        self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe)
+        self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
+        self._interpreter = Interpreter(self._model)
+        self._latest = 0.0
+
+
+def recognise(model: Model, frames: Iterable[Frame]) -> Iterator[Findings]:
+    """Run a model over a whole stream."""
+    recogniser = Recogniser(model)
+    yield from map(recogniser.push_frame, frames)
+    yield recogniser.flush()
+
+
+def recognise_file(model: Model, path: str | os.PathLike[str]) -> Iterator[Findings]:
+    """Run a model over a video or a still. Times are seconds from its first frame."""
+    return recognise(model, read_frames(Path(path)))
