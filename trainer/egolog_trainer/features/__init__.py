@@ -1,0 +1,1 @@
+"""Passes over the footage: descriptor samples, vocabularies and histograms."""

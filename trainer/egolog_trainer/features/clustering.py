@@ -1,0 +1,34 @@
+"""Learning a vocabulary by k-means."""
+
+import warnings
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from egolog.numeric import Floats, Indices, floats
+from egolog.recognition.model_file import as_stored
+from egolog.recognition.vocabulary import Vocabulary
+
+_ITERATIONS = 15  # more move the words, but not the accuracy
+
+
+def fit_vocabulary(samples: Floats, words: tuple[int, int], seed: int) -> Vocabulary:
+    """A tree of `words` = (branches, words a branch) from (N, dimensions) samples."""
+    samples = floats(samples)
+    branches, branch_of = _cluster(samples, words[0], seed)
+    leaves = [
+        _cluster(np.vstack([centre, samples[branch_of == k]]), words[1], seed)[0]
+        for k, centre in enumerate(branches)
+    ]
+    return Vocabulary(as_stored(branches), as_stored(np.stack(leaves)))
+
+
+def _cluster(samples: Floats, count: int, seed: int) -> tuple[Floats, Indices]:
+    """(count, dimensions) centres, repeated if samples are too few, and each sample's centre."""
+    kmeans = KMeans(
+        min(count, len(samples)), init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        kmeans.fit(samples)  # it warns of identical samples, which a blank wall gives
+    return np.resize(kmeans.cluster_centers_, (count, samples.shape[1])), kmeans.labels_

@@ -1,0 +1,1 @@
+"""From histograms and labels to calibrated linear classifiers."""

@@ -1,0 +1,38 @@
+"""Splitting the training steps so that some can be predicted without having been seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from egolog.numeric import Indices
+from egolog_trainer.features.steps import StepTable
+from egolog_trainer.labels.recording import Recording
+from egolog_trainer.learning.examples import Examples
+
+_MOST_FOLDS = 8
+_FEWEST_GROUPS = 3
+_PIECES_A_FILE = 5
+
+
+def assign_folds(recordings: Sequence[Recording], table: StepTable, examples: Examples) -> Indices:
+    """(T,) fold numbers from 0. A group stays whole, and each label is spread over the folds.
+
+    With too few groups, files take their place, and with too few files, fifths of each file.
+    """
+    lengths = [rows.stop - rows.start for rows in table.files]
+    groups = np.unique([recording.group for recording in recordings], return_inverse=True)[1]
+    files = np.repeat(np.arange(len(lengths)), lengths)
+    fifths = np.concatenate([np.arange(n) * _PIECES_A_FILE // max(n, 1) for n in lengths])
+    for units in (groups[files], files, files * _PIECES_A_FILE + fifths):
+        labelled = np.unique(units[examples.known])
+        if len(labelled) >= _FEWEST_GROUPS:
+            break
+    counts = np.zeros((units.max() + 1, examples.wanted.shape[1] + 1))
+    np.add.at(counts, units, np.column_stack([examples.wanted, examples.known]))
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    held = np.zeros((min(len(labelled), _MOST_FOLDS), shares.shape[1]))
+    fold_of = np.zeros(len(shares), np.intp)
+    for unit in labelled[np.argsort(-shares[labelled].max(axis=1), kind="stable")]:
+        fold_of[unit] = np.argmin(held @ shares[unit])
+        held[fold_of[unit]] += shares[unit]
+    return np.asarray(fold_of[units])
