@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from recognition import rig
+
+POOLS = {"all": {}, "cues": {"cues": ["spatial", "temporal", "geometric"]}}
+DIMENSIONS = {"surf": 64, "colour": 12, "flow-hof": 32, "flow-mbh": 32}
+
+
+def blocks_by_frame(images, channel, **analysis):
+    recipe = rig.recipe(["surf", "colour", "flow"], channel, POOLS, analysis=analysis)
+    describer = rig.describer(recipe)
+    frames = [(k / 5, image) for k, image in enumerate(images)]
+    return [describer.push(view) for view in rig.views(recipe, frames)]
+
+
+@pytest.mark.parametrize("analysis", [{}, {"pixels": 96 * 96, "cue_shrink": 6}])
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        [(1, 1)] * 2,
+        [(90, 160)] * 2,
+        [(2000, 100)] * 2,
+        [(1, 500)] * 2,
+        [(64, 48), (64, 48), (48, 64), (48, 64), (1, 1), (333, 77), (666, 154)],
+    ],
+)
+def test_odd_frames_give_sound_blocks(sizes, analysis):
+    images = [rig.noise(*size, seed) for seed, size in enumerate(sizes)]
+    found = blocks_by_frame(images, {"patches": 200}, **analysis)
+    assert [block.name for block in found[0]] == ["surf", "colour"]
+    assert [block.name for block in found[-1]] == list(DIMENSIONS)
+    for block in (block for blocks in found for block in blocks):
+        count = len(block.centres)
+        assert count > 0
+        assert block.descriptors.shape == (count, DIMENSIONS[block.name])
+        assert block.weights.shape == (2, count)
+        assert np.isfinite(block.descriptors).all() and np.isfinite(block.weights).all()
+
+
+def test_a_patch_larger_than_the_frame_gives_no_block():
+    assert blocks_by_frame([rig.noise(64, 48)] * 2, {"spacing": 32, "cell": 8}) == [[], []]
+
+
+def test_pruning_changes_no_descriptor_that_it_keeps():
+    images = [image for _, image in rig.film([0, 0.2], patch=(0.1, 0))]
+    full, pruned = (blocks_by_frame(images, {"patches": budget})[-1] for budget in (0, 200))
+    assert len(pruned) == len(DIMENSIONS)
+    for every, some in zip(full, pruned, strict=True):
+        rows = {tuple(centre): row for row, centre in enumerate(every.centres.tolist())}
+        kept = [rows[tuple(centre)] for centre in some.centres.tolist()]
+        assert 0 < len(kept) < len(rows) / 5
+        np.testing.assert_allclose(some.descriptors, every.descriptors[kept], atol=1e-6)

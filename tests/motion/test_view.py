@@ -1,0 +1,54 @@
+import gc
+import math
+import weakref
+
+import numpy as np
+import pytest
+
+from egolog.schema.errors import EgologError
+from recognition import rig
+
+IMAGE = rig.noise(32, 24)
+LOSES_STEPS = pytest.mark.xfail(strict=True, reason="a frame half a period late resets the clock")
+
+
+@pytest.mark.parametrize("jitter", [0, 0.004])
+@pytest.mark.parametrize(
+    "fps", [5, 10, 15, 25, 29.97, 30, *(pytest.param(slow, marks=LOSES_STEPS) for slow in (6, 7))]
+)
+def test_five_steps_a_second(fps, jitter):
+    times = np.arange(0, 60, 1 / fps)
+    times += np.random.default_rng(0).uniform(-jitter, jitter, len(times))
+    ticks = list(filter(rig.ticker(0.2).is_due, times))
+    assert abs(len(ticks) - 300) <= 1
+    assert abs(np.diff(ticks) - 0.2).max() <= 1 / fps + 2 * jitter + 1e-9
+
+
+def test_no_burst_of_steps_follows_a_stall():
+    times = np.concatenate([np.arange(30), np.arange(152, 180)]) / 30
+    assert np.diff(list(filter(rig.ticker(0.2).is_due, times))).min() == pytest.approx(0.2)
+
+
+def test_frames_between_steps_are_analysed_at_the_recipes_rate():
+    views = rig.views(rig.recipe(analysis={"rate": 15}), [(k / 30, IMAGE) for k in range(30)])
+    assert [view.is_step for view in views] == [True, False, False] * 5
+
+
+def test_there_is_no_motion_across_a_gap_or_a_change_of_shape():
+    tall = rig.noise(24, 32)
+    frames = [(0, IMAGE), (0.2, IMAGE), (3, IMAGE), (3.2, tall), (3.4, tall)]
+    moved = [view.motion is not None for view in rig.views(rig.recipe(), frames)]
+    assert moved == [False, True, False, False, True]
+
+
+@pytest.mark.parametrize("time", [1.0, 0.5, math.nan, math.inf])
+def test_times_must_increase(time):
+    with pytest.raises(EgologError, match="increase"):
+        rig.last_view(rig.recipe(), [(1.0, IMAGE), (time, IMAGE)])
+
+
+def test_old_frames_are_let_go():
+    views = rig.views(rig.recipe(), [(k / 5, IMAGE) for k in range(20)])
+    seen = [weakref.ref(next(views)) for _ in range(10)]
+    gc.collect()
+    assert sum(view() is not None for view in seen) <= 2

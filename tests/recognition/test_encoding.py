@@ -1,0 +1,60 @@
+"""Visual words and the χ² map."""
+
+import numpy as np
+import pytest
+from sklearn.kernel_approximation import AdditiveChi2Sampler
+
+from egolog.numeric import floats
+from egolog.recognition.chi2 import INTERVAL, chi2_map, chi2_responses
+from recognition import rig
+
+
+@pytest.mark.parametrize("shape", [(2, 2, 1), (5, 9, 7), (17, 3, 12), (32, 32, 64)])
+@pytest.mark.parametrize("count", [0, 300])
+def test_the_tree_counts_the_nearest_word_of_the_nearest_branch(shape, count):
+    random = np.random.default_rng(0)
+    branches = floats(random.normal(size=shape[::2]))
+    words = floats(branches[:, None] + random.normal(0, 0.5, shape))
+    descriptors = floats(random.normal(size=(count, shape[2])))
+    weights = floats(random.random((2, count)))
+    nearest, counts = [], np.zeros((2, shape[0] * shape[1]))
+    for descriptor, weight in zip(descriptors.astype(float), weights.T, strict=True):
+        branch = np.linalg.norm(branches - descriptor, axis=1).argmin()
+        word = np.linalg.norm(words[branch] - descriptor, axis=1).argmin()
+        nearest.append(branch * shape[1] + word)
+        counts[:, nearest[-1]] += weight
+    vocabulary = rig.vocabulary(branches, words)
+    assert vocabulary.assign(descriptors).tolist() == nearest
+    np.testing.assert_allclose(vocabulary.encode(descriptors, weights), counts, rtol=1e-5)
+
+
+@pytest.fixture
+def histograms():
+    """Flat and peaked ones, with empty bins; the last is wholly empty."""
+    random = np.random.default_rng(0)
+    counts = random.gamma(np.geomspace(0.1, 10, 20)[:, None], size=(20, 256))
+    counts *= random.random(counts.shape) < 0.6
+    return floats(np.vstack([counts / counts.sum(axis=1, keepdims=True), np.zeros(256)]))
+
+
+def test_the_map_is_scikit_learns(histograms):
+    sampler = AdditiveChi2Sampler(sample_steps=2, sample_interval=INTERVAL)
+    expected = sampler.fit_transform(histograms.astype(float)).reshape(-1, 3, 256).swapaxes(1, 2)
+    np.testing.assert_allclose(chi2_map(histograms).reshape(-1, 256, 3), expected, atol=1e-6)
+
+
+def test_the_map_approximates_the_exact_kernel(histograms):
+    rows = histograms.tolist()
+    exact = [
+        [sum(2 * a * b / (a + b) for a, b in zip(x, y, strict=True) if a + b) for y in rows]
+        for x in rows
+    ]
+    mapped = chi2_map(histograms)
+    np.testing.assert_allclose(mapped @ mapped.T, exact, atol=0.025)
+
+
+@pytest.mark.parametrize("outputs", [1, 37])
+def test_responses_are_the_dense_product(histograms, outputs):
+    weights = floats(np.random.default_rng(1).normal(size=(256 * 3, outputs)))
+    responses = [chi2_responses(histogram, weights) for histogram in histograms]
+    np.testing.assert_allclose(responses, chi2_map(histograms) @ weights.astype(float), atol=1e-5)
