@@ -1,6 +1,12 @@
+import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from logbook import egolog
+
+pytest.register_assert_rewrite("toys")
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +24,42 @@ def egolog_home(tmp_path, monkeypatch):
     home = tmp_path / "home"
     monkeypatch.setenv("EGOLOG_HOME", str(home))
     return home
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """One run of the real `egolog demo`. Tests share its files, and must not change them."""
+    root = tmp_path_factory.mktemp("demo")
+    done = egolog("demo", cwd=root, env=os.environ | {"EGOLOG_HOME": str(root / "home")})
+    assert done.returncode == 0, done.stderr
+    folder = root / "egolog-demo"
+    return SimpleNamespace(
+        printed=done.stdout,
+        folder=folder,
+        model=folder / "model.safetensors",
+        video=folder / "new.mp4",
+    )
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """Four tiny labelled takes, a small recipe, its model, and a new video of `toys.SCRIPT`."""
+    import toys  # loads numba and OpenCV, which many tests do without
+
+    root = tmp_path_factory.mktemp("toy")
+    rows = []
+    for seed, script in enumerate([toys.SCRIPT, toys.OTHER_SCRIPT] * 2):
+        video = toys.write_video(root / f"take-{seed}.mp4", toys.frames(script, seed))
+        rows += [(video, *span) for span in toys.spans(script)]
+    made = SimpleNamespace(
+        rows=rows,
+        labels=toys.write_table(root / "labels.csv", rows),
+        recipe=root / "small.toml",
+        model=root / "model.safetensors",
+        video=toys.write_video(root / "new.mp4", toys.frames(seed=9)),
+    )
+    made.recipe.write_text(toys.RECIPE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EGOLOG_HOME", str(root / "home"))
+        toys.succeed("train", made.labels, "-o", made.model, "--preset", made.recipe)
+    return made

@@ -1,0 +1,96 @@
+"""The trainer and the recogniser compute the same things."""
+
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+
+from egolog import load_model, recognise_file
+from egolog.recognition.histograms import layout
+from egolog.recognition.interpreter import Interpreter
+from egolog_trainer.features.steps import StepTable, encode_file
+from egolog_trainer.learning import heads
+from egolog_trainer.learning.svm import fit_machines
+
+
+def stored_steps(model, video, folder):
+    """The trainer's times and histograms."""
+    encode_file(video, model.recipe, model.vocabularies, folder / "steps")
+    table = StepTable([folder / "steps"], layout(model.recipe, model.vocabularies))
+    chunks = table.chunks(np.arange(len(table.times)), slice(0, table.parts[-1].bins.stop))
+    return table.times, np.concatenate([values for _, values in chunks])
+
+
+def streamed_steps(model, video):
+    """The recogniser's times and histograms."""
+    with patch.object(Interpreter, "push", autospec=True, side_effect=Interpreter.push) as push:
+        list(recognise_file(model, video))
+    steps = [step for call in push.call_args_list for step in call.args[1]]
+    return np.array([step.time for step in steps]), np.array([step.histograms for step in steps])
+
+
+def streamed_scores(model, videos):
+    """(steps, labels) probabilities of a model with one kind of label."""
+    findings = (found for video in videos for found in recognise_file(model, video))
+    return np.array([[*s.by_label.values()] for found in findings for s in found.scores])
+
+
+def test_the_trainer_stores_the_histograms_that_the_recogniser_sees(demo, tmp_path):
+    model = load_model(demo.model)
+    stored_times, stored = stored_steps(model, demo.video, tmp_path)
+    times, histograms = streamed_steps(model, demo.video)
+    assert len(times) > 100
+    np.testing.assert_array_equal(stored_times, times)
+    np.testing.assert_array_equal(stored, histograms.astype(np.float16))
+
+
+def dual_svm(train, rows):
+    """A model, and what its trainer solved: the calibrated log-odds of the dual SVM."""
+    solved = SimpleNamespace()
+
+    def fit(gram, *more):
+        machines = fit_machines(gram, *more)
+        solved.scores = gram @ machines.duals[:, -1] + machines.bias[-1]
+        return machines
+
+    def calibrate(*arguments, real=heads.calibrate):
+        slopes, levels = real(*arguments)
+        solved.log_odds = slopes[-1] * solved.scores + levels[-1]
+        return slopes, levels
+
+    with patch.multiple(heads, fit_machines=fit, calibrate=calibrate):
+        return train(rows), solved.log_odds
+
+
+@pytest.mark.parametrize("kind", ["object", "activity"])
+def test_the_exported_weights_give_the_scores_of_the_dual_svm(kind, toy, train):
+    rows = [row for row in toy.rows if row[3] == kind]
+    model, log_odds = dual_svm(train, rows)
+    odds = np.exp(log_odds)
+    expected = odds / (1 + odds) if kind == "object" else odds[:, :-1] / odds.sum(1, keepdims=True)
+    scores = streamed_scores(model, sorted({row[0] for row in rows}))
+    # In logarithms, where scores near 0 count as much as the rest. The file holds 16-bit weights.
+    np.testing.assert_allclose(np.log(scores), np.log(expected), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_machine_equals_a_kernel_ridge_refit_without_its_fold(seed):
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(70, 25)) / 5
+    wanted = features[:, :3] + random.normal(0, 0.1, (70, 3)) > 0.1
+    folds, regularisation = random.integers(0, 2 + seed, 70), 0.1 * 3**seed
+    gram = features @ features.T
+    machines = fit_machines(gram.astype(np.float32), wanted, folds, regularisation)
+
+    assert machines.duals.shape == (70, folds.max() + 2, 3)
+    for machine in range(folds.max() + 2):  # the last leaves nothing out
+        kept = folds != machine
+        ridge = KernelRidge(alpha=regularisation, kernel="precomputed")
+        ridge.fit(gram[np.ix_(kept, kept)] + 1, wanted[kept].astype(float))
+        scores = gram @ machines.duals[:, machine] + machines.bias[machine]
+        np.testing.assert_allclose(scores, ridge.predict(gram[:, kept] + 1), atol=1e-3)
+        lengths = np.linalg.norm(features[kept].T @ ridge.dual_coef_, axis=0)
+        np.testing.assert_allclose(machines.norms[machine], lengths, atol=1e-3)
+        np.testing.assert_allclose(machines.priors[machine], wanted[kept].mean(axis=0))

@@ -1,0 +1,115 @@
+"""Whatever labels the user has, the model finds them in footage that it has not seen."""
+
+import numpy as np
+import pytest
+
+from egolog import Recogniser, load_model, recognise_file
+from toys import (
+    RECIPE,
+    SCRIPT,
+    assert_events,
+    frames,
+    picture,
+    push_all,
+    spans,
+    succeed,
+    write_classes,
+    write_still,
+    write_video,
+)
+
+
+def events_in(model, video):
+    return [event for findings in recognise_file(model, video) for event in findings.events]
+
+
+def seen_in(model, image):
+    return {event.label for event in push_all(Recogniser(model), [(image, 0)]).events}
+
+
+def of_kind(kind):
+    return [span for span in spans(SCRIPT) if span[2] == kind]
+
+
+def test_both_kinds_of_label(toy):
+    assert_events(events_in(load_model(toy.model), toy.video), spans(SCRIPT))
+
+
+@pytest.mark.parametrize("kind", ["object", "activity"])
+def test_one_kind_of_label(kind, toy, train):
+    model = train([row for row in toy.rows if row[3] == kind])
+    assert_events(events_in(model, toy.video), of_kind(kind))
+
+
+def test_a_single_recording(toy, train):
+    model = train([row for row in toy.rows if row[0].name == "take-0.mp4"])
+    assert_events(events_in(model, toy.video), spans(SCRIPT))
+
+
+def test_activities_that_overlap_are_found_together(toy, train):
+    model = train([(*row[:3], "activity", row[4]) for row in toy.rows])
+    expected = [(start, end, "activity", label) for start, end, _, label in spans(SCRIPT)]
+    assert_events(events_in(model, toy.video), expected)
+
+
+def test_activities_that_do_not_overlap_exclude_each_other(toy):
+    scores = push_all(Recogniser(load_model(toy.model)), frames(seed=9)).scores
+    assert max(sum(s.by_label.values()) for s in scores if s.kind == "activity") <= 1 + 1e-6
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_stills_alone(count, toy, train, tmp_path):
+    model = train(write_classes(tmp_path / "data", red=count, green=count, none=count))
+    assert [seen_in(model, picture(c, 999)) for c in ("red", "green", None)] == [
+        {"red"},
+        {"green"},
+        set(),
+    ]
+    assert_events(events_in(model, toy.video), of_kind("object"))
+
+
+def test_stills_and_video_together(toy, train, tmp_path):
+    stills = sorted(write_classes(tmp_path / "data", blue=8).rglob("*.png"))
+    model = train([*toy.rows, *((still, "", "", "object", "blue") for still in stills)])
+    assert seen_in(model, picture("blue", 999)) == {"blue"}
+    assert_events(events_in(model, toy.video), spans(SCRIPT))
+
+
+def test_a_class_with_one_picture_has_no_validation_figure(train, tmp_path):
+    model = train(write_classes(tmp_path / "data", red=6, green=6, blue=1))
+    figures = {figure.label: figure for figure in model.figures}
+    assert (figures["blue"].examples, figures["blue"].average_precision) == (1, None)
+    assert figures["red"].average_precision > 0.9
+    assert [seen_in(model, picture(c, 999)) for c in ("red", "blue")] == [{"red"}, {"blue"}]
+
+
+def test_odd_footage_among_the_examples(toy, train, tmp_path):
+    black = np.zeros((96, 128, 3), np.uint8)
+    odd = [
+        write_video(tmp_path / "black.mp4", [(black, n / 10) for n in range(20)]),
+        write_video(tmp_path / "two-frames.mp4", frames([], seconds=0.2)),
+        write_still(tmp_path / "dot.png", black[:1, :1]),
+        write_still(tmp_path / "strip.png", picture()[:1]),
+    ]
+    model = train([*toy.rows, *((path, "", "", "object", "none") for path in odd)])
+    assert_events(events_in(model, toy.video), spans(SCRIPT))
+
+
+def test_the_seed_alone_decides_the_bytes_of_the_model(toy, tmp_path):
+    def trained(seed):
+        recipe, model = tmp_path / toy.recipe.name, tmp_path / f"{seed}.safetensors"
+        recipe.write_text(RECIPE.replace("seed = 0", f"seed = {seed}"))
+        succeed("train", toy.labels, "-o", model, "--preset", recipe)
+        return model
+
+    assert trained(0).read_bytes() == toy.model.read_bytes()
+    # The files differ anyway, as they record the seed.
+    one, other = (load_model(path).heads[0].weights for path in (toy.model, trained(1)))
+    assert not np.array_equal(one, other)
+
+
+def test_the_recipe_that_info_prints_trains_the_same_model(toy, tmp_path):
+    recipe, model = tmp_path / "printed.toml", tmp_path / "model.safetensors"
+    recipe.write_text(succeed("info", toy.model, "--recipe"))
+    succeed("train", toy.labels, "-o", model, "--preset", recipe)
+    assert model.read_bytes() == toy.model.read_bytes()
