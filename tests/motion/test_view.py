@@ -9,13 +9,10 @@ from egolog.schema.errors import EgologError
 from recognition import rig
 
 IMAGE = rig.noise(32, 24)
-LOSES_STEPS = pytest.mark.xfail(strict=True, reason="a frame half a period late resets the clock")
 
 
 @pytest.mark.parametrize("jitter", [0, 0.004])
-@pytest.mark.parametrize(
-    "fps", [5, 10, 15, 25, 29.97, 30, *(pytest.param(slow, marks=LOSES_STEPS) for slow in (6, 7))]
-)
+@pytest.mark.parametrize("fps", [5, 10, 15, 25, 29.97, 30, 6, 7])
 def test_five_steps_a_second(fps, jitter):
     times = np.arange(0, 60, 1 / fps)
     times += np.random.default_rng(0).uniform(-jitter, jitter, len(times))

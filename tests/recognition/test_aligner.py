@@ -10,8 +10,7 @@ from egolog.numeric import floats
 from recognition import rig
 
 FRAMES, LATE = 25, 3  # a step falls on every second frame, the last included
-ROUNDING = pytest.mark.xfail(strict=True, reason="times are compared with no room for rounding")
-RATES = [8, pytest.param(10, marks=ROUNDING)]  # eighths of a second are exact in binary
+RATES = [8, 10]  # tenths of a second are not exact in binary
 
 
 class Lagging(Channel):

@@ -93,7 +93,7 @@ class Ticker:
     def is_due(self, time: float) -> bool:
         if time < self._due - 0.1 * self._period:  # the slack absorbs jitter in timestamps
             return False
-        on_schedule = time < self._due + 0.5 * self._period
+        on_schedule = time < self._due + 0.9 * self._period
         self._due = (self._due if on_schedule else time) + self._period
         return True
 

@@ -15,6 +15,8 @@ from egolog.recognition.vocabulary import Vocabulary
 from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 
+_ROUNDING_S = 1e-6
+
 
 @dataclass(frozen=True)
 class Part:
@@ -63,7 +65,7 @@ class Aligner:
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         if view.is_step:
             self._open.append(view.time)
-        return self._close(blocks, view.time - self._lag)
+        return self._close(blocks, view.time - self._lag + _ROUNDING_S)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
         return self._close(blocks, math.inf)
@@ -72,7 +74,7 @@ class Aligner:
         for block in blocks:
             if (vocabulary := self._vocabularies.get(block.name)) is not None:
                 counts = vocabulary.encode(block.descriptors, block.weights).ravel()
-                middle = (block.start + block.end) / 2
+                middle = (block.start + block.end) / 2 - _ROUNDING_S
                 self._waiting.append((middle, self._first_bin[block.name], counts))
         steps = []
         while self._open and self._open[0] <= until:

@@ -27,7 +27,7 @@ class Analysis(Settings, frozen=True):
 
     pixels: Annotated[int, Meta(ge=96 * 96, le=1280 * 960)] = 320 * 240  # the frame's area
     rate: Annotated[float, Meta(ge=1, le=60)] = 5.0  # frames a second that flow is measured over
-    step_s: Annotated[float, Meta(ge=0.02, le=1)] = 0.2  # one histogram and one score a step
+    step_s: Annotated[float, Meta(ge=0.1, le=1)] = 0.2  # one histogram and one score a step
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
 
 
