@@ -1,71 +1,67 @@
 """From labelled recordings to a model."""
 
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from egolog.channels.describer import make_channels
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
-from egolog.recognition.vocabulary import Vocabulary
-from egolog.schema.content import content_digest
 from egolog.schema.errors import EgologError
-from egolog.schema.events import KINDS
-from egolog.schema.home import make_home_folder
+from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
-from egolog_trainer.features.clustering import fit_vocabulary
-from egolog_trainer.features.sampling import Reservoir, sample_file
-from egolog_trainer.features.steps import StepTable, encode_file
+from egolog_trainer.cache import open_cache
+from egolog_trainer.features.encoders import Plan, learn_encoders
+from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.heads import fit_head
-from egolog_trainer.workers import Progress, in_parallel, no_progress
+from egolog_trainer.learning.kernels import FeatureMap, KernelName, feature_map
+from egolog_trainer.workers import Progress, no_progress
 
 
 def train_model(
     recordings: Sequence[Recording], recipe: Recipe, progress: Progress = no_progress
 ) -> Model:
     """The same recordings, recipe and seed give the same model."""
+    if "boxes" in recipe.used_cues:
+        raise EgologError(
+            f"{recipe.name}: a camera has no boxes; that cue is for `egolog evaluate`"
+        )
+    taught_kinds(recordings)
+    plan = Plan(recipe, recordings)
+    with open_cache() as cache:
+        [encoder] = learn_encoders([plan], cache, progress)
+        [steps] = encode_recordings([encoder], recordings, cache, progress)
+        return fit_model(plan, encoder, steps, progress=progress)[0]
+
+
+def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
     kinds = [kind for kind in KINDS if any(s.kind == kind for r in recordings for s in r.spans)]
     if not kinds:
         raise EgologError("nothing to learn: the labels name no object and no activity")
-    vocabularies = _learn_vocabularies(recordings, recipe, progress)
-    with tempfile.TemporaryDirectory(dir=make_home_folder()) as scratch:
-        jobs = [
-            (recording.path, recipe, vocabularies, Path(scratch, str(number)))
-            for number, recording in enumerate(recordings)
-        ]
-        list(in_parallel(encode_file, jobs, "Counting words", progress))
-        table = StepTable([job[-1] for job in jobs], layout(recipe, vocabularies))
-        fitted = [
-            fit_head(kind, recordings, table, recipe)
-            for kind in progress(kinds, "Fitting SVMs", len(kinds))
-        ]
-    return Model(
-        recipe,
-        vocabularies,
+    return kinds
+
+
+def fit_model(
+    plan: Plan,
+    encoder: Model,
+    steps: Mapping[Recording, Path],
+    kernel: KernelName = "map",
+    progress: Progress = no_progress,
+) -> tuple[Model, FeatureMap]:
+    """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
+    recipe, recordings = plan.recipe, plan.recordings
+    table = StepTable([steps[r] for r in recordings], layout(recipe, encoder.vocabularies))
+    features, kinds = feature_map(kernel, table), taught_kinds(recordings)
+    fitted = [
+        fit_head(kind, recordings, table, features, recipe)
+        for kind in progress(kinds, "Fitting SVMs", len(kinds))
+    ]
+    model = replace(
+        encoder,
+        recipe=recipe,
         heads=tuple(head for head, _ in fitted),
         figures=tuple(figure for _, figures in fitted for figure in figures),
-        trained_on=tuple(content_digest(recording.path) for recording in recordings),
+        trained_on=tuple(recording.content for recording in recordings),
     )
-
-
-def _learn_vocabularies(
-    recordings: Sequence[Recording], recipe: Recipe, progress: Progress
-) -> dict[str, Vocabulary]:
-    training = recipe.training
-    reservoir = Reservoir(training.descriptors, training.seed)
-    jobs = [(recording.path, recording.duration, recipe) for recording in recordings]
-    for found in in_parallel(sample_file, jobs, "Sampling descriptors", progress):
-        reservoir.add(found)
-    samples = reservoir.samples()
-    words = {
-        name: channel.settings.words
-        for channel in make_channels(recipe)
-        for name in channel.block_names
-        if len(samples.get(name, ()))
-    }
-    if not words:
-        raise EgologError(f"{recipe.name}: its channels find nothing to describe in this footage")
-    clusterings = [(samples[name], shape, training.seed) for name, shape in words.items()]
-    fitted = in_parallel(fit_vocabulary, clusterings, "Learning vocabularies", progress)
-    return dict(zip(words, fitted, strict=True))
+    return model, features

@@ -22,6 +22,8 @@ def in_parallel(
     work: Callable[..., _Item], jobs: Sequence[tuple[Any, ...]], stage: str, progress: Progress
 ) -> Iterator[_Item]:
     """`work(*job)` for each job, in order. Each has one thread, so results repeat exactly."""
+    if not jobs:
+        return
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
     results = parallel(joblib.delayed(_on_one_thread)(work, *job) for job in jobs)

@@ -60,7 +60,8 @@ class GridChannel(Channel):
         grid = Grid(view.size, settings.spacing, settings.cell * self.cells)
         if saliency is None or min(grid.tiles) < grid.span:
             return []
-        patches = select_patches(grid, [saliency[p] for p in settings.pools], settings.patches)
+        maps = [saliency[pool] for pool in settings.pools]
+        patches = select_patches(grid, maps, settings.patches, settings.weight == "maximum")
         centres = grid.centres(patches.corners)
         described = self.describe(view, grid, patches.corners)
         return [

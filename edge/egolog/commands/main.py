@@ -31,6 +31,11 @@ COMMANDS = {
         "Train a model on labelled footage.",
         extra="trainer",
     ),
+    "cache": Command(
+        "egolog_trainer.commands.cache:cache",
+        "Show or clear the trainer's cache.",
+        extra="trainer",
+    ),
     "predict": Command("egolog.commands.predict:predict", "Print every label's score over time."),
     "run": Command("egolog.commands.run:run", "Log the events in videos and stills."),
     "events": Command("egolog.commands.events:events", "List or export the logged events."),

@@ -5,10 +5,14 @@ from functools import cache, cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from egolog.numeric import Flags, Floats, floats
 from egolog.sources.frame import Image
 
+Flow = NDArray[np.int16]  # (H, W, 2), in fixed point
+
+_STEPS_A_PIXEL = 128
 _FIT_POINTS_ACROSS = 30
 _CENTRE_LEFT_OUT = 0.5  # of the half-axes: hands and objects move there, not the background
 _TEXTURED_SHARE = 0.4  # flow on blank surfaces is a guess, so only the rest votes
@@ -49,15 +53,29 @@ class Motion:
 class MotionMeter:
     """Measures motion between pairs of equally sized grey frames."""
 
-    def __init__(self) -> None:
+    def __init__(self, method: str) -> None:
+        self._method = method
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
-    def measure(self, now: Image, before: Image, seconds: float) -> Motion:
-        self._dis.setFinestScale(0)  # the frames are small already
+    def measure(self, now: Image, before: Image, time: float, seconds: float) -> Motion:
+        """`now` was seen at `time`, which is `seconds` after `before`."""
+        flow, camera = self.flow_and_camera(now, before, time)
+        return Motion(now, before, seconds, _origin(flow), camera)
+
+    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
+        """The costly part, in a form that is small enough for the trainer to cache by `time`."""
         # Backwards, so that the flow lies on the pixels of the frame being described.
-        flow = self._dis.calc(now, before, None)  # type: ignore[call-overload]
-        origin = flow + _pixel_grid(now.shape)
-        return Motion(now, before, seconds, origin, _fit_camera(now, origin))
+        if self._method == "farneback":
+            flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)  # type: ignore[call-overload]
+        else:
+            self._dis.setFinestScale(0)  # the frames are small already
+            flow = self._dis.calc(now, before, None)  # type: ignore[call-overload]
+        fixed = np.rint(np.clip(flow * _STEPS_A_PIXEL, -32767, 32767)).astype(np.int16)
+        return fixed, _fit_camera(now, _origin(fixed))
+
+
+def _origin(flow: Flow) -> Floats:
+    return floats(flow) / _STEPS_A_PIXEL + _pixel_grid(flow.shape[:2])
 
 
 def _fit_camera(grey: Image, origin: Floats) -> Floats:

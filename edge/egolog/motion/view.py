@@ -1,6 +1,7 @@
 """A frame at the analysis size, with all that several cues and channels share."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -10,6 +11,8 @@ from egolog.motion.flow import Motion, MotionMeter
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Analysis
 from egolog.sources.frame import Frame, Image, Size, resized
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 
 _LONGEST_FLOW_GAP_S = 1.1  # frames further apart than this are separate pictures
 _SMALLEST_CUE_SIDE = 16  # optical flow needs room for its patches
@@ -27,6 +30,7 @@ class View:
         self.bgr = bgr  # (H, W, 3)
         self.cue_size = cue_size
         self.before: View | None = None
+        self.boxes: Sequence[Box] = ()  # of the handled objects, known only in evaluation
         self._meter = meter
 
     @property
@@ -52,16 +56,16 @@ class View:
         if self.before is None:
             return None
         seconds = self.time - self.before.time
-        return self._meter.measure(self.small_grey, self.before.small_grey, seconds)
+        return self._meter.measure(self.small_grey, self.before.small_grey, self.time, seconds)
 
 
 class Viewer:
     """Thins a stream of frames to the recipe's rate and scales those that it keeps."""
 
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, meter: MotionMeter | None = None) -> None:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
-        self._meter = MotionMeter()
+        self._meter = meter or MotionMeter(analysis.flow)
         self._last: View | None = None
         self._latest = -math.inf
 

@@ -24,21 +24,21 @@ class Decoder:
         self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
         self._events = _EventBuilder(settings)
 
-    def push(self, times: Times, log_odds: Floats, end: float | None = None) -> list[Event]:
+    def push(self, times: Times, log_odds: Floats, last: bool = False) -> list[Event]:
         """Take (T, outputs) log-odds, and give the events that are now over.
 
-        `end` is the time at which the stream stops: all is then decided, and open events close.
+        With `last` the stream stops: all is decided, and open events end at its last step.
         """
         times = np.concatenate([self._times, times])
         log_odds = np.concatenate([self._log_odds, log_odds])
         horizons = np.searchsorted(times, times + (LOOKAHEAD_S - 0.03)) + 1
-        ready = len(times) if end is not None else int(np.count_nonzero(horizons <= len(times)))
+        ready = len(times) if last else int(np.count_nonzero(horizons <= len(times)))
         states = _decide(self._evidence(log_odds), horizons[:ready], self._costs, self._state)
         self._times, self._log_odds = times[ready:], log_odds[ready:]
         labels, exclusive = len(self._settings.labels), self._settings.exclusive
         active = states == (np.arange(labels) if exclusive else 1)
         confidence = probabilities(log_odds[:ready], exclusive)[:, :labels]
-        return self._events.push(times[:ready], active, confidence, end)
+        return self._events.push(times[:ready], active, confidence, last)
 
     def _evidence(self, log_odds: Floats) -> Floats:
         """(T, chains, states), with each chain's best state at 0."""
@@ -86,9 +86,7 @@ class _EventBuilder:
         self._steps, self._totals = 0, np.zeros(len(settings.labels))  # of confidence, so far
         self._open: dict[int, tuple[float, int, float]] = {}  # start, and the two counts then
 
-    def push(
-        self, times: Times, active: Flags, confidence: Floats, end: float | None
-    ) -> list[Event]:
+    def push(self, times: Times, active: Flags, confidence: Floats, last: bool) -> list[Event]:
         events = []
         if len(times):
             earlier = np.append(times[0] if self._time is None else self._time, times[:-1])
@@ -101,7 +99,8 @@ class _EventBuilder:
                     events.append(self._close(label, *edge))
             self._time, self._active = times[-1], active[-1]
             self._steps, self._totals = self._steps + len(times), totals[-1]
-        if end is not None:
+        if last and self._time is not None:
+            end = self._time
             events += [
                 self._close(k, end, self._steps, self._totals[k]) for k in sorted(self._open)
             ]

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from egolog.recognition.head import Decoding, Head, HeadSettings
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import ClassFigures, Model
 from egolog.recognition.vocabulary import Vocabulary
+from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
 
@@ -44,8 +44,12 @@ def as_stored(array: Floats) -> Floats:
     return floats(array.astype(np.float16))
 
 
-def save_model(model: Model, path: Path) -> None:
-    """Replace `path` in one step, so that a failure leaves an earlier model whole."""
+def fingerprint(model: Model) -> str:
+    """The digest that the model's file has or would have."""
+    return _digest(*_take_apart(model))
+
+
+def _take_apart(model: Model) -> tuple[bytes, dict[str, Floats]]:
     tensors: dict[str, Floats] = {}
     for name, vocabulary in model.vocabularies.items():
         tensors[f"{name}.branches"] = vocabulary.branches.astype(np.float16)
@@ -60,17 +64,17 @@ def save_model(model: Model, path: Path) -> None:
     description = msgspec.json.encode(
         _Description(model.recipe, (*model.vocabularies,), heads, model.figures, model.trained_on)
     )
+    return description, tensors
+
+
+def save_model(model: Model, path: Path) -> None:
+    description, tensors = _take_apart(model)
     envelope = _Envelope(FORMAT_VERSION, _digest(description, tensors), msgspec.Raw(description))
     content = safetensors.numpy.save(
         tensors, {_METADATA_KEY: msgspec.json.encode(envelope).decode()}
     )
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".egolog-") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -35,7 +35,6 @@ class Recogniser:
 
     def push_frame(self, frame: Frame) -> Findings:
         view = self._viewer.push(frame)
-        self._latest = frame.time
         if view is None:
             return Findings()
         return self._interpreter.push(self._aligner.push(view, self._describer.push(view)))
@@ -43,7 +42,7 @@ class Recogniser:
     def flush(self) -> Findings:
         """End the stream and give all that was held back. A new stream may then begin."""
         findings = self._interpreter.push(self._aligner.flush(self._describer.flush()))
-        findings.extend(self._interpreter.flush(self._latest))
+        findings.extend(self._interpreter.flush())
         self._start()
         return findings
 
@@ -52,7 +51,6 @@ class Recogniser:
         self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe)
         self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
         self._interpreter = Interpreter(self._model)
-        self._latest = 0.0
 
 
 def recognise(model: Model, frames: Iterable[Frame]) -> Iterator[Findings]:

@@ -4,9 +4,14 @@ import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, kernel
 
+_ROWS_IN_CACHE = 256
+
 
 class Vocabulary:
-    """A descriptor goes to its nearest branch, and then to the nearest word of that branch."""
+    """A descriptor goes to its nearest branch, and then to the nearest word of that branch.
+
+    With a single branch the vocabulary is flat, and every descriptor finds its nearest word.
+    """
 
     def __init__(self, branches: Floats, words: Floats) -> None:
         """`branches` is (B, dimensions) and `words` is (B, words a branch, dimensions)."""
@@ -16,7 +21,13 @@ class Vocabulary:
 
     def assign(self, descriptors: Floats) -> Indices:
         """(N,) word numbers for (N, dimensions) descriptors."""
-        return _descend(descriptors, *self._tables)
+        if len(self.branches) > 1:
+            return _descend(descriptors, *self._tables)
+        table, found = self._tables[1][0], np.empty(len(descriptors), np.int32)
+        for first in range(0, len(descriptors), _ROWS_IN_CACHE):
+            rows = np.pad(descriptors[first:][:_ROWS_IN_CACHE], [(0, 0), (0, 1)], constant_values=1)
+            found[first:][:_ROWS_IN_CACHE] = (rows @ table).argmax(axis=1)
+        return found
 
     def encode(self, descriptors: Floats, weights: Floats) -> Floats:
         """(pools, size): the sums of the (pools, N) weights that fall on each word."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from egolog.motion.view import View
 from egolog.numeric import Floats
-from egolog.saliency.compacting import low_pass
+from egolog.saliency.boxes import box_cue
+from egolog.saliency.compacting import compact
 from egolog.saliency.fusion import fuse
 from egolog.saliency.geometric import geometric_cue
 from egolog.saliency.spatial import spatial_cue
@@ -21,15 +22,14 @@ class Attention:
     """A cue that a frame cannot give, such as motion in a still, drops out of the fusion."""
 
     def __init__(self, recipe: Recipe) -> None:
-        used = {name for channel in recipe.channels.values() for name in channel.pools}
-        self._pools = {name: pool for name, pool in recipe.pools.items() if name in used}
-        self._settings = recipe.cues
+        self._pools, self._settings = recipe.used_pools, recipe.cues
         cues: dict[CueName, Callable[[View], Floats | None]] = {
             "spatial": self._spatial,
             "temporal": self._temporal,
             "geometric": self._geometric,
+            "boxes": lambda view: box_cue(view.cue_size, view.boxes),
         }
-        self._cues = {name: cues[name] for pool in self._pools.values() for name in pool.cues}
+        self._cues = {name: cues[name] for name in recipe.used_cues}
         self._moved: tuple[float, Floats] | None = None
 
     def look(self, view: View) -> Saliency:
@@ -41,7 +41,7 @@ class Attention:
         return saliency
 
     def _spatial(self, view: View) -> Floats:
-        return low_pass(spatial_cue(view.small), self._settings.blur)
+        return compact(spatial_cue(view.small), self._settings)
 
     def _geometric(self, view: View) -> Floats:
         motion = view.motion if self._settings.lead_s else None
@@ -53,7 +53,7 @@ class Attention:
             self._moved = None
             return None
         cue = temporal_cue(view.motion, settings.full_speed, settings.verify_motion)
-        cue = low_pass(cue, settings.blur)
+        cue = compact(cue, settings)
         if self._moved and settings.motion_memory_s and self._moved[1].shape == cue.shape:
             then, earlier = self._moved
             cue = cue + (earlier - cue) * math.exp((then - view.time) / settings.motion_memory_s)

@@ -10,6 +10,9 @@ from egolog.schema.recipe import Pool
 # Each takes (cues, H, W) in 0..1. Square can reach 2.
 FUSIONS: dict[str, Callable[[Floats], Floats]] = {
     "mult": lambda cues: cues.prod(axis=0),
+    "mean": lambda cues: cues.mean(axis=0),
+    "max": lambda cues: cues.max(axis=0),
+    "log": lambda cues: np.log1p(cues).mean(axis=0),
     "square": lambda cues: cues.prod(axis=0) + np.square(cues).mean(axis=0),
 }
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, kernel
-from egolog.sources.frame import Size
+from egolog.sources.frame import Image, Size
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,21 @@ class Patches:
     weights: Floats  # (pools, N)
 
 
-def select_patches(grid: Grid, saliency: Sequence[Floats], budget: int) -> Patches:
-    """About `budget` patches for each (H, W) saliency map, or all of them for a budget of 0.
+def select_patches(
+    grid: Grid, saliency: Sequence[Floats], budget: int, maximum: bool = False
+) -> Patches:
+    """Up to about `budget` patches for each (H, W) saliency map, or all for a budget of 0.
+
+    A patch's saliency is that of the map's pixel at its centre or, with `maximum` as in the
+    paper, the largest of all the pixels within its radius of that one.
 
     This is importance sampling. A patch is kept with a chance in proportion to its saliency, and
     its weight is divided by that chance, so a histogram of the kept patches estimates that of all
     of them. An ordered dither stands in for chance: it spreads patches evenly, and repeats.
     """
+    if maximum:
+        disc = _disc(grid.radius * saliency[0].shape[1] / grid.frame[0])
+        saliency = [floats(cv2.dilate(level, disc)) for level in saliency]
     rows, columns = _map_positions(grid, saliency[0].shape)
     weights = floats([level.take(rows, axis=0).take(columns, axis=1) for level in saliency])
     return Patches(*_thin(weights, budget, _dither()))
@@ -58,6 +67,12 @@ def _map_positions(grid: Grid, shape: tuple[int, ...]) -> tuple[Indices, Indices
         return (centres * shape[1 - axis] / grid.frame[axis]).astype(np.intp)
 
     return under(1), under(0)
+
+
+@cache
+def _disc(radius: float) -> Image:
+    reach = np.arange(-int(radius), int(radius) + 1)
+    return (reach[:, None] ** 2 + reach**2 <= radius**2).astype(np.uint8)
 
 
 @cache

@@ -10,11 +10,14 @@ from msgspec import Meta, Struct, field
 
 from egolog.schema.events import KINDS, Kind
 
+MOST_WORDS = 16_384
+
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=0, le=60)]
+Count = Annotated[int, Meta(ge=1, le=MOST_WORDS)]
 
-CueName = Literal["spatial", "temporal", "geometric"]
+CueName = Literal["spatial", "temporal", "geometric", "boxes"]
 ChannelKind = Literal["surf", "colour", "flow"]
 
 
@@ -29,12 +32,14 @@ class Analysis(Settings, frozen=True):
     rate: Annotated[float, Meta(ge=1, le=60)] = 5.0  # frames a second that flow is measured over
     step_s: Annotated[float, Meta(ge=0.1, le=1)] = 0.2  # one histogram and one score a step
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
+    flow: Literal["dis", "farneback"] = "dis"
 
 
 class Cues(Settings, frozen=True):
     """How the saliency cues are computed."""
 
-    blur: Share = 0.02  # lengths: σ of the blur on the spatial and temporal cues
+    compacting: Literal["lpf", "fgs"] = "lpf"  # of the spatial and temporal cues
+    blur: Share = 0.02  # lengths: the σ of lpf
     full_speed: Positive = 0.1  # lengths a second of residual motion that count as fully salient
     verify_motion: bool = True  # believe flow only where it fits better than the camera's motion
     motion_memory_s: Seconds = 0.55  # how long a place stays salient after it moved
@@ -48,7 +53,7 @@ class Pool(Settings, frozen=True):
     """One weighting of the frame. With no cues, every patch counts the same."""
 
     cues: tuple[CueName, ...] = ()
-    fusion: Literal["square", "mult"] = "square"
+    fusion: Literal["square", "mult", "mean", "max", "log"] = "square"
     floor: Share = 0.0  # each cue is raised to at least this, so that none has a veto
 
 
@@ -60,8 +65,13 @@ class Channel(Settings, frozen=True):
     spacing: Annotated[int, Meta(ge=1, le=32)] = 4  # pixels between patches
     cell: Annotated[int, Meta(ge=1, le=8)] = 2  # a descriptor cell's side, in spacings
     patches: Annotated[int, Meta(ge=0)] = 0  # about this many are kept for a pool; 0 keeps all
-    words: tuple[Annotated[int, Meta(ge=2, le=256)], Annotated[int, Meta(ge=2, le=256)]] = (32, 32)
+    weight: Literal["centre", "maximum"] = "centre"  # of the saliency under a patch
+    words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
     used_for: tuple[Kind, ...] = KINDS
+
+    def __post_init__(self) -> None:
+        if self.words[0] * self.words[1] > MOST_WORDS:
+            raise ValueError(f"a vocabulary has at most {MOST_WORDS} words")
 
 
 class Training(Settings, frozen=True):
@@ -69,7 +79,9 @@ class Training(Settings, frozen=True):
     descriptors: Annotated[int, Meta(ge=1000, le=2_000_000)] = 60_000  # for each vocabulary
     descriptors_a_frame: Annotated[int, Meta(ge=1)] = 200
     samples: Annotated[int, Meta(ge=100, le=20_000)] = 5000  # steps that an SVM is fitted to
-    regularisation: Positive = 0.7
+    loss: Literal["squared", "hinge"] = "squared"
+    regularisation: Annotated[float, Meta(ge=0.01, le=1000)] = 0.7  # for hinge loss, 1 / C
+    context: bool = True  # False classifies each step alone
 
 
 class Recipe(Settings, frozen=True):
@@ -84,3 +96,12 @@ class Recipe(Settings, frozen=True):
         for name, channel in self.channels.items():
             if unknown := sorted(set(channel.pools) - set(self.pools)):
                 raise ValueError(f"channel {name!r} uses the pool {unknown[0]!r}, which is not set")
+
+    @property
+    def used_pools(self) -> dict[str, Pool]:
+        used = {name for channel in self.channels.values() for name in channel.pools}
+        return {name: pool for name, pool in self.pools.items() if name in used}
+
+    @property
+    def used_cues(self) -> set[CueName]:
+        return {cue for pool in self.used_pools.values() for cue in pool.cues}

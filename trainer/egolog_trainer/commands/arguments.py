@@ -16,6 +16,10 @@ DataArgument = Annotated[
 PresetOption = Annotated[
     str, typer.Option(metavar="NAME|FILE", help="A preset's name, or a recipe in TOML.")
 ]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in cues.blur=0.05."),
+]
 
 
 def require_writable(output: Path, inputs: Iterable[Path]) -> None:

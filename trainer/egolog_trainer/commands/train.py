@@ -9,7 +9,12 @@ from egolog.commands.info import print_figures
 from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.recognition.model_file import save_model
-from egolog_trainer.commands.arguments import DataArgument, PresetOption, require_writable
+from egolog_trainer.commands.arguments import (
+    DataArgument,
+    PresetOption,
+    SetOption,
+    require_writable,
+)
 from egolog_trainer.labels import read_labels
 from egolog_trainer.recipes import DEFAULT_PRESET, load_recipe
 from egolog_trainer.training import train_model
@@ -19,9 +24,10 @@ def train(
     data: DataArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     preset: PresetOption = DEFAULT_PRESET,
+    changes: SetOption = None,
 ) -> None:
     """Train a model on labelled footage. An earlier model is replaced only on success."""
-    recipe, recordings = load_recipe(preset), read_labels(data)
+    recipe, recordings = load_recipe(preset, changes or ()), read_labels(data)
     require_writable(output, [*data, Path(preset), *(recording.path for recording in recordings)])
     model = train_model(recordings, recipe, show_progress)
     save_model(model, output)

@@ -1,19 +1,14 @@
-"""The second pass over the footage: every step's histograms, kept on disk and read in chunks."""
+"""Every step's histograms, kept on disk and read in chunks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from egolog.channels.describer import Describer
-from egolog.motion.view import Viewer
 from egolog.numeric import Floats, Indices, Times, floats
 from egolog.recognition.context import LONGEST_GAP_S
-from egolog.recognition.histograms import Aligner, Part, Step, layout
-from egolog.recognition.vocabulary import Vocabulary
-from egolog.schema.recipe import Recipe
-from egolog.sources.files import read_frames
+from egolog.recognition.histograms import Part, Step
 
 _VALUES_A_CHUNK = 4_000_000
 
@@ -22,28 +17,22 @@ def _record_type(parts: Sequence[Part]) -> np.dtype[np.void]:
     return np.dtype([("time", "<f8"), ("histograms", "<f2", parts[-1].bins.stop)])
 
 
-def encode_file(
-    path: Path, recipe: Recipe, vocabularies: Mapping[str, Vocabulary], output: Path
-) -> None:
-    """Write a file's steps to `output`, by the code that the recogniser runs."""
-    viewer, describer = Viewer(recipe.analysis), Describer(recipe)
-    aligner = Aligner(recipe, vocabularies, describer.lag)
-    record = _record_type(layout(recipe, vocabularies))
-    with output.open("wb") as file:
+class StepWriter:
+    def __init__(self, path: Path, parts: Sequence[Part]) -> None:
+        self._path, self._record = path, _record_type(parts)
 
-        def write(steps: list[Step]) -> None:
-            file.write(np.array([(step.time, step.histograms) for step in steps], record).data)
-
-        for view in filter(None, map(viewer.push, read_frames(path))):
-            write(aligner.push(view, describer.push(view)))
-        write(aligner.flush(describer.flush()))
+    def write(self, steps: Sequence[Step]) -> None:
+        if steps:
+            # Opened each time, since a sweep has more writers than a process may have files.
+            with self._path.open("ab") as file:
+                file.write(np.array([(s.time, s.histograms) for s in steps], self._record).data)
 
 
 class StepTable:
     """The steps of several files, end to end, as numbered rows. Only their times are in memory."""
 
     def __init__(self, files: Sequence[Path], parts: Sequence[Part]) -> None:
-        self.parts = parts
+        self.parts, self.all_bins = parts, slice(0, parts[-1].bins.stop)
         self._files, self._record = files, _record_type(parts)
         times = [np.array(self._open(number)["time"]) for number in range(len(files))]
         self._first_rows = np.cumsum([0, *map(len, times)])
@@ -65,6 +54,10 @@ class StepTable:
                 if a < b
             ]
             yield slice(first, first + len(wanted)), floats(np.concatenate(pieces))
+
+    def steps(self) -> Iterator[Step]:
+        for rows, histograms in self.chunks(np.arange(len(self.times)), self.all_bins):
+            yield from map(Step, self.times[rows].tolist(), histograms)
 
     def _open(self, number: int) -> np.ndarray:
         return np.memmap(self._files[number], self._record, "r")

@@ -1,8 +1,11 @@
 """Labelled footage, in the one form that every label reader returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from egolog.motion.view import Box
+from egolog.schema.content import content_digest
 from egolog.schema.events import Kind
 
 
@@ -17,6 +20,15 @@ class Span:
 
 
 @dataclass(frozen=True)
+class TimedBox:
+    """Where a handled object is, from `start` to `end` in seconds."""
+
+    start: float
+    end: float
+    edges: Box
+
+
+@dataclass(frozen=True)
 class Recording:
     """A video or a still with all of its labels."""
 
@@ -27,3 +39,11 @@ class Recording:
     kinds: frozenset[Kind]  # the kinds for which unlabelled time means "none"
     reviewed: tuple[tuple[float, float], ...] = ()  # if any, time outside these is ignored
     group_stated: bool = True  # False where the group is just the recording itself
+    boxes: tuple[TimedBox, ...] = ()
+
+    @cached_property
+    def content(self) -> str:
+        return content_digest(self.path)
+
+    def boxes_at(self, time: float) -> list[Box]:
+        return [box.edges for box in self.boxes if box.start <= time < box.end]

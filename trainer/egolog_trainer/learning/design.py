@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from egolog.numeric import Floats, Indices, floats
-from egolog.recognition.chi2 import VALUES_A_BIN, chi2_map
 from egolog.recognition.context import Window, window_rows
 from egolog.recognition.histograms import Part
 from egolog_trainer.features.steps import StepTable
+from egolog_trainer.learning.kernels import FeatureMap
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 
@@ -21,8 +21,10 @@ _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 class Design:
     """The features of N sampled rows, centred and scaled so that each part has variance 1."""
 
-    def __init__(self, table: StepTable, samples: Indices, windows: Sequence[Window]) -> None:
-        self._table = table
+    def __init__(
+        self, table: StepTable, features: FeatureMap, samples: Indices, windows: Sequence[Window]
+    ) -> None:
+        self._table, self._features = table, features
         means = _window_means(table, samples, windows)
         self._rows = np.unique(np.concatenate([mean.indices for mean in means]))
         self._means = [mean[:, self._rows].tocsc() for mean in means]
@@ -33,10 +35,10 @@ class Design:
     def gram(self, part: Part) -> Floats:
         """(N, N), with a mean diagonal of 1, or all 0 if the part never varies."""
         count = self._means[0].shape[0]
-        width = (part.bins.stop - part.bins.start) * VALUES_A_BIN
+        width = self._features.width(part)
         features = np.zeros((len(self._means), count, width), np.float32)
         for place, histograms in self._table.chunks(self._rows, part.bins):
-            mapped = chi2_map(histograms)
+            mapped = self._features.of_part(histograms, part)
             for window, mean in zip(features, self._means, strict=True):
                 weights = mean[:, place].tocsr()
                 touched = np.flatnonzero(np.diff(weights.indptr))
@@ -62,18 +64,15 @@ class Design:
         coefficients = floats(
             np.column_stack([duals - duals.mean(axis=0), np.full(count, 1 / count)])
         )
-        all_bins = slice(0, self._table.parts[-1].bins.stop)
-        sums = np.zeros(
-            (all_bins.stop * VALUES_A_BIN, len(self._means) * (outputs + 1)), np.float32
-        )
-        for place, histograms in self._table.chunks(self._rows, all_bins):
+        sums = np.zeros((self._features.total_width, len(self._means) * (outputs + 1)), np.float32)
+        for place, histograms in self._table.chunks(self._rows, self._table.all_bins):
             spread = np.hstack([mean[:, place].T @ coefficients for mean in self._means])
-            sums += chi2_map(histograms).T @ spread
+            sums += self._features.of_all(histograms).T @ spread
         by_window = sums.reshape(len(sums), len(self._means), outputs + 1)
         weights, centre = by_window[..., :-1], by_window[..., -1]
         for part in self._table.parts:
             gains = mix[part.name] * self._gains[part.name][:, None] if part.name in mix else 0
-            weights[part.bins.start * VALUES_A_BIN : part.bins.stop * VALUES_A_BIN] *= gains
+            weights[self._features.columns[part.name]] *= gains
         return weights, -np.einsum("dw,dwk->k", centre, weights, dtype=np.float64)
 
 

@@ -10,6 +10,7 @@ from egolog.recognition.context import Window
 from egolog.recognition.head import HeadSettings
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Kind
+from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.targets import targets
@@ -30,7 +31,7 @@ class Examples:
 
 
 def label_steps(
-    kind: Kind, recordings: Sequence[Recording], table: StepTable, step_s: float
+    kind: Kind, recordings: Sequence[Recording], table: StepTable, recipe: Recipe
 ) -> Examples:
     labels = sorted({s.label for r in recordings for s in r.spans if s.kind == kind})
     pieces = [
@@ -46,7 +47,9 @@ def label_steps(
     durations = [
         min(s.end, r.duration) - s.start for r in recordings for s in r.spans if s.kind == kind
     ]
-    windows = choose_windows(kind, durations, step_s)
+    windows: tuple[Window, ...] = ((0.0, 0.0),)
+    if recipe.training.context:
+        windows = choose_windows(kind, durations, recipe.analysis.step_s)
     return Examples(HeadSettings(kind, tuple(labels), bool(exclusive), windows), wanted, known)
 
 

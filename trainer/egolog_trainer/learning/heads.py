@@ -21,30 +21,35 @@ from egolog_trainer.learning.design import Design
 from egolog_trainer.learning.examples import choose_samples, label_steps
 from egolog_trainer.learning.folds import assign_folds
 from egolog_trainer.learning.held_out import HeldOut, score_held_out
+from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.learning.svm import fit_machines
 
 
 def fit_head(
-    kind: Kind, recordings: Sequence[Recording], table: StepTable, recipe: Recipe
+    kind: Kind,
+    recordings: Sequence[Recording],
+    table: StepTable,
+    features: FeatureMap,
+    recipe: Recipe,
 ) -> tuple[Head, list[ClassFigures]]:
     training, step_s = recipe.training, recipe.analysis.step_s
     parts = [part for part in table.parts if kind in part.used_for]
     if not parts:
         raise EgologError(f"{recipe.name}: no channel that this footage gives is used for {kind}")
-    examples = label_steps(kind, recordings, table, step_s)
+    examples = label_steps(kind, recordings, table, recipe)
     settings = examples.settings
     samples = choose_samples(examples, training.samples, training.seed)
     folds = assign_folds(recordings, table, examples)
 
-    design = Design(table, samples, settings.windows)
+    design = Design(table, features, samples, settings.windows)
     mix = {part.name: 1 / len(parts) for part in parts}
     gram = floats(sum(mix[part.name] * design.gram(part) for part in parts))
-    machines = fit_machines(gram, examples.wanted[samples], folds[samples], training.regularisation)
+    machines = fit_machines(gram, examples.wanted[samples], folds[samples], training)
     weights, offset = design.primal(machines.duals.reshape(len(samples), -1), mix)
     weights = weights.reshape(*weights.shape[:2], *machines.bias.shape)
     bias = machines.bias + offset.reshape(machines.bias.shape)
 
-    held = score_held_out(table, examples, samples, folds, weights, bias)
+    held = score_held_out(table, features, examples, samples, folds, weights, bias)
     steps_an_example = min(len(held.times) / len(held.pieces), 2 / step_s)
     slopes, levels = calibrate(held, machines, settings.exclusive, steps_an_example)
     held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from egolog.numeric import Flags, Floats, Indices, Times
-from egolog.recognition.chi2 import chi2_map
 from egolog.recognition.context import Context
 from egolog.recognition.head import sum_over_windows
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.examples import Examples
+from egolog_trainer.learning.kernels import FeatureMap
 
 _MOST_STEPS = 30_000
 _LONGEST_PIECE = 3000  # steps
@@ -31,6 +31,7 @@ class HeldOut:
 
 def score_held_out(
     table: StepTable,
+    features: FeatureMap,
     examples: Examples,
     samples: Indices,
     folds: Indices,
@@ -45,11 +46,11 @@ def score_held_out(
     ]
     windows, times, folds = examples.settings.windows, table.times[rows], folds[rows]
     responses = np.empty((len(rows), len(windows) * bias.shape[1]), np.float32)
-    for place, histograms in table.chunks(rows, slice(0, table.parts[-1].bins.stop)):
+    for place, histograms in table.chunks(rows, table.all_bins):
         for fold in np.unique(folds[place]):
             own = folds[place] == fold
             machine = weights[:, :, fold].reshape(len(weights), -1)
-            responses[place][own] = chi2_map(histograms[own]) @ machine
+            responses[place][own] = features.of_all(histograms[own]) @ machine
     scores = bias[folds]
     for piece in pieces:
         context = Context(windows, 0.0, responses.shape[1])

@@ -1,14 +1,13 @@
-"""Least-squares SVMs (Suykens and Vandewalle 1999), one for each output against the rest.
-
-One factorisation solves every output, and also gives, exactly, the SVMs that leave out any fold.
-"""
+"""SVMs, one for each output against the rest."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
+from sklearn.svm import SVC
 
 from egolog.numeric import Flags, Floats, Indices, floats
+from egolog.schema.recipe import Training
 
 
 @dataclass(frozen=True)
@@ -24,21 +23,48 @@ class Machines:
     priors: Floats  # (M, outputs): the share of each machine's samples that are positive
 
 
-def fit_machines(gram: Floats, wanted: Flags, folds: Indices, regularisation: float) -> Machines:
+def fit_machines(gram: Floats, wanted: Flags, folds: Indices, training: Training) -> Machines:
     """From an (N, N) Gram matrix, (N, outputs) targets and (N,) fold numbers."""
-    held_out = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    kept = folds != np.arange(folds.max() + 2)[:, None]  # (M, N)
+    solve = _solve_hinge if training.loss == "hinge" else _solve_squared
+    duals, bias = solve(gram, wanted, kept, training.regularisation)
+    flat = duals.reshape(len(duals), -1)
+    norms = np.sqrt(np.maximum(np.sum(flat * (gram @ flat), axis=0), 0)).reshape(bias.shape)
+    priors = floats(kept) @ floats(wanted) / np.maximum(kept.sum(axis=1, keepdims=True), 1)
+    return Machines(duals, bias, norms, priors)
+
+
+def _solve_squared(
+    gram: Floats, wanted: Flags, kept: Flags, regularisation: float
+) -> tuple[Floats, Floats]:
+    """Least-squares SVMs (Suykens and Vandewalle 1999).
+
+    One factorisation solves every output, and gives exactly the machines that leave a fold out.
+    """
     system = gram + 1  # the constant feature carries the bias
     system[np.diag_indices_from(system)] += regularisation
     inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
     full = inverse @ floats(wanted)
-    duals = np.repeat(full[:, None], len(held_out) + 1, axis=1)
-    for fold, rows in enumerate(held_out):
-        duals[:, fold] -= inverse[:, rows] @ np.linalg.solve(
-            inverse[np.ix_(rows, rows)], full[rows]
-        )
-        duals[rows, fold] = 0
-    flat = duals.reshape(len(duals), -1)
-    norms = np.sqrt(np.maximum(np.sum(flat * (gram @ flat), axis=0), 0)).reshape(duals.shape[1:])
-    kept = [*(folds != fold for fold in range(len(held_out))), np.ones(len(folds), bool)]
-    priors = np.stack([wanted[rows].sum(axis=0) / max(rows.sum(), 1) for rows in kept])
-    return Machines(duals, duals.sum(axis=0), norms, priors)
+    duals = np.repeat(full[:, None], len(kept), axis=1)
+    for machine, out in enumerate(~kept):
+        duals[:, machine] -= inverse[:, out] @ np.linalg.solve(inverse[out][:, out], full[out])
+        duals[out, machine] = 0
+    return duals, duals.sum(axis=0)
+
+
+def _solve_hinge(
+    gram: Floats, wanted: Flags, kept: Flags, regularisation: float
+) -> tuple[Floats, Floats]:
+    """The classic SVM, with its margins at −1 and 1 moved to 0 and 1."""
+    duals = np.zeros((len(gram), len(kept), wanted.shape[1]), np.float32)
+    bias = np.zeros(duals.shape[1:], np.float32)
+    for machine, rows in enumerate(map(np.flatnonzero, kept)):
+        own = gram[np.ix_(rows, rows)].astype(np.float64)
+        for output, target in enumerate(wanted[rows].T):
+            if target.all() or not target.any():
+                bias[machine, output] = target.any()
+                continue
+            svm = SVC(C=1 / regularisation, kernel="precomputed").fit(own, target)
+            duals[rows[svm.support_], machine, output] = svm.dual_coef_[0] / 2
+            bias[machine, output] = (svm.intercept_[0] + 1) / 2
+    return duals, bias

@@ -1,0 +1,21 @@
+"""`egolog cache`."""
+
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import printable
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder
+from egolog_trainer.cache import LIMIT_VARIABLE, cache_entries, cache_limit, trim_cache
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove everything in it.")] = False,
+) -> None:
+    """Show the size of the cache that `train` and `evaluate` keep, or clear it."""
+    if clear and not trim_cache(0):
+        raise EgologError("the cache is in use by a training or an evaluation; try again after it")
+    size = sum(path.stat().st_size for path in cache_entries())
+    folder = printable(str(home_folder() / "cache"))
+    print(f"{folder}: {size / 1e9:.2f} GB of {cache_limit() / 1e9:g} ({LIMIT_VARIABLE})")

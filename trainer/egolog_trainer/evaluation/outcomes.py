@@ -1,0 +1,110 @@
+"""Running models on labelled footage: a saved one, or one for each fold of a cross-validation."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from egolog.numeric import Floats, Times
+from egolog.recognition.histograms import layout
+from egolog.recognition.interpreter import Findings, Interpreter
+from egolog.recognition.model import Model
+from egolog.recognition.recogniser import recognise_file
+from egolog.schema.errors import EgologError
+from egolog.schema.events import Coverage, Event, Kind
+from egolog.schema.recipe import Recipe
+from egolog_trainer.cache import open_cache
+from egolog_trainer.features.encoders import Plan, learn_encoders
+from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.features.steps import StepTable
+from egolog_trainer.labels.recording import Recording
+from egolog_trainer.learning.kernels import KernelName
+from egolog_trainer.training import fit_model
+from egolog_trainer.workers import Progress, in_parallel
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    labels: tuple[str, ...]  # those that the model was taught
+    times: Times  # (T,)
+    scores: Floats  # (T, labels) in 0..1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a model found in one test recording."""
+
+    recording: Recording
+    trained_on: bool  # whether a file with this content went into the model
+    scores: dict[Kind, ScoreTable]
+    events: list[Event]
+    coverage: list[Coverage]
+
+
+def apply_model(model: Model, recordings: Sequence[Recording], progress: Progress) -> list[Outcome]:
+    return list(in_parallel(_watch, [(model, r) for r in recordings], "Watching files", progress))
+
+
+def split_by_group(recordings: Sequence[Recording], folds: int | None) -> list[set[str]]:
+    """The groups that each fold holds out: in sorted order, dealt in turn. Default: one each."""
+    groups = sorted({recording.group for recording in recordings})
+    if len(groups) < 2:
+        raise EgologError("cross-validation needs two groups or more; or name a model with --model")
+    count = min(folds or len(groups), len(groups))
+    return [set(groups[fold::count]) for fold in range(count)]
+
+
+def cross_validate(
+    recordings: Sequence[Recording],
+    recipes: Sequence[Recipe],
+    folds: int | None,
+    kernel: KernelName,
+    progress: Progress,
+) -> list[list[Outcome]]:
+    """For each recipe, every recording's outcome from a model that never saw its group."""
+    held_out = split_by_group(recordings, folds)
+    if any("boxes" in r.used_cues for r in recipes) and not any(r.boxes for r in recordings):
+        raise EgologError("the boxes cue needs rows of kind box in the labels, and there are none")
+    plans = [
+        Plan(recipe, [r for r in recordings if r.group not in groups])
+        for recipe in recipes
+        for groups in held_out
+    ]
+    with open_cache() as cache:
+        encoders = learn_encoders(plans, cache, progress)
+        steps = encode_recordings(encoders, recordings, cache, progress)
+        jobs = [(*job, kernel) for job in zip(plans, encoders, steps, strict=True)]
+        outcomes: list[list[Outcome]] = [[] for _ in recipes]
+        for number, found in enumerate(in_parallel(_test_fold, jobs, "Testing folds", progress)):
+            outcomes[number // len(held_out)] += found
+    return [sorted(own, key=lambda outcome: outcome.recording.path) for own in outcomes]
+
+
+def _watch(model: Model, recording: Recording) -> Outcome:
+    return _outcome(model, recording, recognise_file(model, recording.path))
+
+
+def _test_fold(
+    plan: Plan, encoder: Model, steps: Mapping[Recording, Path], kernel: KernelName
+) -> list[Outcome]:
+    model, features = fit_model(plan, encoder, steps, kernel)
+    parts, outcomes = layout(model.recipe, model.vocabularies), []
+    for recording in steps.keys() - set(plan.recordings):
+        interpreter = Interpreter(model, features.respond)
+        findings = interpreter.push(StepTable([steps[recording]], parts).steps())
+        outcomes.append(_outcome(model, recording, [findings, interpreter.flush()]))
+    return outcomes
+
+
+def _outcome(model: Model, recording: Recording, stream: Iterable[Findings]) -> Outcome:
+    found = Findings()
+    for findings in stream:
+        found.extend(findings)
+    tables = {}
+    for settings in (head.settings for head in model.heads):
+        own = [scores for scores in found.scores if scores.kind == settings.kind]
+        values = np.reshape([[*s.by_label.values()] for s in own], (len(own), len(settings.labels)))
+        tables[settings.kind] = ScoreTable(settings.labels, np.array([s.time for s in own]), values)
+    trained_on = recording.content in model.trained_on
+    return Outcome(recording, trained_on, tables, found.events, found.coverage)

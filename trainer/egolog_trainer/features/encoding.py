@@ -1,0 +1,89 @@
+"""The second pass over the footage: every step's histograms, by the recogniser's own code."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from egolog.channels.describer import Describer
+from egolog.numeric import Floats, Indices
+from egolog.recognition.histograms import Aligner, layout
+from egolog.recognition.model import Model
+from egolog.recognition.model_file import fingerprint
+from egolog.recognition.vocabulary import Vocabulary
+from egolog.schema.drafts import replacing
+from egolog.schema.recipe import Analysis
+from egolog_trainer.cache import Cache
+from egolog_trainer.features.footage import motion_bytes, read_views
+from egolog_trainer.features.steps import StepWriter
+from egolog_trainer.labels.recording import Recording
+from egolog_trainer.workers import Progress, in_parallel
+
+
+def encode_recordings(
+    encoders: Sequence[Model], recordings: Sequence[Recording], cache: Cache, progress: Progress
+) -> list[dict[Recording, Path]]:
+    """For each encoder, the file of each recording's steps.
+
+    An entry's key holds the fitted encoder's digest, so no fold can meet another's histograms.
+    """
+    entries: list[dict[Recording, Path]] = []
+    missing: dict[tuple[Recording, Analysis], dict[Path, Model]] = defaultdict(dict)
+    for encoder in encoders:
+        digest, boxed = fingerprint(encoder), "boxes" in encoder.recipe.used_cues
+        entries.append(
+            {
+                r: cache.entry("steps", r.content, digest, r.boxes if boxed else ())
+                for r in recordings
+            }
+        )
+        for recording, entry in entries[-1].items():
+            if not entry.exists():
+                missing[recording, encoder.recipe.analysis][entry] = encoder
+    # Motion is only worth keeping if it leaves room for the histograms.
+    roomy = sum(motion_bytes(*key) for key in missing) < cache.limit / 2
+    longest_first = sorted(missing, key=lambda key: -key[0].duration)
+    jobs = [(*key, missing[key], cache if roomy else None) for key in longest_first]
+    list(in_parallel(_encode, jobs, "Counting words", progress))
+    return entries
+
+
+def _encode(
+    recording: Recording, analysis: Analysis, encoders: dict[Path, Model], cache: Cache | None
+) -> None:
+    """Decode once for all encoders, and describe once for all that have the same recipe."""
+    shared: dict[int, Vocabulary] = {}
+    describers: dict[str, Describer] = {}
+    outputs: dict[str, list[tuple[Aligner, StepWriter]]] = defaultdict(list)
+    with ExitStack() as stack:
+        for entry, encoder in encoders.items():
+            recipe, key = encoder.recipe, repr(encoder.recipe)
+            describer = describers.setdefault(key, Describer(recipe))
+            vocabularies = {
+                block: shared.setdefault(id(words), _Remembering(words.branches, words.words))
+                for block, words in encoder.vocabularies.items()
+            }
+            writer = StepWriter(stack.enter_context(replacing(entry)), layout(recipe, vocabularies))
+            outputs[key].append((Aligner(recipe, vocabularies, describer.lag), writer))
+        for view in read_views(recording, analysis, cache):
+            for key, describer in describers.items():
+                blocks = describer.push(view)
+                for aligner, writer in outputs[key]:
+                    writer.write(aligner.push(view, blocks))
+        for key, describer in describers.items():
+            blocks = describer.flush()
+            for aligner, writer in outputs[key]:
+                writer.write(aligner.flush(blocks))
+
+
+class _Remembering(Vocabulary):
+    """Variants that differ only in weighting ask for the same descriptors' words in turn."""
+
+    _last: tuple[Floats, Indices] | None = None
+
+    def assign(self, descriptors: Floats) -> Indices:
+        if self._last is None or not np.array_equal(self._last[0], descriptors):
+            self._last = descriptors, super().assign(descriptors)
+        return self._last[1]

@@ -1,0 +1,75 @@
+"""Views of a recording for the trainer, with its motion cached and its boxes attached."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import BinaryIO
+
+import numpy as np
+
+from egolog.motion.flow import Flow, MotionMeter
+from egolog.motion.view import View, Viewer
+from egolog.numeric import Floats
+from egolog.schema.drafts import replacing
+from egolog.schema.recipe import Analysis
+from egolog.sources.files import read_frames
+from egolog.sources.frame import Image
+from egolog_trainer.cache import Cache
+from egolog_trainer.labels.recording import Recording
+
+
+def motion_bytes(recording: Recording, analysis: Analysis) -> float:
+    """About how much of the cache a recording's motion takes."""
+    return recording.duration / analysis.step_s * 4 * analysis.pixels / analysis.cue_shrink**2
+
+
+def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) -> Iterator[View]:
+    """Optical flow is nearly all that the cues cost, and serves every setting of them.
+
+    So it is the flow that is cached. Maps of the spatial cue would also be too like pictures.
+    """
+    with ExitStack() as stack:
+        meter = MotionMeter(analysis.flow)
+        if cache and recording.duration:
+            entry = cache.entry("motion", recording.content, analysis)
+            if entry.exists():
+                meter = _Replay(analysis.flow, stack.enter_context(entry.open("rb")))
+            else:
+                draft = stack.enter_context(replacing(entry))
+                meter = _Record(analysis.flow, stack.enter_context(draft.open("wb")))
+        for view in filter(None, map(Viewer(analysis, meter).push, read_frames(recording.path))):
+            view.boxes = recording.boxes_at(view.time)
+            yield view
+
+
+class _Record(MotionMeter):
+    def __init__(self, method: str, file: BinaryIO) -> None:
+        super().__init__(method)
+        self._file = file
+
+    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
+        flow, camera = super().flow_and_camera(now, before, time)
+        for array in (time, flow, camera):
+            np.save(self._file, array)
+        return flow, camera
+
+
+class _Replay(MotionMeter):
+    """Measures afresh for a frame whose motion the recording run had no use for."""
+
+    def __init__(self, method: str, file: BinaryIO) -> None:
+        super().__init__(method)
+        self._file = file
+        self._next = self._read()
+
+    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
+        while self._next and self._next[0] < time:
+            self._next = self._read()
+        if self._next and self._next[0] == time:
+            return self._next[1], self._next[2]
+        return super().flow_and_camera(now, before, time)
+
+    def _read(self) -> list[np.ndarray]:
+        try:
+            return [np.load(self._file) for _ in range(3)]
+        except EOFError:
+            return []
