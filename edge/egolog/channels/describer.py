@@ -20,9 +20,12 @@ class Describer:
         self._attention = Attention(recipe)
         self._channels = make_channels(recipe)
         self.lag = max(channel.lag for channel in self._channels)
+        self.saliency: Saliency = {}  # of the last step
 
     def push(self, view: View) -> list[Block]:
-        saliency: Saliency | None = self._attention.look(view) if view.is_step else None
+        saliency = None
+        if view.is_step:
+            saliency = self.saliency = self._attention.look(view)
         return [block for channel in self._channels for block in channel.push(view, saliency)]
 
     def flush(self) -> list[Block]:
