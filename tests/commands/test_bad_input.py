@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from egolog import EgologError, load_model
 from logbook import egolog
-from toys import RECIPE, cli, complaints, fault, refusal, write_classes, write_table
+from toys import RECIPE, cli, complaints, refusal, write_classes, write_table
 
 
 def flipped(content, place):
@@ -80,7 +80,7 @@ def failed_training(toy, tmp_path, egolog_home):
         line = refusal("train", data, "-o", model, "--preset", recipe)
         assert model.read_bytes() == toy.model.read_bytes()
         assert list(model.parent.iterdir()) == [model]
-        assert not [path for path in egolog_home.rglob("*") if path.is_file()]
+        assert {path.name for path in egolog_home.glob("*")} <= {"cache"}
         return line
 
     return train
@@ -136,7 +136,6 @@ def test_a_bad_recipe(old, new, cause, toy, failed_training, tmp_path):
     assert cause in line.removeprefix(f"egolog: {recipe}: ")
 
 
-@fault("the system is singular in 32 bits", np.linalg.LinAlgError)
 def test_too_little_regularisation_is_refused_or_works(toy, tmp_path):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(RECIPE.replace("seed = 0", "regularisation = 1e-9"))

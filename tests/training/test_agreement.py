@@ -10,15 +10,23 @@ from sklearn.kernel_ridge import KernelRidge
 from egolog import load_model, recognise_file
 from egolog.recognition.histograms import layout
 from egolog.recognition.interpreter import Interpreter
-from egolog_trainer.features.steps import StepTable, encode_file
+from egolog.schema.recipe import Training
+from egolog.sources.files import duration
+from egolog_trainer.cache import open_cache
+from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.features.steps import StepTable
+from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning import heads
 from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.workers import no_progress
 
 
-def stored_steps(model, video, folder):
+def stored_steps(model, video):
     """The trainer's times and histograms."""
-    encode_file(video, model.recipe, model.vocabularies, folder / "steps")
-    table = StepTable([folder / "steps"], layout(model.recipe, model.vocabularies))
+    recording = Recording(video, "", duration(video), (), frozenset())
+    with open_cache() as cache:
+        [steps] = encode_recordings([model], [recording], cache, no_progress)
+    table = StepTable([steps[recording]], layout(model.recipe, model.vocabularies))
     chunks = table.chunks(np.arange(len(table.times)), slice(0, table.parts[-1].bins.stop))
     return table.times, np.concatenate([values for _, values in chunks])
 
@@ -37,9 +45,9 @@ def streamed_scores(model, videos):
     return np.array([[*s.by_label.values()] for found in findings for s in found.scores])
 
 
-def test_the_trainer_stores_the_histograms_that_the_recogniser_sees(demo, tmp_path):
+def test_the_trainer_stores_the_histograms_that_the_recogniser_sees(demo):
     model = load_model(demo.model)
-    stored_times, stored = stored_steps(model, demo.video, tmp_path)
+    stored_times, stored = stored_steps(model, demo.video)
     times, histograms = streamed_steps(model, demo.video)
     assert len(times) > 100
     np.testing.assert_array_equal(stored_times, times)
@@ -82,7 +90,9 @@ def test_every_machine_equals_a_kernel_ridge_refit_without_its_fold(seed):
     wanted = features[:, :3] + random.normal(0, 0.1, (70, 3)) > 0.1
     folds, regularisation = random.integers(0, 2 + seed, 70), 0.1 * 3**seed
     gram = features @ features.T
-    machines = fit_machines(gram.astype(np.float32), wanted, folds, regularisation)
+    machines = fit_machines(
+        gram.astype(np.float32), wanted, folds, Training(regularisation=regularisation)
+    )
 
     assert machines.duals.shape == (70, folds.max() + 2, 3)
     for machine in range(folds.max() + 2):  # the last leaves nothing out

@@ -5,7 +5,6 @@ import pytest
 
 from egolog_trainer.learning.examples import choose_samples
 from egolog_trainer.learning.folds import assign_folds
-from toys import fault
 
 
 def examples(labels, known=None):
@@ -49,7 +48,6 @@ def test_a_group_is_never_split(count):
     assert len(used) >= 3
 
 
-@fault("with under three groups, files take their place")
 def test_two_groups_are_not_split_either():
     """As when two people wore the camera, each for several recordings."""
     folds = folds_by_file(["p01", "p01", "p02", "p02"], [np.arange(20) % 2] * 4)

@@ -66,7 +66,7 @@ class MotionMeter:
         """The costly part, in a form that is small enough for the trainer to cache by `time`."""
         # Backwards, so that the flow lies on the pixels of the frame being described.
         if self._method == "farneback":
-            flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)  # type: ignore[call-overload]
+            flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)
         else:
             self._dis.setFinestScale(0)  # the frames are small already
             flow = self._dis.calc(now, before, None)  # type: ignore[call-overload]

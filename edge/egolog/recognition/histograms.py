@@ -28,6 +28,10 @@ class Part:
     used_for: tuple[Kind, ...]
 
     @property
+    def size(self) -> int:
+        return int(self.bins.stop - self.bins.start)
+
+    @property
     def name(self) -> str:
         return f"{self.block}/{self.pool}"
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -34,7 +35,7 @@ class _Description(msgspec.Struct):
 class _Envelope(msgspec.Struct):
     """The part that every format version shares."""
 
-    format_version: int
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
     digest: str
     model: msgspec.Raw
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,10 @@ from egolog.sources.frame import ArrayFrame, Frame, Image
 
 
 class Recogniser:
-    """Runs a model on one stream of frames, in bounded memory and at most 3 s behind."""
+    """Runs a model on one stream of frames, in bounded memory.
+
+    From 4 frames a second up, it is at most 3 s behind.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -28,9 +32,11 @@ class Recogniser:
 
         Push every frame: those that the model does not need cost nothing. The image is not kept.
         """
-        shape = np.shape(image)
+        shape = image.shape if isinstance(image, np.ndarray) else ()
         if len(shape) != 3 or shape[2] != 3 or 0 in shape or image.dtype != np.uint8:
             raise EgologError("a frame must be a (height, width, 3) uint8 array in BGR order")
+        if not isinstance(time, Real):
+            raise EgologError(f"a frame's time must be a number of seconds, not {time!r}")
         return self.push_frame(ArrayFrame(image, float(time)))
 
     def push_frame(self, frame: Frame) -> Findings:

@@ -63,7 +63,7 @@ def _require_enough(
         elif count == 0:
             problem = "none of its spans holds an analysed frame; label longer spans"
         elif counts.max() < _FEWEST_STEPS:
-            problem = f"it has {count}; give each label at least {_FEWEST_STEPS} pictures or a clip"
+            problem = f"no label has {_FEWEST_STEPS} pictures or a clip; add more"
         else:
             continue
         path = next(r.path for r in recordings if any(s.label == label for s in r.spans))

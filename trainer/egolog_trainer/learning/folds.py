@@ -10,14 +10,13 @@ from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.examples import Examples
 
 _MOST_FOLDS = 8
-_FEWEST_GROUPS = 3
 _PIECES_A_FILE = 5
 
 
 def assign_folds(recordings: Sequence[Recording], table: StepTable, examples: Examples) -> Indices:
     """(T,) fold numbers from 0. A group stays whole, and each label is spread over the folds.
 
-    With too few groups, files take their place, and with too few files, fifths of each file.
+    With a single group its files take the place of groups, and with a single file its fifths.
     """
     lengths = [rows.stop - rows.start for rows in table.files]
     groups = np.unique([recording.group for recording in recordings], return_inverse=True)[1]
@@ -25,7 +24,7 @@ def assign_folds(recordings: Sequence[Recording], table: StepTable, examples: Ex
     fifths = np.concatenate([np.arange(n) * _PIECES_A_FILE // max(n, 1) for n in lengths])
     for units in (groups[files], files, files * _PIECES_A_FILE + fifths):
         labelled = np.unique(units[examples.known])
-        if len(labelled) >= _FEWEST_GROUPS:
+        if len(labelled) > 1:
             break
     counts = np.zeros((units.max() + 1, examples.wanted.shape[1] + 1))
     np.add.at(counts, units, np.column_stack([examples.wanted, examples.known]))

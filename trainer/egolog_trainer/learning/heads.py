@@ -74,14 +74,15 @@ def _figures(
             if (s.kind, s.label) == (settings.kind, label)
         ]
         wanted, scores = held.wanted[held.known, column], held.scores[held.known, column]
-        testable = len(np.unique(held.folds[held.known][wanted])) > 1
+        groups = len({group for group, _ in spans})
+        testable = groups > 1 and len(np.unique(held.folds[held.known][wanted])) > 1
         figures.append(
             ClassFigures(
                 settings.kind,
                 label,
                 examples=len(spans),
                 seconds=sum(seconds for _, seconds in spans),
-                groups=len({group for group, _ in spans}),
+                groups=groups,
                 average_precision=float(average_precision_score(wanted, scores))
                 if testable
                 else None,

@@ -29,7 +29,7 @@ class FeatureMap:
         self.total_width = edges[-1]
 
     def width(self, part: Part) -> int:
-        return (part.bins.stop - part.bins.start) * VALUES_A_BIN
+        return part.size * VALUES_A_BIN
 
     def of_part(self, histograms: Floats, part: Part) -> Floats:
         """(N, the part's width) from its (N, bins)."""
