@@ -49,12 +49,12 @@ def test_events_are_those_of_brute_force_however_steps_are_chunked(seed, exclusi
     times = np.cumsum(random.uniform(0.25, 0.55, 40))
     log_odds, offsets = floats(random.normal(0, 4, (40, states))), random.normal(size=states)
     costs = random.uniform(0.3, 2, (states, states)) * (1 - np.eye(states))
-    expected = plain_events(times, times[-1] + 0.1, log_odds, exclusive, offsets, costs)
+    expected = plain_events(times, times[-1], log_odds, exclusive, offsets, costs)
     assert len(expected) >= 3
     for parts in [[slice(None)], [slice(k, k + 1) for k in range(40)], rig.chunks(40, seed)]:
         decoder = rig.decoder(LABELS, exclusive, offsets, costs, STEP_S)
         events = [event for part in parts for event in decoder.push(times[part], log_odds[part])]
-        events += decoder.push(times[:0], log_odds[:0], end=times[-1] + 0.1)
+        events += decoder.push(times[:0], log_odds[:0], last=True)
         found = sorted((e.label, e.start, e.end, e.confidence) for e in events)
         assert found == [pytest.approx(event, abs=1e-5) for event in expected]
 
