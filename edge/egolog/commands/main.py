@@ -31,6 +31,11 @@ COMMANDS = {
         "Train a model on labelled footage.",
         extra="trainer",
     ),
+    "evaluate": Command(
+        "egolog_trainer.commands.evaluate:evaluate",
+        "Score a model, or cross-validate a recipe.",
+        extra="trainer",
+    ),
     "cache": Command(
         "egolog_trainer.commands.cache:cache",
         "Show or clear the trainer's cache.",
@@ -40,6 +45,7 @@ COMMANDS = {
     "run": Command("egolog.commands.run:run", "Log the events in videos and stills."),
     "events": Command("egolog.commands.events:events", "List or export the logged events."),
     "coverage": Command("egolog.commands.events:coverage", "List when the camera was watching."),
+    "explain": Command("egolog.commands.explain:explain", "Draw what a model sees on footage."),
     "info": Command("egolog.commands.info:info", "Describe a model."),
 }
 
