@@ -1,7 +1,11 @@
 """A diary of handled objects and activities from a body-worn camera."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+# onnxruntime reports to Microsoft by default, and only a switch set before its import stops that.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from egolog.recognition.interpreter import Findings as Findings
