@@ -1,0 +1,1 @@
+"""Footage with what the recogniser computed drawn on it."""

@@ -1,0 +1,109 @@
+"""One explained frame: the footage, and under it a caption, the top scores and the timeline."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+import numpy as np
+
+from egolog.explain.lettering import Lettering
+from egolog.explain.palette import BRIGHT, GROUND, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.sight import Sight
+from egolog.explain.story import TOP_SCORES, Story
+from egolog.explain.timeline import Timeline
+from egolog.motion.view import Ticker
+from egolog.schema.events import Kind
+from egolog.sources.frame import ArrayFrame, Frame, Image, Size
+
+MOST_RATE = 30  # frames a second
+
+_STAGE = 960, 640  # the footage is scaled to fit in this
+_NARROWEST = 640
+_MARGIN, _ROW, _TEXT, _SMALL, _BADGE = 12, 22, 16, 13, 32  # pixels
+
+
+def explained_frames(
+    frames: Iterable[Frame], story: Story, sight: Sight, seconds: float, lettering: Lettering
+) -> Iterator[ArrayFrame]:
+    """Pages of one size. `story` is of the same `frames`, which last `seconds`: 0 for a still."""
+    page, shown = None, Ticker(1 / MOST_RATE)
+    for frame in frames:
+        sight.push(frame)
+        if shown.is_due(frame.time):
+            page = page or _Page(story, sight, frame.size, seconds, lettering)
+            yield ArrayFrame(page.draw(frame), frame.time)
+
+
+class _Page:
+    def __init__(
+        self, story: Story, sight: Sight, source: Size, seconds: float, lettering: Lettering
+    ) -> None:
+        self._story, self._sight, self._lettering = story, sight, lettering
+        self._colours = label_colours(story.labels)
+        scale = min(_STAGE[0] / source[0], _STAGE[1] / source[1])
+        self._size = _even(source[0] * scale), _even(source[1] * scale)
+        width = max(self._size[0], _NARROWEST)
+        self._timeline = None
+        if seconds:
+            self._timeline = Timeline(story, seconds, width - 2 * _MARGIN, lettering)
+        rows = min(TOP_SCORES, max(map(len, story.labels.values())))
+        self._scores_top = self._size[1] + _ROW + _MARGIN
+        self._timeline_top = self._scores_top + (rows + 1) * _ROW + _MARGIN
+        height = self._timeline_top + (self._timeline.height + _MARGIN if self._timeline else 0)
+        self._blank = np.full((_even(height), width, 3), GROUND, np.uint8)
+
+    def draw(self, frame: Frame) -> Image:
+        page, (width, height) = self._blank.copy(), self._size
+        left = (page.shape[1] - width) // 2
+        page[:height, left : left + width] = self._sight.shade(frame.bgr(self._size))
+        self._badges(page, frame.time)
+        self._caption(page, frame.time)
+        column = (page.shape[1] + _MARGIN) // len(self._story.labels)
+        for number, kind in enumerate(self._story.labels):
+            self._scores(page, kind, _MARGIN + number * column, column - 3 * _MARGIN)
+        if self._timeline:
+            area = page[self._timeline_top :][: self._timeline.height, _MARGIN:-_MARGIN]
+            self._timeline.draw(area, frame.time)
+        return page
+
+    def _badges(self, page: Image, time: float) -> None:
+        """The coverage state unless it is watching, and the events in progress."""
+        badges = [
+            (event.label, self._colours[event.kind, event.label], GROUND)
+            for kind in self._story.labels
+            for event in self._story.events_at(time)
+            if event.kind == kind
+        ]
+        if (state := self._story.state_at(time)) != "watching":
+            badges.insert(0, (f"not watching: {state}", WARNING, BRIGHT))
+        tops = range(_MARGIN, self._size[1] - _BADGE, _BADGE + 6)
+        for top, (text, colour, ink) in zip(tops, badges, strict=False):
+            room = min(self._lettering.width(text, 20), page.shape[1] // 2)
+            fill(page, _MARGIN, top, room + 20, _BADGE, colour)
+            self._lettering.write(page, text, (_MARGIN + 10, top + 23), 20, ink, room)
+
+    def _caption(self, page: Image, time: float) -> None:
+        write, baseline, right = self._lettering.write, self._size[1] + _ROW, page.shape[1]
+        kept = ", ".join(f"{name} {len(at)}" for name, at in self._sight.patches.items())
+        text = f"Saliency: {self._sight.pool}. Patches: {kept or 'none'}"
+        write(page, text, (_MARGIN, baseline), _SMALL, MUTED, right - 100)
+        if self._timeline:
+            tenths = round(time * 10)
+            clock = f"{timedelta(seconds=tenths // 10)}.{tenths % 10}"
+            write(page, clock, (right - 76, baseline), _SMALL, BRIGHT, 76)
+
+    def _scores(self, page: Image, kind: Kind, left: int, width: int) -> None:
+        write, baseline = self._lettering.write, self._scores_top + _TEXT
+        write(page, f"{kind} scores", (left, baseline), _SMALL, MUTED, width)
+        names, bar = width * 2 // 5, width * 3 // 5 - 44
+        for label, score in self._story.top_scores(kind, self._sight.step_time):
+            baseline += _ROW
+            write(page, label, (left, baseline), _TEXT, BRIGHT, names - 8)
+            fill(page, left + names, baseline - 12, bar, 12, TRACK)
+            colour = self._colours[kind, label]
+            fill(page, left + names, baseline - 12, round(bar * score), 12, colour)
+            write(page, f"{score:.2f}", (left + names + bar + 8, baseline), _TEXT, BRIGHT, 48)
+
+
+def _even(pixels: float) -> int:
+    """As 4:2:0 video needs."""
+    return max(2 * round(pixels / 2), 2)

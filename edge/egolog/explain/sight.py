@@ -1,0 +1,75 @@
+"""Where the recogniser looks, by its own viewer and describer, and how that is shown."""
+
+import cv2
+import numpy as np
+
+from egolog.channels.describer import Describer
+from egolog.motion.view import Viewer
+from egolog.numeric import Floats
+from egolog.recognition.histograms import layout
+from egolog.recognition.model import Model
+from egolog.schema.errors import EgologError
+from egolog.sources.frame import Frame, Image, Size, resized
+
+_LEVELS = np.linspace(0, 1, 256)[:, None, None]
+# By saliency: how much of the picture shows, and the amber glow that is added to it.
+_GAIN = np.uint8(255 * (0.45 + 0.35 * np.sqrt(_LEVELS)) * np.ones(3))
+_GLOW = np.uint8(_LEVELS * [0, 55, 95])
+_HALF_COLOUR = 40, 190, 255
+_PEN = np.ones((2, 2), np.uint8)
+_DOT_COLOUR = 255, 255, 160
+
+
+class Sight:
+    """One pool's saliency at the last step, and the patches of the channels that it weights."""
+
+    def __init__(self, model: Model, pool: str | None = None) -> None:
+        recipe = model.recipe
+        self.pool = next(iter(recipe.used_pools)) if pool is None else pool
+        if self.pool not in recipe.used_pools:
+            pools = ", ".join(recipe.used_pools)
+            raise EgologError(f"the model has no pool {pool!r}; it has {pools}")
+        self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe)
+        self._blocks = {p.block for p in layout(recipe, model.vocabularies) if p.pool == self.pool}
+        self.step_time = 0.0
+        self.patches: dict[str, Floats] = {}  # by block: (N, 2) centres, as shares of the frame
+        self._layers: tuple[Image, Image] | None = None
+
+    @property
+    def saliency(self) -> Floats:
+        return self._describer.saliency[self.pool]
+
+    def push(self, frame: Frame) -> None:
+        if (view := self._viewer.push(frame)) is None:
+            return
+        if view.is_step:
+            self.step_time, self.patches, self._layers = view.time, {}, None
+        for block in self._describer.push(view):
+            if block.name in self._blocks:
+                self.patches[block.name], self._layers = block.centres / view.size, None
+
+    def shade(self, picture: Image) -> Image:
+        """Salient places glow and the rest is dimmed; each kept patch has a dot at its centre.
+
+        Pictures are all of one size. Saliency is shown relative to its maximum, as a histogram
+        is normalised and feels no more than that.
+        """
+        self._layers = self._layers or self._paint((picture.shape[1], picture.shape[0]))
+        gain, glow = self._layers
+        return np.asarray(cv2.add(cv2.multiply(picture, gain, scale=1 / 255), glow), np.uint8)
+
+    def _paint(self, size: Size) -> tuple[Image, Image]:
+        levels = (self.saliency / max(self.saliency.max(), 1e-20) * 255).astype(np.uint8)
+        levels = resized(levels, size)
+        grey = cv2.cvtColor(levels, cv2.COLOR_GRAY2BGR)
+        gain, glow = (np.asarray(cv2.LUT(grey, np.asarray(t)), np.uint8) for t in (_GAIN, _GLOW))
+        # A glow alone is hard to tell from skin or wood, so a line marks half of the maximum.
+        line = np.nonzero(cv2.morphologyEx((levels > 127).view(np.uint8), cv2.MORPH_GRADIENT, _PEN))
+        gain[line], glow[line] = 0, _HALF_COLOUR
+        centres = np.zeros(size[::-1], np.uint8)
+        for shares in self.patches.values():
+            across, down = np.clip(shares * size - 0.5, 0, np.subtract(size, 1)).astype(int).T
+            centres[down, across] = 1
+        dots = np.nonzero(cv2.dilate(centres, _PEN))
+        gain[dots], glow[dots] = 0, _DOT_COLOUR
+        return gain, glow

@@ -1,0 +1,68 @@
+"""A strip with all the events of a video, and a cursor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from egolog.explain.lettering import Colour, Lettering
+from egolog.explain.palette import BRIGHT, GROUND, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.story import Story
+from egolog.sources.frame import Image
+
+_LANE, _GAP, _TEXT = 18, 3, 13  # pixels
+_NAMES = 64  # pixels left of the lanes
+_MOST_LANES = 3  # for one kind; beyond that, events cover each other
+_NARROWEST_NAMED = 30  # pixels
+
+_Bar = tuple[float, float, str, Colour]  # start, end, text, colour
+
+
+class Timeline:
+    def __init__(self, story: Story, seconds: float, width: int, lettering: Lettering) -> None:
+        self._seconds, self._width, self._lettering = seconds, width, lettering
+        colours = label_colours(story.labels)
+        rows: dict[str, list[_Bar]] = {kind: [] for kind in story.labels}
+        for event in story.events:
+            colour = colours[event.kind, event.label]
+            rows[event.kind].append((event.start, event.end, event.label, colour))
+        if story.lapses:
+            rows["coverage"] = [(s.start, s.end, s.state, WARNING) for s in story.lapses]
+        self._strip = np.vstack(
+            [
+                self._lane("" if number else name, bars)
+                for name, row in rows.items()
+                for number, bars in enumerate(_lanes(row))
+            ]
+        )
+        self.height = len(self._strip)
+
+    def draw(self, area: Image, time: float) -> None:
+        area[:] = self._strip
+        fill(area, self._x(time) - 2, 0, 4, self.height, GROUND)
+        fill(area, self._x(time) - 1, 0, 2, self.height, BRIGHT)
+
+    def _lane(self, name: str, bars: Sequence[_Bar]) -> Image:
+        lane = np.full((_LANE + _GAP, self._width, 3), GROUND, np.uint8)
+        self._lettering.write(lane, name, (0, _TEXT + 1), _TEXT, MUTED, _NAMES)
+        fill(lane, _NAMES, 1, self._width - _NAMES, _LANE, TRACK)
+        for start, end, text, colour in bars:
+            left, width = self._x(start), max(self._x(end) - self._x(start) - 1, 1)
+            fill(lane, left, 1, width, _LANE, colour)
+            if width >= _NARROWEST_NAMED:
+                ink = BRIGHT if colour == WARNING else GROUND
+                self._lettering.write(lane, text, (left + 4, _TEXT + 1), _TEXT, ink, width - 6)
+        return lane
+
+    def _x(self, time: float) -> int:
+        return _NAMES + round(min(time / self._seconds, 1) * (self._width - _NAMES - 1))
+
+
+def _lanes(bars: Sequence[_Bar]) -> list[list[_Bar]]:
+    """Each bar, in order of start, goes to the first lane that is free."""
+    lanes: list[list[_Bar]] = [[]]
+    for bar in bars:
+        free = [lane for lane in lanes if not lane or lane[-1][1] <= bar[0]]
+        if not free and len(lanes) < _MOST_LANES:
+            lanes.append([])
+        (free[0] if free else lanes[-1]).append(bar)
+    return lanes
