@@ -1,7 +1,7 @@
 """Save synthetic takes as video files and a label table."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from egolog.sources.writer import VideoWriter
@@ -17,10 +17,16 @@ def write_take(take: Take, path: Path) -> None:
 def write_labels(takes_by_path: Mapping[Path, Take], table_path: Path) -> None:
     """One group a take. The videos lie in the table's folder or below it.
 
-    A take in which nothing is handled is listed as reviewed throughout.
+    A take in which nothing is handled is listed as reviewed throughout. The true boxes go
+    to a second table: boxes.csv beside labels.csv, and NAME-boxes.csv beside any other NAME.csv.
     """
-    with table_path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
+    prefix = "" if table_path.stem == "labels" else f"{table_path.stem}-"
+    with (
+        table_path.open("w", newline="", encoding="utf-8") as file,
+        table_path.with_stem(f"{prefix}boxes").open("w", newline="", encoding="utf-8") as box_file,
+    ):
+        table, boxes = csv.writer(file), csv.writer(box_file)
+        boxes.writerow(["file", "start", "end", "kind", "label", "box"])
         table.writerow(["file", "start", "end", "kind", "label", "group"])
         for path, take in takes_by_path.items():
             video = path.resolve().relative_to(table_path.parent.resolve())
@@ -30,3 +36,13 @@ def write_labels(takes_by_path: Mapping[Path, Take], table_path: Path) -> None:
                 table.writerow([video.as_posix(), *times, span.kind, span.label, group])
             if not take.spans:
                 table.writerow([video.as_posix(), "", "", "reviewed", "", group])
+            boxes.writerows([video.as_posix(), *row] for row in _box_rows(take))
+
+
+def _box_rows(take: Take) -> Iterator[list[str]]:
+    """A row for each frame that shows a held object, from half a frame before it to half after."""
+    for index in range(round(take.duration * RATE)):
+        edges = [round(edge, 4) for edge in take.box(index / RATE) or ()]
+        if edges and edges[0] < edges[2] and edges[1] < edges[3]:
+            times = (f"{max(index + half, 0) / RATE:.4f}" for half in (-0.5, 0.5))
+            yield [*times, "box", "", " ".join(map(str, edges))]

@@ -11,7 +11,7 @@ from pathlib import Path
 from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.sources.files import duration, is_still, read_frames
-from egolog_trainer.labels.recording import Recording, Span
+from egolog_trainer.labels.recording import Recording, Span, TimedBox
 from egolog_trainer.labels.rows import Row, is_none, name_key
 
 ROUNDING = 1.0  # seconds that a time may be off by, since people round to whole ones
@@ -21,16 +21,30 @@ _Timed = tuple[Row, float, float]  # a row with its start and end, checked again
 
 
 def assemble(rows: list[Row]) -> list[Recording]:
+    real = {path: _real_path(path) for path in {row.path for row in rows}}
+    boxed: dict[Path, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.box:
+            boxed[real[row.path]].append(row)
+    if all(row.box for row in rows) and rows:
+        raise EgologError(f"{rows[0].where}: there are only boxes; give the labels' table too")
+    rows = [row for row in rows if not row.box]
     labels = _spellings(row.label for row in rows)
     groups = _spellings(row.group for row in rows)
     by_file: dict[Path, list[Row]] = defaultdict(list)
-    real = {path: _real_path(path) for path in {row.path for row in rows}}
     for row in rows:
         by_file[real[row.path]].append(
             replace(row, label=labels[row.label], group=groups[row.group])
         )
     taught = frozenset(kind for kind in KINDS if any(row.kind == kind for row in rows))
-    recordings = [_recording(own, taught or frozenset(KINDS)) for own in by_file.values()]
+    recordings = [
+        _recording(own, boxed.pop(path, []), taught or frozenset(KINDS))
+        for path, own in by_file.items()
+    ]
+    for row, *_ in boxed.values():
+        logging.getLogger("egolog").warning(
+            f"{row.where}: {row.path} has no labels, so its boxes are ignored"
+        )
     return sorted(recordings, key=lambda recording: recording.path)
 
 
@@ -52,7 +66,7 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
     return {name: best[name_key(name)] for name in given}
 
 
-def _recording(rows: list[Row], taught: frozenset[Kind]) -> Recording:
+def _recording(rows: list[Row], boxed: list[Row], taught: frozenset[Kind]) -> Recording:
     """One file from all of its rows. A "none" of no kind stands for every kind in `taught`."""
     length = _checked_duration(rows[0])
     path = rows[0].path.parent.resolve() / rows[0].path.name  # a link keeps its own suffix
@@ -79,6 +93,7 @@ def _recording(rows: list[Row], taught: frozenset[Kind]) -> Recording:
         kinds=frozenset(kinds),
         reviewed=tuple(reviewed),
         group_stated=bool(group),
+        boxes=tuple(sorted({TimedBox(*_interval(r, length), r.box) for r in boxed if r.box})),
     )
 
 

@@ -1,10 +1,13 @@
 """Labelled footage, in the one form that every label reader returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from egolog.motion.view import Box
+from egolog.numeric import Times
 from egolog.schema.content import content_digest
 from egolog.schema.events import Kind
 
@@ -19,7 +22,7 @@ class Span:
     end: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class TimedBox:
     """Where a handled object is, from `start` to `end` in seconds."""
 
@@ -39,11 +42,16 @@ class Recording:
     kinds: frozenset[Kind]  # the kinds for which unlabelled time means "none"
     reviewed: tuple[tuple[float, float], ...] = ()  # if any, time outside these is ignored
     group_stated: bool = True  # False where the group is just the recording itself
-    boxes: tuple[TimedBox, ...] = ()
+    boxes: tuple[TimedBox, ...] = field(default=(), hash=False)  # too many to hash
 
     @cached_property
     def content(self) -> str:
         return content_digest(self.path)
 
     def boxes_at(self, time: float) -> list[Box]:
-        return [box.edges for box in self.boxes if box.start <= time < box.end]
+        starts, ends = self._box_times
+        return [self.boxes[k].edges for k in np.flatnonzero((starts <= time) & (time < ends))]
+
+    @cached_property
+    def _box_times(self) -> tuple[Times, Times]:
+        return np.array([b.start for b in self.boxes]), np.array([b.end for b in self.boxes])

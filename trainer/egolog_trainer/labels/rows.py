@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from egolog.motion.view import Box
 from egolog.schema.events import Kind
+
+RowKind = Kind | Literal["reviewed", "box"] | None  # None goes with the label "none": of every kind
 
 KIND_NAMES: dict[str, Kind] = {
     "object": "object",
@@ -19,10 +22,11 @@ KIND_NAMES: dict[str, Kind] = {
 class Row:
     where: str  # for messages: "labels.csv, row 3"
     path: Path
-    kind: Kind | Literal["reviewed"] | None  # None goes with the label "none": of every kind
+    kind: RowKind
     label: str
     group: str = ""  # empty if not stated
     times: tuple[float, float] | None = None  # start and end in seconds; None for the whole file
+    box: Box | None = None  # in rows of kind box, and no others
 
 
 def name_key(name: str) -> str:

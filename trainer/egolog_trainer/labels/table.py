@@ -6,15 +6,15 @@ import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
+from egolog.motion.view import Box
 from egolog.schema.errors import EgologError
-from egolog.schema.events import Kind
-from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
+from egolog_trainer.labels.rows import KIND_NAMES, Row, RowKind, is_none, name_key
 from egolog_trainer.labels.times import read_times, shows_decimal_comma
 
 _REQUIRED = ("file", "start", "end", "kind", "label")
-_COLUMNS = (*_REQUIRED, "group")
+_USUAL = (*_REQUIRED, "group")
+_COLUMNS = (*_USUAL, "box")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
 
 _Records = Iterator[tuple[str, list[str]]]  # each row's place and cells
@@ -60,7 +60,7 @@ def _find_header(table: Path, text: str) -> tuple[list[str], _Records]:
             return header, _records(table, text, delimiter, number)
     raise EgologError(
         f"{table}: found no column named {', '.join(missing)}; "
-        f"the header should be {','.join(_COLUMNS)}"
+        f"the header should be {','.join(_USUAL)}"
     )
 
 
@@ -94,19 +94,45 @@ def _row(where: str, cells: dict[str, str], folder: Path, decimal_comma: bool) -
     if not cells["file"]:
         raise EgologError(f"{where}: the file is missing; name it in every row")
     kind = _kind(where, cells)
-    if kind != "reviewed" and not cells["label"]:
+    if kind not in ("reviewed", "box") and not cells["label"]:
         raise EgologError(f"{where}: the label is missing")
     times = read_times(where, cells["start"], cells["end"], decimal_comma)
     path = folder / cells["file"].replace("\\", "/")
-    return Row(where, path, kind, cells["label"], cells["group"], times)
+    if cells["box"] and kind != "box":
+        raise EgologError(f"{where}: a box needs a row of its own, of kind box")
+    box = _box(where, cells["box"]) if kind == "box" else None
+    return Row(where, path, kind, cells["label"], cells["group"], times, box)
 
 
-def _kind(where: str, cells: dict[str, str]) -> Kind | Literal["reviewed"] | None:
+def _box(where: str, cell: str) -> Box:
+    try:
+        left, top, right, bottom = map(float, cell.replace(",", ".").split())
+    except ValueError:
+        raise EgologError(
+            f"{where}: the box is {cell!r}; in a column named box, write left, top, right and "
+            "bottom with spaces between, as in 0.2 0.1 0.6 0.5"
+        ) from None
+    if not all(0 <= edge <= 1 for edge in (left, top, right, bottom)):
+        raise EgologError(
+            f"{where}: the box {cell!r} leaves the frame; give shares of it from 0 to 1, not pixels"
+        )
+    if left >= right or top >= bottom:
+        raise EgologError(
+            f"{where}: the box {cell!r} is empty; give left, top, right and bottom, not a size"
+        )
+    return left, top, right, bottom
+
+
+def _kind(where: str, cells: dict[str, str]) -> RowKind:
     name = name_key(cells["kind"])
     if name == "reviewed":
         return "reviewed"
+    if name == "box":
+        return "box"
     if name in KIND_NAMES:
         return KIND_NAMES[name]
     if not name and is_none(cells["label"]):
         return None
-    raise EgologError(f"{where}: the kind is {cells['kind']!r}, not object, activity or reviewed")
+    raise EgologError(
+        f"{where}: the kind is {cells['kind']!r}, not object, activity, reviewed or box"
+    )
