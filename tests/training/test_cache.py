@@ -1,0 +1,196 @@
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import toys
+from egolog.motion.flow import MotionMeter
+from egolog.recognition.model_file import save_model
+from egolog_trainer.cache import cache_entries, open_cache
+from egolog_trainer.evaluation.outcomes import cross_validate
+from egolog_trainer.features.footage import read_views
+from egolog_trainer.labels import read_labels
+from egolog_trainer.recipes import load_recipe
+from egolog_trainer.training import train_model
+from egolog_trainer.workers import no_progress
+from toys import refusal, succeed
+
+SAMPLING, CLUSTERING, COUNTING = "Sampling descriptors", "Learning vocabularies", "Counting words"
+
+
+@pytest.fixture
+def recordings(toy, tmp_path):
+    """Two of the toy takes, as copies that a test may change."""
+    return [
+        replace(recording, path=shutil.copy(recording.path, tmp_path / recording.path.name))
+        for recording in read_labels([toy.labels])[:2]
+    ]
+
+
+@pytest.fixture
+def run(toy, tmp_path):
+    """Train, and give the model file's bytes and the number of jobs in each cached stage."""
+
+    def run(recordings, *changes):
+        jobs = {}
+
+        def progress(items, stage, total):
+            jobs[stage] = total
+            return items
+
+        model = train_model(recordings, load_recipe(str(toy.recipe), changes), progress)
+        save_model(model, tmp_path / "model")
+        done = {stage: jobs[stage] for stage in (SAMPLING, CLUSTERING, COUNTING) if stage in jobs}
+        return (tmp_path / "model").read_bytes(), done
+
+    return run
+
+
+def add_entries(*keys):
+    """Entries of 1000 bytes, from least to most recently used."""
+    with open_cache() as cache:
+        paths = [cache.entry("test", key) for key in keys]
+        for age, path in enumerate(paths):
+            path.write_bytes(bytes(1000))
+            os.utime(path, (age, age))
+    return paths
+
+
+def test_a_second_training_needs_no_footage_and_gives_the_same_bytes(recordings, run):
+    model, done = run(recordings)
+    assert done == {SAMPLING: 2, CLUSTERING: 4, COUNTING: 2}
+    for recording in recordings:
+        recording.path.unlink()  # its digest is known by now
+    assert run(recordings) == (model, {})
+
+
+def test_a_renamed_file_hits_and_a_changed_one_misses(recordings, run, tmp_path):
+    model, _ = run(recordings)
+    first, second = recordings
+    renamed = replace(second, path=second.path.rename(tmp_path / "z.mp4"))
+    assert run([first, renamed]) == (model, {})
+    changed = replace(second, path=toys.write_video(renamed.path, toys.frames(seed=5)))
+    other, done = run([first, changed])
+    assert done == {SAMPLING: 1, CLUSTERING: 4, COUNTING: 2}
+    assert other != model
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"),
+    [
+        ("training.regularisation=3", {}),
+        ("channels.colour.words=[2,4]", {CLUSTERING: 1, COUNTING: 2}),
+        ("cues.sigma_deg=9", {SAMPLING: 2, CLUSTERING: 4, COUNTING: 2}),
+        ("analysis.flow=farneback", {SAMPLING: 2, CLUSTERING: 4, COUNTING: 2}),
+    ],
+)
+def test_a_setting_redoes_what_depends_on_it_as_if_from_cold(change, redone, recordings, run):
+    model, _ = run(recordings)
+    changed, done = run(recordings, change)
+    assert done == redone
+    succeed("cache", "--clear")
+    assert run(recordings, change)[0] == changed != model
+
+
+def test_a_label_edit_reuses_the_histograms(recordings, run):
+    model, _ = run(recordings)
+    first, second = recordings
+    spans = tuple(replace(span, end=span.end - 1) for span in first.spans)
+    edited, done = run([replace(first, spans=spans), second])
+    assert done == {}
+    assert edited != model
+
+
+def test_replayed_motion_is_the_measured_motion(toy, recordings, monkeypatch):
+    analysis = load_recipe(str(toy.recipe)).analysis
+
+    def motions(cache, every=1):
+        views = enumerate(read_views(recordings[0], analysis, cache))
+        return [(v.motion.origin, v.motion.camera) for n, v in views if n and n % every == 0]
+
+    measured = motions(None)
+    with open_cache() as cache:
+        np.testing.assert_equal(motions(cache, every=2), measured[1::2])
+        np.testing.assert_equal(motions(cache), measured)  # half of it was never recorded
+        monkeypatch.delattr(MotionMeter, "flow_and_camera")
+        np.testing.assert_equal(motions(cache, every=4), measured[3::4])
+
+
+def test_a_held_out_file_changes_nothing_in_its_folds_model(toy, tmp_path):
+    """Seen through the scores of another file in its group."""
+    takes = read_labels([toy.labels])
+    takes = [replace(take, group=group) for take, group in zip(takes, "aabb", strict=True)]
+    video = toys.write_video(tmp_path / "other.mp4", toys.frames([(2, 9, "blue", "lifting")], 7))
+    spans = tuple(replace(span, label="new", start=2, end=9) for span in takes[1].spans[:2])
+
+    def scores(second):
+        recordings, recipe = [takes[0], second, *takes[2:]], load_recipe(str(toy.recipe))
+        (outcomes,) = cross_validate(recordings, [recipe], None, "map", no_progress)
+        assert not any(outcome.trained_on for outcome in outcomes)
+        return {o.recording: ([t.scores for t in o.scores.values()], o.events) for o in outcomes}
+
+    before, after = scores(takes[1]), scores(replace(takes[1], path=video, spans=spans))
+    np.testing.assert_equal(after[takes[0]], before[takes[0]])
+    assert after[takes[2]][1] != before[takes[2]][1]  # the fold that did learn from it
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permission bits are POSIX")
+def test_only_the_owner_can_reach_it_even_in_an_open_home(recordings, run, egolog_home):
+    egolog_home.mkdir()
+    egolog_home.chmod(0o755)
+    run(recordings)
+    assert {path.suffix for path in cache_entries()} >= {".samples", ".words", ".motion", ".steps"}
+    for folder in {egolog_home / "cache", *(path.parent for path in cache_entries())}:
+        assert folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_the_limit_removes_the_least_recently_used(monkeypatch):
+    first, _, third = add_entries(1, 2, 3)
+    monkeypatch.setenv("EGOLOG_CACHE_GB", "2.5e-6")
+    with open_cache() as cache:
+        assert cache.entry("test", 1) == first
+    assert set(cache_entries()) == {first, third}
+
+
+def test_a_limit_of_zero_keeps_nothing_and_changes_no_model(recordings, run, monkeypatch):
+    monkeypatch.setenv("EGOLOG_CACHE_GB", "0")
+    model, _ = run(recordings)
+    assert cache_entries() == []
+    monkeypatch.delenv("EGOLOG_CACHE_GB")
+    assert run(recordings)[0] == model
+
+
+@pytest.mark.parametrize("limit", ["lots", "nan", "inf"])
+def test_a_bad_limit_is_refused(limit, monkeypatch):
+    monkeypatch.setenv("EGOLOG_CACHE_GB", limit)
+    assert "number of gigabytes" in refusal("cache")
+
+
+def test_clearing_removes_entries_and_drafts_and_nothing_else(egolog_home):
+    (entry,) = add_entries(1)
+    (entry.parent / ".egolog-draft").mkdir()
+    (egolog_home / "notes").write_text("mine")
+    assert str(egolog_home / "cache") in succeed("cache")
+    assert entry.exists()
+    assert "0.00 GB" in succeed("cache", "--clear")
+    assert list(entry.parent.iterdir()) == []
+    assert (egolog_home / "notes").read_text() == "mine"
+
+
+def test_nothing_is_removed_until_another_process_has_gone(monkeypatch):
+    entries = add_entries(1, 2)
+    code = "from egolog_trainer.cache import *\nwith open_cache(): print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as other:
+        assert other.stdout.readline()
+        assert "in use" in refusal("cache", "--clear")
+        monkeypatch.setenv("EGOLOG_CACHE_GB", "0")
+        add_entries()
+        assert cache_entries() == entries
+        other.kill()  # so it leaves its mark behind
+    succeed("cache", "--clear")
+    assert cache_entries() == []
