@@ -41,7 +41,8 @@ class Network:
 @lru_cache(maxsize=4)
 def _open_session(graph: bytes) -> Any:
     """Shared, as each of many short files makes its own recogniser. Sessions hold no state."""
-    import onnxruntime  # slow to load, and most models do without
+    # Slow to load, and most models do without.
+    import onnxruntime  # type: ignore[import-untyped]
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from google.protobuf.message import Error as ProtobufError
 from onnx.utils import Extractor
 
 from egolog.channels.network import Network
@@ -23,7 +22,7 @@ def read_graph(path: Path) -> bytes:
     try:
         model = onnx.shape_inference.infer_shapes(onnx.load(path, format="protobuf"))
         graph = serialize(model)
-    except (OSError, ValueError, ProtobufError, onnx.checker.ValidationError) as error:
+    except Exception as error:  # those of protobuf, of onnx and of the system share no other base
         cause = " ".join(str(error).split())
         raise EgologError(f"{path}: not a readable ONNX model: {cause}") from error
     try:
