@@ -1,5 +1,6 @@
 """`egolog evaluate`."""
 
+import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -11,9 +12,10 @@ import typer
 from egolog.commands.printing import Format, counted, printable, write_rows
 from egolog.commands.progress import show_progress
 from egolog.recognition.model_file import load_model
+from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
-from egolog_trainer.commands.arguments import DataArgument, SetOption
+from egolog_trainer.commands.arguments import DataArgument, SetOption, require_writable
 from egolog_trainer.evaluation import tables
 from egolog_trainer.evaluation.cautions import cautions
 from egolog_trainer.evaluation.comparisons import compare
@@ -65,6 +67,9 @@ def evaluate(
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report with plots.")
+    ] = None,
 ) -> None:
     """Score a model on labelled footage, or cross-validate a recipe by group."""
     if model_file:
@@ -77,6 +82,9 @@ def evaluate(
     recordings = read_labels(data)
     if not any(r.spans or (r.kinds and r.duration) for r in recordings):
         raise EgologError("nothing to score: the labels name no object and no activity")
+    if report:
+        inputs = [*data, model_file or Path(preset or DEFAULT_PRESET)]
+        _require_report_path(report, [*inputs, *(recording.path for recording in recordings)])
 
     if model_file:
         tested = f"Model {model_file.name}"
@@ -95,6 +103,19 @@ def evaluate(
         print(msgspec.json.encode(evaluation).decode())
     else:
         _print_tables(evaluation)
+    if report:
+        from egolog_trainer.evaluation.report import render_report  # slow to import
+
+        page = render_report(evaluation, [outcomes for _, outcomes in runs])
+        with replacing(report) as draft:
+            draft.write_text(page, encoding="utf-8")
+        print(f"Wrote {printable(str(report))}", file=sys.stderr)
+
+
+def _require_report_path(report: Path, inputs: Sequence[Path]) -> None:
+    require_writable(report, inputs)
+    if report.exists() and report.suffix.lower() not in (".html", ".htm"):
+        raise EgologError(f"{report}: it exists and is not a web page; name another file")
 
 
 def _refuse_training_options(**options: object) -> None:
@@ -131,11 +152,10 @@ def _extent(recordings: Sequence[Recording]) -> str:
 def _print_tables(evaluation: tables.Evaluation) -> None:
     result = evaluation.variants[0]
     print(printable(evaluation.subject))
+    shown = []
     if result.settings:
         print("Pooled figures ± their standard deviation over the groups")
-        shown = [tables.variant_table(evaluation.variants)]
-    else:
-        shown = []
+        shown.append(tables.variant_table(evaluation.variants))
     if len(evaluation.variants) == 1:
         shown += [tables.figure_table(result), *map(tables.class_table, result.breakdowns)]
         if 1 < len(result.groups) <= _MOST_GROUPS_PRINTED:

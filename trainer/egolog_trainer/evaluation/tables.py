@@ -24,18 +24,31 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+def is_rate(figure: str) -> bool:
+    """Lower is better for a rate. Every other figure runs from 0 up to 1."""
+    return figure.endswith("_per_hour")
+
+
 def number(value: float | None, figure: str = "") -> str:
     if value is None:
         return "–"
-    return f"{value:.1f}" if figure.endswith("_per_hour") else f"{value:.3f}"
+    return f"{value:.1f}" if is_rate(figure) else f"{value:.3f}"
 
 
-def setting_texts(result: Result) -> list[str]:
+def _setting_texts(result: Result) -> list[str]:
     """The values that set a variant apart, as they are written after --set."""
     return [
         json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str).replace('"', "")
         for value in result.settings.values()
     ]
+
+
+def variant_name(result: Result) -> str:
+    return ", ".join(_setting_texts(result))
+
+
+def assignments(result: Result) -> str:
+    return ", ".join(map("{}={}".format, result.settings, _setting_texts(result)))
 
 
 def main_figures(results: Sequence[Result]) -> list[str]:
@@ -78,7 +91,7 @@ def variant_table(results: Sequence[Result]) -> Table:
         return number(result.figures.get(name), name) + deviation
 
     names = main_figures(results)
-    rows = [[*setting_texts(r), *(cell(r, name) for name in names)] for r in results]
+    rows = [[*_setting_texts(r), *(cell(r, name) for name in names)] for r in results]
     return Table((*results[0].settings, *names), rows)
 
 

@@ -1,0 +1,89 @@
+"""Truth against found over time, as SVG paths whose size does not grow with the footage."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
+
+from egolog.schema.events import Coverage
+from egolog_trainer.evaluation.comparisons import TICK_S, Comparison, reviewed_time
+from egolog_trainer.evaluation.intervals import merged
+from egolog_trainer.labels.recording import Span
+
+COLUMNS = 600  # across a timeline; a shorter event is widened to one of them
+_MOST_LANES = 12
+_MARK_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, math.inf)
+_MOST_MARKS = 10
+
+
+@dataclass(frozen=True)
+class Lane:
+    label: str
+    truth: str  # SVG paths along y = 0
+    found: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    name: str
+    wrong: float  # the share of the reviewed time
+    lanes: list[Lane]
+    left_out: int  # lanes
+    coverage: dict[str, str]  # a path for each state
+    ignored: str  # the path of the time that was not reviewed
+    marks: dict[str, float]  # clock times, and their share of the width
+
+
+def wrong_seconds(comparison: Comparison) -> float:
+    return TICK_S * int((comparison.present != comparison.said).any(axis=1).sum())
+
+
+def timeline(comparison: Comparison, name: str) -> Timeline:
+    """With a lane for each of the labels that are true or found for longest."""
+    recording = comparison.outcome.recording
+    duration = recording.duration
+
+    def path(items: Iterable[Span | Coverage]) -> str:
+        return _path(((item.start, item.end) for item in items), duration)
+
+    seconds: Counter[str] = Counter()
+    for span in (*comparison.truth, *comparison.found):
+        seconds[span.label] += math.ceil(span.end - span.start)
+    lanes = [
+        Lane(
+            label,
+            path(span for span in comparison.truth if span.label == label),
+            path(span for span in comparison.found if span.label == label),
+        )
+        for label in sorted(label for label, _ in seconds.most_common(_MOST_LANES))
+    ]
+    states: dict[str, list[Coverage]] = defaultdict(list, watching=[])  # the others lie on top
+    for coverage in comparison.outcome.coverage:
+        states[coverage.state].append(coverage)
+    edges = [0.0, *(edge for span in reviewed_time(recording) for edge in span), duration]
+    gaps = [(start, end) for start, end in list(pairwise(edges))[::2] if start < end]
+    return Timeline(
+        name,
+        wrong_seconds(comparison) / (TICK_S * max(len(comparison.present), 1)),
+        lanes,
+        len(seconds) - len(lanes),
+        {state: path(own) for state, own in states.items()},
+        _path(gaps, duration),
+        _marks(duration),
+    )
+
+
+def _path(intervals: Iterable[tuple[float, float]], duration: float) -> str:
+    scale = COLUMNS / duration
+    columns = ((round(start * scale), round(end * scale)) for start, end in intervals)
+    runs = merged((first, max(stop, first + 1)) for first, stop in columns)
+    return "".join(f"M{first} 0H{stop}" for first, stop in runs)
+
+
+def _marks(duration: float) -> dict[str, float]:
+    step = next(step for step in _MARK_STEPS_S if duration / step <= _MOST_MARKS)
+    times = [0, *(step * count for count in range(1, math.ceil(0.96 * duration / step)))]
+    hours = "" if duration >= 3600 else "0:"
+    return {str(timedelta(seconds=time)).removeprefix(hours): time / duration for time in times}
