@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from egolog_trainer.evaluation.intervals import covered, merged, pieces_within
 from egolog_trainer.evaluation.matching import edit_distance, edit_score, match_events
 from egolog_trainer.evaluation.measures import average_precision, confusion, spread
+from egolog_trainer.labels.intervals import covered, merged, pieces_within
 from egolog_trainer.labels.recording import Span
 
 

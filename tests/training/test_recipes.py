@@ -84,7 +84,6 @@ def test_lists_of_words_and_inline_tables():
     assert (recipe.pools["scene"].cues, recipe.name) == ((), "a, b=c")
 
 
-@toys.fault("a bare word that starts with true- or false- is cut at the hyphen", EgologError)
 def test_a_word_may_start_like_a_boolean():
     assert load_recipe(changes=["name=true-colour"]).name == "true-colour"
 
@@ -122,7 +121,6 @@ def test_a_mistake_is_named_in_one_line(change, cause):
     assert "\n" not in str(raised.value)
 
 
-@toys.fault("a repeated key replaces the earlier sweep without a word")
 def test_no_value_of_a_key_that_is_swept_twice_is_lost():
     swept = sweep_recipes("standard", [], ["cues.blur=0,0.1", "cues.blur=0.2"])
     assert [recipe.cues.blur for _, recipe in swept] == [0, 0.1, 0.2]

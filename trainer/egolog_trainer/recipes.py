@@ -16,7 +16,7 @@ from egolog.schema.recipe import Recipe
 DEFAULT_PRESET = "standard"
 
 _QUOTED_OR_BARE_WORD = re.compile(
-    r""""[^"]*"|'[^']*'|(?<![\w.])(?!true\b|false\b)([a-zA-Z][\w-]*)"""
+    r""""[^"]*"|'[^']*'|(?<![\w.])(?!(?:true|false)(?![\w-]))([a-zA-Z][\w-]*)"""
 )
 
 
@@ -32,7 +32,10 @@ def sweep_recipes(
     fixed = dict(map(_parse, changes))
     if several := [key for key, values in fixed.items() if len(values) > 1]:
         raise EgologError(f"{several[0]}: one value only; write a list in brackets, as [1,2]")
-    varied, recipes = dict(map(_parse, sweeps)), []
+    varied: dict[str, list[Any]] = {}
+    for key, options in map(_parse, sweeps):
+        varied.setdefault(key, []).extend(options)
+    recipes = []
     for values in product(*varied.values()):
         settings, chosen = _read(preset), dict(zip(varied, values, strict=True))
         for key, value in ({key: value for key, [value] in fixed.items()} | chosen).items():

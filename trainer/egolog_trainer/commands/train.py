@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from egolog.commands.info import print_figures
+from egolog.commands.outputs import require_writable
 from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.recognition.model_file import load_model, save_model
@@ -14,7 +15,6 @@ from egolog_trainer.commands.arguments import (
     DataArgument,
     PresetOption,
     SetOption,
-    require_writable,
 )
 from egolog_trainer.labels import read_labels
 from egolog_trainer.recipes import DEFAULT_PRESET, load_recipe

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from egolog.schema.events import Coverage
 from egolog_trainer.evaluation.comparisons import TICK_S, Comparison, reviewed_time
-from egolog_trainer.evaluation.intervals import merged
+from egolog_trainer.labels.intervals import merged
 from egolog_trainer.labels.recording import Span
 
 COLUMNS = 600  # across a timeline; a shorter event is widened to one of them
