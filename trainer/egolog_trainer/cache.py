@@ -21,8 +21,8 @@ from egolog.schema.home import home_folder, make_home_folder
 LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
 _DEFAULT_LIMIT_GB = 5
 _CODE = {
-    "egolog": ("sources", "motion", "saliency", "channels", "recognition"),
-    "egolog_trainer": ("features",),
+    "egolog": ("sources/*", "motion/*", "saliency/*", "channels/*", "*/vocabulary", "*/histograms"),
+    "egolog_trainer": ("features/*",),
 }
 _LIBRARIES = ("av", "numba", "numpy", "opencv-python-headless", "scikit-learn")
 
@@ -101,8 +101,8 @@ def _door() -> FileLock:
 @cache
 def _code_digest() -> str:
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
-    for package, folders in _CODE.items():
-        for folder in folders:
-            for source in sorted(Path(str(files(package)), folder).glob("*.py")):
+    for package, patterns in _CODE.items():
+        for pattern in patterns:
+            for source in sorted(Path(str(files(package))).glob(f"{pattern}.py")):
                 digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -1,7 +1,9 @@
 """What a channel is, and the part that all channels on a dense grid share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import cv2
@@ -27,15 +29,24 @@ class Block:
     end: float
 
 
+@dataclass(frozen=True)
+class Assets:
+    """What describing needs besides the recipe. Training supplies it."""
+
+    arm_colours: Floats | None = None  # for the hand cue; None if training saw no arms
+    networks: Mapping[str, bytes] = field(default_factory=dict)  # ONNX graphs, by channel
+
+
 class Channel(ABC):
     """Takes every analysed frame in turn, and gives blocks of descriptors."""
 
-    parts: ClassVar[dict[str, int]]  # the dimensions of each type of descriptor that it gives
+    parts: tuple[str, ...] = ()  # the types of descriptor that it gives, if there are several
+    pooled: ClassVar[bool] = False  # its dimensions are bins already, and need no vocabulary
     lag = 0.0  # seconds: the most by which a block comes after the middle of its span
 
-    def __init__(self, name: str, settings: recipe.Channel) -> None:
-        self.settings = settings
-        self.block_names = [name if len(self.parts) == 1 else f"{name}-{p}" for p in self.parts]
+    def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
+        self.name, self.settings, self.assets = name, settings, assets
+        self.block_names = [f"{name}-{part}" for part in self.parts] or [name]
 
     @abstractmethod
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
@@ -47,36 +58,61 @@ class Channel(ABC):
 
 
 class GridChannel(Channel):
-    """Describes the salient patches of each step's frame, each as a square of cells."""
+    """Describes the salient patches of each step's frame, each as a square of cells.
+
+    The frame is cut into tiles, and a cell is a square of tiles. So each tile and each cell is
+    summed once, however many patches overlap on it.
+    """
 
     cells: ClassVar[int]  # along a patch's side
+    depth: ClassVar[int] = 1  # a descriptor holds the cells of this many steps, the newest first
+
+    def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
+        super().__init__(name, settings, assets)
+        self._recent: deque[list[Floats]] = deque(maxlen=self.depth)  # cell means, by scale
 
     @abstractmethod
-    def describe(self, view: View, grid: Grid, corners: Indices) -> list[Floats]:
-        """(N, dimensions) for each part, or an empty list if this frame cannot give them."""
+    def tiles(self, view: View, grid: Grid) -> Floats | None:
+        """(rows, columns, F) tile means, or None if this frame cannot give them."""
+
+    def finish(self, cells: Floats) -> Floats:
+        """Descriptors from (N, depth × cells² × F) cell means, which may be overwritten."""
+        return cells
 
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
         settings = self.settings
-        grid = Grid(view.size, settings.spacing, settings.cell * self.cells)
-        if saliency is None or min(grid.tiles) < grid.span:
+        if view.before is None:
+            self._recent.clear()
+        grids = [Grid(view.size, settings.spacing, cell * self.cells) for cell in settings.scales]
+        if saliency is None or (tiles := self.tiles(view, grids[0])) is None:
             return []
-        maps = [saliency[pool] for pool in settings.pools]
-        patches = select_patches(grid, maps, settings.patches, settings.weight == "maximum")
-        centres = grid.centres(patches.corners)
-        described = self.describe(view, grid, patches.corners)
-        return [
-            Block(name, descriptors, patches.weights, centres, grid.radius, view.time, view.time)
-            for name, descriptors in zip(self.block_names, described, strict=False)
-        ]
+        means = [_cell_means(tiles, cell) for cell in settings.scales]
+        self._recent.extendleft([means] * (1 if self._recent else self.depth))
+        maps, blocks = [saliency[pool] for pool in settings.pools], []
+        budget = -(-settings.patches // len(grids))
+        for scale, (grid, cell) in enumerate(zip(grids, settings.scales, strict=True)):
+            if min(grid.tiles) >= grid.span:
+                patches = select_patches(grid, maps, budget, settings.weight == "maximum")
+                steps = tuple(step[scale] for step in self._recent)
+                descriptors = self.finish(_gather(steps, patches.corners, cell, self.cells))
+                centres = grid.centres(patches.corners)
+                blocks.append(
+                    Block(
+                        self.name,
+                        descriptors,
+                        patches.weights,
+                        centres,
+                        grid.radius,
+                        view.time,
+                        view.time,
+                    )
+                )
+        return blocks
 
-    def gather(self, tiles: Floats, corners: Indices) -> Floats:
-        """(N, cells² × F) cell means, row by row, from (rows, columns, F) tile means.
 
-        Each cell is summed once, however many patches overlap on it.
-        """
-        cell = self.settings.cell
-        means = floats(cv2.blur(tiles, (cell, cell), anchor=(0, 0))) if cell > 1 else tiles
-        return _gather(means, corners, cell, self.cells)
+def _cell_means(tiles: Floats, cell: int) -> Floats:
+    """(rows, columns, F): the mean of the cell that starts at each tile."""
+    return floats(cv2.blur(tiles, (cell, cell), anchor=(0, 0))) if cell > 1 else tiles
 
 
 def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
@@ -89,17 +125,20 @@ def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
 
 
 @kernel
-def _gather(means: Floats, corners: Indices, cell: int, cells: int) -> Floats:
-    features = means.shape[2]
-    descriptors = np.empty((len(corners), cells * cells * features), np.float32)
-    source, target = means.reshape(-1), descriptors.reshape(-1)
-    at = np.uint64(0)  # unsigned indices spare numba its check for negative ones
-    for patch in range(len(corners)):
-        for down in range(cells):
-            row = (corners[patch, 1] + down * cell) * means.shape[1] + corners[patch, 0]
-            for across in range(cells):
-                first = np.uint64((row + across * cell) * features)
-                for feature in range(features):
-                    target[at] = source[first + np.uint64(feature)]
-                    at += np.uint64(1)
+def _gather(steps: tuple[Floats, ...], corners: Indices, cell: int, cells: int) -> Floats:
+    """(N, steps × cells² × F): each patch's cells, row by row, from each step's cell means."""
+    columns, features = steps[0].shape[1:]
+    descriptors = np.empty((len(corners), len(steps) * cells * cells * features), np.float32)
+    for step in range(len(steps)):
+        source = steps[step].reshape(-1)
+        for patch in range(len(corners)):
+            # Unsigned indices spare numba its check for negative ones.
+            target, at = descriptors[patch], np.uint64(step * cells * cells * features)
+            for down in range(cells):
+                row = (corners[patch, 1] + down * cell) * columns + corners[patch, 0]
+                for across in range(cells):
+                    first = np.uint64((row + across * cell) * features)
+                    for feature in range(features):
+                        target[at] = source[first + np.uint64(feature)]
+                        at += np.uint64(1)
     return descriptors

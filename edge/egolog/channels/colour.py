@@ -1,13 +1,11 @@
 """Local colour."""
 
-from typing import ClassVar
-
 import cv2
 import numpy as np
 
 from egolog.channels.base import GridChannel, tile_means
 from egolog.motion.view import View
-from egolog.numeric import Floats, Indices, floats
+from egolog.numeric import Floats, floats
 from egolog.saliency.pruning import Grid
 
 # Lightness counts half, as shading changes it most. Values stay small for 16-bit storage.
@@ -17,10 +15,9 @@ _LAB_SCALE = floats([0.5, 1, 1]) / 32
 class Colour(GridChannel):
     """12 values: CIE Lab of 2×2 cells, averaged over each cell's tiles."""
 
-    parts: ClassVar = {"colour": 12}
     cells = 2
 
-    def describe(self, view: View, grid: Grid, corners: Indices) -> list[Floats]:
+    def tiles(self, view: View, grid: Grid) -> Floats:
         picture = view.small if grid.tiles == view.cue_size else view.bgr
         lab = cv2.cvtColor(tile_means(picture, grid).astype(np.uint8), cv2.COLOR_BGR2Lab)
-        return [self.gather((floats(lab) - 128) * _LAB_SCALE, corners)]
+        return (floats(lab) - 128) * _LAB_SCALE

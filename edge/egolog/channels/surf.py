@@ -1,12 +1,10 @@
 """Dense upright SURF (Bay, Ess, Tuytelaars and Van Gool 2008)."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from egolog.channels.base import GridChannel
 from egolog.motion.view import View
-from egolog.numeric import Floats, Indices, floats, kernel
+from egolog.numeric import Floats, floats, kernel
 from egolog.saliency.pruning import Grid
 from egolog.sources.frame import Image
 
@@ -21,15 +19,16 @@ class Surf(GridChannel):
     are 2×2 pixels and taken at every pixel, and the Gaussian weights whole cells.
     """
 
-    parts: ClassVar = {"surf": 64}
     cells = 4
 
-    def describe(self, view: View, grid: Grid, corners: Indices) -> list[Floats]:
-        descriptors = self.gather(_haar_tiles(view.grey, grid.spacing), corners)
-        descriptors *= _CELL_WEIGHTS
+    def tiles(self, view: View, grid: Grid) -> Floats:
+        return _haar_tiles(view.grey, grid.spacing)
+
+    def finish(self, cells: Floats) -> Floats:
+        descriptors = cells * _CELL_WEIGHTS
         length = np.sqrt(np.einsum("nd,nd->n", descriptors, descriptors))
         descriptors *= (1 / (length + _NOISE_FLOOR))[:, None]
-        return [descriptors]
+        return descriptors
 
 
 _SIDE_WEIGHTS = np.exp(-0.5 * ((np.arange(4) - 1.5) / _CELL_SIGMA) ** 2)

@@ -29,7 +29,7 @@ class Sight:
         if self.pool not in recipe.used_pools:
             pools = ", ".join(recipe.used_pools)
             raise EgologError(f"the model has no pool {pool!r}; it has {pools}")
-        self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe)
+        self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe, model.assets)
         self._blocks = {p.block for p in layout(recipe, model.vocabularies) if p.pool == self.pool}
         self.step_time = 0.0
         self.patches: dict[str, Floats] = {}  # by block: (N, 2) centres, as shares of the frame

@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from egolog.recognition.interpreter import Findings
+from egolog.recognition.findings import Findings
 from egolog.recognition.model import Model
 from egolog.schema.events import Coverage, CoverageState, Event, Kind
 

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from egolog.motion.flow import Motion, MotionMeter
+from egolog.motion.light import Balancer, inspect
 from egolog.schema.errors import EgologError
+from egolog.schema.events import Sight
 from egolog.schema.recipe import Analysis
 from egolog.sources.frame import Frame, Image, Size, resized
 
@@ -23,10 +25,17 @@ class View:
     """One analysed frame. Everything but the picture is computed once, on first use."""
 
     def __init__(
-        self, time: float, is_step: bool, bgr: Image, cue_size: Size, meter: MotionMeter
+        self,
+        time: float,
+        is_step: bool,
+        sight: Sight,
+        bgr: Image,
+        cue_size: Size,
+        meter: MotionMeter,
     ) -> None:
         self.time = time
         self.is_step = is_step  # whether a time step falls on this frame
+        self.sight = sight
         self.bgr = bgr  # (H, W, 3)
         self.cue_size = cue_size
         self.before: View | None = None
@@ -66,8 +75,9 @@ class Viewer:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
         self._meter = meter or MotionMeter(analysis.flow)
+        self._balancer = Balancer()
         self._last: View | None = None
-        self._latest = -math.inf
+        self._latest = self._previous = -math.inf
 
     def push(self, frame: Frame) -> View | None:
         """The frame's view, or None if it is skipped. A view's motion lasts until the next."""
@@ -76,14 +86,22 @@ class Viewer:
         self._latest = frame.time
         if not self._frames.is_due(frame.time):
             return None
+        is_step, interval = self._steps.is_due(frame.time), frame.time - self._previous
+        self._previous = frame.time
+        # Between steps only the frame that flow starts from is needed: the last before the next.
+        if not is_step and not self._steps.would_be_due(frame.time + 1.3 * interval):
+            return None
         size, cue_size = analysis_sizes(frame.size, self._analysis)
-        is_step = self._steps.is_due(frame.time)
-        view = View(frame.time, is_step, frame.bgr(size), cue_size, self._meter)
+        bgr = frame.bgr(size)
+        sight, white = inspect(bgr)
+        if sight == "watching" and self._analysis.balance:
+            bgr = self._balancer.balance(bgr, white, frame.time)
+        view = View(frame.time, is_step, sight, bgr, cue_size, self._meter)
         if (last := self._last) is not None:
             last.before = None  # or every frame would stay alive
             if last.size == size and view.time - last.time <= _LONGEST_FLOW_GAP_S:
                 view.before = last
-        self._last = view
+        self._last = view if sight == "watching" else None
         return view
 
 
@@ -94,8 +112,11 @@ class Ticker:
         self._period = period
         self._due = -math.inf
 
+    def would_be_due(self, time: float) -> bool:
+        return time >= self._due - 0.1 * self._period  # the slack absorbs jitter in timestamps
+
     def is_due(self, time: float) -> bool:
-        if time < self._due - 0.1 * self._period:  # the slack absorbs jitter in timestamps
+        if not self.would_be_due(time):
             return False
         on_schedule = time < self._due + 0.9 * self._period
         self._due = (self._due if on_schedule else time) + self._period

@@ -11,6 +11,7 @@ from egolog.saliency.boxes import box_cue
 from egolog.saliency.compacting import compact
 from egolog.saliency.fusion import fuse
 from egolog.saliency.geometric import geometric_cue
+from egolog.saliency.hand import hand_cue
 from egolog.saliency.spatial import spatial_cue
 from egolog.saliency.temporal import temporal_cue
 from egolog.schema.recipe import CueName, Recipe
@@ -21,12 +22,14 @@ Saliency = dict[str, Floats]  # by pool: a map at the cues' size
 class Attention:
     """A cue that a frame cannot give, such as motion in a still, drops out of the fusion."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, arm_colours: Floats | None = None) -> None:
+        self._arm_colours = arm_colours
         self._pools, self._settings = recipe.used_pools, recipe.cues
         cues: dict[CueName, Callable[[View], Floats | None]] = {
             "spatial": self._spatial,
             "temporal": self._temporal,
             "geometric": self._geometric,
+            "hand": self._hand,
             "boxes": lambda view: box_cue(view.cue_size, view.boxes),
         }
         self._cues = {name: cues[name] for name in recipe.used_cues}
@@ -38,10 +41,15 @@ class Attention:
         for name, pool in self._pools.items():
             present = [cues[cue] for cue in pool.cues if cue in cues]
             saliency[name] = fuse(present or [np.ones(view.cue_size[::-1], np.float32)], pool)
+            if self._settings.look_away and present:
+                saliency[name] = (1 - saliency[name] / max(saliency[name].max(), 1e-9)) ** 8
         return saliency
 
     def _spatial(self, view: View) -> Floats:
         return compact(spatial_cue(view.small), self._settings)
+
+    def _hand(self, view: View) -> Floats | None:
+        return None if self._arm_colours is None else hand_cue(view.small, self._arm_colours)
 
     def _geometric(self, view: View) -> Floats:
         motion = view.motion if self._settings.lead_s else None

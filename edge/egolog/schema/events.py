@@ -7,7 +7,8 @@ from msgspec import Struct
 Kind = Literal["object", "activity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-CoverageState = Literal["watching", "dark", "blurred", "unfamiliar", "paused", "stalled", "off"]
+Sight = Literal["watching", "dark", "blurred"]  # what one frame can tell by itself
+CoverageState = Literal[Sight, "unfamiliar", "paused", "stalled", "off"]
 
 
 class Event(Struct, frozen=True):

@@ -17,8 +17,8 @@ Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=0, le=60)]
 Count = Annotated[int, Meta(ge=1, le=MOST_WORDS)]
 
-CueName = Literal["spatial", "temporal", "geometric", "boxes"]
-ChannelKind = Literal["surf", "colour", "flow"]
+CueName = Literal["spatial", "temporal", "geometric", "hand", "boxes"]
+ChannelKind = Literal["surf", "colour", "hog", "hof", "mbh", "layout", "neural"]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,10 +29,11 @@ class Analysis(Settings, frozen=True):
     """Which frames are looked at, and at what size."""
 
     pixels: Annotated[int, Meta(ge=96 * 96, le=1280 * 960)] = 320 * 240  # the frame's area
-    rate: Annotated[float, Meta(ge=1, le=60)] = 5.0  # frames a second that flow is measured over
+    rate: Annotated[float, Meta(ge=1, le=60)] = 15.0  # flow is measured over one frame at this rate
     step_s: Annotated[float, Meta(ge=0.1, le=1)] = 0.2  # one histogram and one score a step
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
     flow: Literal["dis", "farneback"] = "dis"
+    balance: bool = True  # undo the camera's exposure and white balance
 
 
 class Cues(Settings, frozen=True):
@@ -46,6 +47,7 @@ class Cues(Settings, frozen=True):
     field_of_view_deg: Annotated[float, Meta(gt=0, le=360)] = 90.0  # along the longer side
     sigma_deg: Positive = 19.0  # of the geometric cue
     rest: tuple[Share, Share] = (0.5, 0.5)  # its place for a still camera: across, down
+    look_away: bool = False  # turn each pool inside out; training makes negatives this way
     lead_s: Seconds = 1 / 15  # it moves by this much of the camera's motion
 
 
@@ -63,15 +65,22 @@ class Channel(Settings, frozen=True):
     kind: ChannelKind
     pools: Annotated[tuple[str, ...], Meta(min_length=1)]
     spacing: Annotated[int, Meta(ge=1, le=32)] = 4  # pixels between patches
-    cell: Annotated[int, Meta(ge=1, le=8)] = 2  # a descriptor cell's side, in spacings
+    # The side of a descriptor's cells, in spacings. Several sizes share the patches and words.
+    scales: Annotated[tuple[Annotated[int, Meta(ge=1, le=8)], ...], Meta(min_length=1)] = (2,)
     patches: Annotated[int, Meta(ge=0)] = 0  # about this many are kept for a pool; 0 keeps all
     weight: Literal["centre", "maximum"] = "centre"  # of the saliency under a patch
     words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
     used_for: tuple[Kind, ...] = KINDS
+    activity_prior: Positive = 1.0  # its weight for activities, before training adjusts it
+    network: str = ""  # neural: an .onnx file, a folder saved by timm, or a Hugging Face name
+    outputs: tuple[str, ...] = ()  # neural: the network's feature maps to pool
+    zoom: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # neural: its input, in analysis frames
 
     def __post_init__(self) -> None:
         if self.words[0] * self.words[1] > MOST_WORDS:
             raise ValueError(f"a vocabulary has at most {MOST_WORDS} words")
+        if self.kind == "neural" and not (self.network and self.outputs):
+            raise ValueError("a neural channel needs `network` and `outputs`")
 
 
 class Training(Settings, frozen=True):
@@ -82,6 +91,8 @@ class Training(Settings, frozen=True):
     loss: Literal["squared", "hinge"] = "squared"
     regularisation: Annotated[float, Meta(ge=0.01, le=1000)] = 0.7  # for hinge loss, 1 / C
     context: bool = True  # False classifies each step alone
+    learn_mix: bool = True  # False gives every histogram the same weight
+    familiarity: tuple[str, ...] = ()  # histograms that tell a strange scene, as "colour/focus"
 
 
 class Recipe(Settings, frozen=True):
@@ -93,9 +104,13 @@ class Recipe(Settings, frozen=True):
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        for name, channel in self.channels.items():
-            if unknown := sorted(set(channel.pools) - set(self.pools)):
+        for name, settings in self.channels.items():
+            if unknown := sorted(set(settings.pools) - set(self.pools)):
                 raise ValueError(f"channel {name!r} uses the pool {unknown[0]!r}, which is not set")
+        for name in self.training.familiarity:
+            channel, _, pool = name.partition("/")
+            if channel not in self.channels or pool not in self.channels[channel].pools:
+                raise ValueError(f"training.familiarity names {name!r}, which no channel gives")
 
     @property
     def used_pools(self) -> dict[str, Pool]:

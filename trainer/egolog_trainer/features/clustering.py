@@ -16,15 +16,15 @@ _ITERATIONS = 15  # more move the words, but not the accuracy
 def fit_vocabulary(samples: Floats, words: tuple[int, int], seed: int) -> Vocabulary:
     """A tree of `words` = (branches, words a branch) from (N, dimensions) samples."""
     samples = floats(samples)
-    branches, branch_of = _cluster(samples, words[0], seed)
+    branches, branch_of = cluster(samples, words[0], seed)
     leaves = [
-        _cluster(np.vstack([centre, samples[branch_of == k]]), words[1], seed)[0]
+        cluster(np.vstack([centre, samples[branch_of == k]]), words[1], seed)[0]
         for k, centre in enumerate(branches)
     ]
     return Vocabulary(as_stored(branches), as_stored(np.stack(leaves)))
 
 
-def _cluster(samples: Floats, count: int, seed: int) -> tuple[Floats, Indices]:
+def cluster(samples: Floats, count: int, seed: int) -> tuple[Floats, Indices]:
     """(count, dimensions) centres, repeated if samples are too few, and each sample's centre."""
     kmeans = KMeans(
         min(count, len(samples)), init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed

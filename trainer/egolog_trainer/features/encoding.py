@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,16 +54,18 @@ def encode_recordings(
 def _encode(
     recording: Recording, analysis: Analysis, encoders: dict[Path, Model], cache: Cache | None
 ) -> None:
-    """Decode once for all encoders, and describe once for all that have the same recipe."""
+    """Decode once for all encoders, and describe once for all that differ only in their words."""
     shared: dict[int, Vocabulary] = {}
     describers: dict[str, Describer] = {}
     outputs: dict[str, list[tuple[Aligner, StepWriter]]] = defaultdict(list)
     with ExitStack() as stack:
         for entry, encoder in encoders.items():
-            recipe, key = encoder.recipe, repr(encoder.recipe)
-            describer = describers.setdefault(key, Describer(recipe))
+            recipe, key = encoder.recipe, fingerprint(replace(encoder, vocabularies={}))
+            describer = describers.setdefault(key, Describer(recipe, encoder.assets))
             vocabularies = {
                 block: shared.setdefault(id(words), _Remembering(words.branches, words.words))
+                if isinstance(words, Vocabulary)
+                else words
                 for block, words in encoder.vocabularies.items()
             }
             writer = StepWriter(stack.enter_context(replacing(entry)), layout(recipe, vocabularies))

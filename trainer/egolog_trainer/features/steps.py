@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from egolog.numeric import Floats, Indices, Times, floats
+from egolog.numeric import Flags, Floats, Times, floats
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.recognition.histograms import Part, Step
+from egolog.schema.events import Sight
 
-_VALUES_A_CHUNK = 4_000_000
+_SIGHTS: tuple[Sight, ...] = get_args(Sight)
 
 
 def _record_type(parts: Sequence[Part]) -> np.dtype[np.void]:
-    return np.dtype([("time", "<f8"), ("histograms", "<f2", parts[-1].bins.stop)])
+    return np.dtype([("time", "<f8"), ("sight", "<u8"), ("histograms", "<f2", parts[-1].bins.stop)])
 
 
 class StepWriter:
@@ -25,16 +27,28 @@ class StepWriter:
         if steps:
             # Opened each time, since a sweep has more writers than a process may have files.
             with self._path.open("ab") as file:
-                file.write(np.array([(s.time, s.histograms) for s in steps], self._record).data)
+                records = [(s.time, _SIGHTS.index(s.sight), s.histograms) for s in steps]
+                file.write(np.array(records, self._record).data)
+
+
+def read_steps(path: Path, parts: Sequence[Part]) -> Iterator[Step]:
+    for time, sight, histograms in np.memmap(path, _record_type(parts), "r"):
+        yield Step(float(time), _SIGHTS[sight], floats(histograms))
 
 
 class StepTable:
-    """The steps of several files, end to end, as numbered rows. Only their times are in memory."""
+    """The usable steps of several files, end to end, as numbered rows.
+
+    Only their times are in memory.
+    """
 
     def __init__(self, files: Sequence[Path], parts: Sequence[Part]) -> None:
-        self.parts, self.all_bins = parts, slice(0, parts[-1].bins.stop)
+        self.parts = parts
         self._files, self._record = files, _record_type(parts)
-        times = [np.array(self._open(number)["time"]) for number in range(len(files))]
+        self._usable, times = [], []
+        for records in map(self._open, range(len(files))):
+            self._usable.append(np.flatnonzero(records["sight"] == _SIGHTS.index("watching")))
+            times.append(np.array(records["time"][self._usable[-1]]))
         self._first_rows = np.cumsum([0, *map(len, times)])
         self.times: Times = np.concatenate(times)
         self.files = [slice(*ends) for ends in pairwise(self._first_rows.tolist())]
@@ -42,22 +56,21 @@ class StepTable:
         edges = np.union1d(self._first_rows, gaps).tolist()
         self.stretches = [slice(*ends) for ends in pairwise(edges)]  # which share their context
 
-    def chunks(self, rows: Indices, bins: slice) -> Iterator[tuple[slice, Floats]]:
-        """These ascending rows, a few at a time: their place in `rows`, and (rows, bins) values."""
-        size = max(_VALUES_A_CHUNK // (bins.stop - bins.start), 1)
-        for first in range(0, len(rows), size):
-            wanted = rows[first : first + size]
-            cuts = np.searchsorted(wanted, self._first_rows)
-            pieces = [
-                self._open(number)["histograms"][wanted[a:b] - self._first_rows[number], bins]
-                for number, (a, b) in enumerate(pairwise(cuts))
-                if a < b
-            ]
-            yield slice(first, first + len(wanted)), floats(np.concatenate(pieces))
+    def middles(self, seconds: float) -> Flags:
+        """(T,): the middle row of each piece, when stretches are cut evenly to at most this long."""
+        flags = np.zeros(len(self.times), np.bool_)
+        for rows in self.stretches:
+            pieces = int(np.ptp(self.times[rows]) / seconds) + 1
+            flags[rows][((np.arange(pieces) + 0.5) / pieces * len(flags[rows])).astype(int)] = True
+        return flags
 
-    def steps(self) -> Iterator[Step]:
-        for rows, histograms in self.chunks(np.arange(len(self.times)), self.all_bins):
-            yield from map(Step, self.times[rows].tolist(), histograms)
+    def read(self, rows: slice) -> Floats:
+        """(rows, all bins), for rows that lie in one file."""
+        number = int(np.searchsorted(self._first_rows, rows.start, "right")) - 1
+        usable = self._usable[number][rows.start - self._first_rows[number] :][
+            : rows.stop - rows.start
+        ]
+        return floats(self._open(number)["histograms"][usable])
 
     def _open(self, number: int) -> np.ndarray:
         return np.memmap(self._files[number], self._record, "r")
