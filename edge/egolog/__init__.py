@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from egolog.recognition.interpreter import Findings as Findings
+    from egolog.recognition.findings import Findings as Findings
     from egolog.recognition.model_file import load_model as load_model
     from egolog.recognition.recogniser import Recogniser as Recogniser
     from egolog.recognition.recogniser import recognise_file as recognise_file
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _API = {
     "EgologError": "schema.errors",
     "Event": "schema.events",
-    "Findings": "recognition.interpreter",
+    "Findings": "recognition.findings",
     "Recogniser": "recognition.recogniser",
     "load_model": "recognition.model_file",
     "recognise_file": "recognition.recogniser",

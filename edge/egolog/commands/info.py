@@ -6,11 +6,13 @@ import msgspec
 import typer
 
 from egolog.commands.arguments import ModelArgument
-from egolog.commands.printing import Format, counted, printable, write_rows
+from egolog.commands.printing import Format, Row, counted, printable, write_rows
 from egolog.numeric import use_one_thread
 from egolog.recognition.cost import cpu_share
 from egolog.recognition.model import ClassFigures, Model
 from egolog.recognition.model_file import FORMAT_VERSION, load_model
+
+_RELIABLE = 0.5
 
 
 def info(
@@ -42,8 +44,31 @@ def info(
 
 
 def print_figures(model: Model) -> None:
-    rows = (
-        [round(cell, 2) if isinstance(cell, float) else cell for cell in msgspec.structs.astuple(f)]
-        for f in model.figures
+    """What to expect of each class, judged on groups that its SVM was not fitted to."""
+    columns = "kind", "label", "examples", "seconds", "groups", "AP", "found", "right", "advice"
+    write_rows(columns, map(_row, model.figures), Format.TABLE)
+    print("\nfound: the share of a class's events that were found in a group left out of its SVM.")
+    print("right: the share of the found ones that were true. AP: average precision of its scores.")
+
+
+def _row(of: ClassFigures) -> Row:
+    found, right = (
+        None if share is None else f"{share:.0%}" for share in (of.recall, of.precision)
     )
-    write_rows(ClassFigures.__struct_fields__, rows, Format.TABLE)
+    precision = None if of.average_precision is None else f"{of.average_precision:.2f}"
+    advice = None
+    if of.recall is None:
+        advice = "untested: add footage from another group"
+    elif min(of.recall, of.precision or 0) < _RELIABLE:
+        advice = "needs more footage"
+    return (
+        of.kind,
+        of.label,
+        of.examples,
+        round(of.seconds),
+        of.groups,
+        precision,
+        found,
+        right,
+        advice,
+    )

@@ -1,6 +1,8 @@
 """`egolog run`."""
 
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from egolog.commands.arguments import Failures, FootageArgument, ModelArgument
@@ -8,10 +10,11 @@ from egolog.commands.printing import counted, printable
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
 from egolog.numeric import use_one_thread
-from egolog.recognition.interpreter import Findings
+from egolog.recognition.findings import Findings
 from egolog.recognition.model_file import load_model
 from egolog.recognition.recogniser import recognise_file
 from egolog.schema.content import content_digest
+from egolog.schema.events import Coverage
 from egolog.sources.files import media_files
 
 
@@ -38,10 +41,21 @@ def run(model_file: ModelArgument, sources: FootageArgument) -> None:
                     events=found.events,
                     coverage=found.coverage,
                 )
+                _tell_if_unwatched(path, found.coverage)
                 logged[content] = path, len(found.events)
     events = counted(sum(count for _, count in logged.values()), "event")
     print(f"Found {events} in {counted(len(logged), 'file')}. `egolog events` lists them.")
     failures.exit_if_any()
+
+
+def _tell_if_unwatched(path: Path, coverage: Sequence[Coverage]) -> None:
+    seconds: dict[str, float] = defaultdict(float)
+    for span in coverage:
+        seconds[span.state] += span.end - span.start or 1e-3  # a still has no length
+    watched = seconds.pop("watching", 0.0)
+    if (unwatched := sum(seconds.values())) > watched:
+        share, states = unwatched / (unwatched + watched), " or ".join(sorted(seconds))
+        _note(f"{path}: {share:.0%} of it is {states}, and gives no events; see `egolog coverage`")
 
 
 def _note(text: str) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from egolog.numeric import Flags, Floats, Indices, Times, floats, kernel
+from egolog.recognition.context import SLACK_S
 from egolog.recognition.head import Decoding, HeadSettings, probabilities
 from egolog.schema.events import Event
 
@@ -24,21 +25,26 @@ class Decoder:
         self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
         self._events = _EventBuilder(settings)
 
-    def push(self, times: Times, log_odds: Floats, last: bool = False) -> list[Event]:
+    def push(self, times: Times, log_odds: Floats, now: float) -> list[Event]:
         """Take (T, outputs) log-odds, and give the events that are now over.
 
-        With `last` the stream stops: all is decided, and open events end at its last step.
+        No other step will come before `now`. At infinity the stream stops: all is decided, and
+        open events end at its last step.
         """
         times = np.concatenate([self._times, times])
         log_odds = np.concatenate([self._log_odds, log_odds])
-        horizons = np.searchsorted(times, times + (LOOKAHEAD_S - 0.03)) + 1
-        ready = len(times) if last else int(np.count_nonzero(horizons <= len(times)))
+        horizons = np.searchsorted(times, times + (LOOKAHEAD_S + SLACK_S), "right")
+        ready = int(np.searchsorted(times, now - LOOKAHEAD_S + SLACK_S, "right"))
         states = _decide(self._evidence(log_odds), horizons[:ready], self._costs, self._state)
         self._times, self._log_odds = times[ready:], log_odds[ready:]
         labels, exclusive = len(self._settings.labels), self._settings.exclusive
         active = states == (np.arange(labels) if exclusive else 1)
         confidence = probabilities(log_odds[:ready], exclusive)[:, :labels]
-        return self._events.push(times[:ready], active, confidence, last)
+        return self._events.push(times[:ready], active, confidence, now == np.inf)
+
+    def open_events(self) -> list[tuple[str, float]]:
+        """The label and start of each event that has begun and not yet ended."""
+        return self._events.open_events()
 
     def _evidence(self, log_odds: Floats) -> Floats:
         """(T, chains, states), with each chain's best state at 0."""
@@ -56,13 +62,13 @@ def _decide(evidence: Floats, horizons: Indices, costs: Floats, state: Indices) 
 
     Each path goes on from `state` (chains,), which is updated; −1 is a free start.
     """
-    steps, chains, count = evidence.shape
+    _, chains, count = evidence.shape
     decided = np.empty((len(horizons), chains), np.int64)
     ahead, here = np.empty(count, np.float32), np.empty(count, np.float32)
     for step in range(len(horizons)):
         for chain in range(chains):
             ahead[:] = 0
-            for later in range(min(horizons[step], steps) - 1, step, -1):
+            for later in range(horizons[step] - 1, step, -1):
                 for to in range(count):
                     here[to] = ahead[to] + evidence[later, chain, to]
                 for source in range(count):
@@ -105,6 +111,9 @@ class _EventBuilder:
                 self._close(k, end, self._steps, self._totals[k]) for k in sorted(self._open)
             ]
         return events
+
+    def open_events(self) -> list[tuple[str, float]]:
+        return [(self._settings.labels[k], float(start)) for k, (start, _, _) in self._open.items()]
 
     def _close(self, label: int, end: float, steps: int, total: float) -> Event:
         start, steps_before, total_before = self._open.pop(label)

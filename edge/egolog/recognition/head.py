@@ -15,6 +15,7 @@ class HeadSettings(Struct, frozen=True):
     labels: tuple[str, ...]
     exclusive: bool  # one label at a time; "none" is then an output too, after the labels
     windows: tuple[Window, ...]
+    history_s: tuple[float, ...] = ()  # the lengths of time over which it sees the objects handled
 
     @property
     def outputs(self) -> int:
@@ -34,17 +35,9 @@ class Head:
     """All scaling, channel weights and calibration are folded into `weights` and `bias`."""
 
     settings: HeadSettings
-    weights: Floats  # (bins × 3, windows × outputs)
+    weights: Floats  # (outputs, 3 × the bins of its inputs)
     bias: Floats  # (outputs,)
     decoding: Decoding
-
-
-def sum_over_windows(means: Floats) -> Floats:
-    """(T, outputs) from (T, windows, windows × outputs): each window's mean of its own columns."""
-    steps, windows, columns = means.shape
-    return np.asarray(
-        np.einsum("twwo->to", means.reshape(steps, windows, windows, columns // windows))
-    )
 
 
 def probabilities(log_odds: Floats, exclusive: bool) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from egolog.channels.base import Block
 from egolog.channels.describer import make_channels
 from egolog.motion.view import View
 from egolog.numeric import Floats
-from egolog.recognition.vocabulary import Vocabulary
-from egolog.schema.events import Kind
-from egolog.schema.recipe import Recipe
+from egolog.recognition.vocabulary import Words
+from egolog.schema.events import Sight
+from egolog.schema.recipe import Channel, Recipe
 
 _ROUNDING_S = 1e-6
 
@@ -25,7 +25,7 @@ class Part:
     block: str
     pool: str
     bins: slice
-    used_for: tuple[Kind, ...]
+    settings: Channel
 
     @property
     def size(self) -> int:
@@ -39,40 +39,43 @@ class Part:
 @dataclass(frozen=True)
 class Step:
     time: float
+    sight: Sight
     histograms: Floats  # (bins,): all parts end to end, each summing to 1, or to 0 if empty
 
 
-def layout(recipe: Recipe, vocabularies: Mapping[str, Vocabulary]) -> list[Part]:
+def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
     """A block without a vocabulary, such as motion in a model trained on stills, has no part."""
     parts, first = [], 0
     for channel in make_channels(recipe):
         for block in filter(vocabularies.__contains__, channel.block_names):
             for pool in channel.settings.pools:
                 bins = slice(first, first := first + vocabularies[block].size)
-                parts.append(Part(block, pool, bins, channel.settings.used_for))
+                parts.append(Part(block, pool, bins, channel.settings))
     return parts
 
 
 class Aligner:
     """Closes each step once the slowest channel, `lag` seconds late, has had its say.
 
-    A block counts towards the first step at or after the middle of its span.
+    A block counts towards the first step at or after the middle of its span. A video's first
+    frame has no motion yet, so its step takes the histograms of the next.
     """
 
-    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Vocabulary], lag: float) -> None:
+    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Words], lag: float) -> None:
         self._vocabularies, self._lag = vocabularies, lag
         self._parts = layout(recipe, vocabularies)
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
-        self._open: deque[float] = deque()
+        self._open: deque[tuple[float, Sight, bool]] = deque()  # and whether it had motion
+        self._opening: Step | None = None
         self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
 
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         if view.is_step:
-            self._open.append(view.time)
+            self._open.append((view.time, view.sight, view.before is not None))
         return self._close(blocks, view.time - self._lag + _ROUNDING_S)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
-        return self._close(blocks, math.inf)
+        return self._close(blocks, math.inf) + ([self._opening] if self._opening else [])
 
     def _close(self, blocks: Iterable[Block], until: float) -> list[Step]:
         for block in blocks:
@@ -81,11 +84,19 @@ class Aligner:
                 middle = (block.start + block.end) / 2 - _ROUNDING_S
                 self._waiting.append((middle, self._first_bin[block.name], counts))
         steps = []
-        while self._open and self._open[0] <= until:
-            steps.append(self._step(self._open.popleft()))
+        while self._open and self._open[0][0] <= until:
+            time, sight, has_motion = self._open.popleft()
+            step, opening, self._opening = self._step(time, sight), self._opening, None
+            if opening:
+                follows = has_motion and sight == "watching"
+                steps.append(replace(step, time=opening.time) if follows else opening)
+            if has_motion or sight != "watching":
+                steps.append(step)
+            else:
+                self._opening = step
         return steps
 
-    def _step(self, time: float) -> Step:
+    def _step(self, time: float, sight: Sight) -> Step:
         histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
         for middle, first, counts in self._waiting:
             if middle <= time:
@@ -93,4 +104,4 @@ class Aligner:
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
         for part in self._parts:
             histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
-        return Step(time, histograms)
+        return Step(time, sight, histograms)

@@ -10,12 +10,15 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
+from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import Decoding, Head, HeadSettings
 from egolog.recognition.histograms import layout
+from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import ClassFigures, Model
-from egolog.recognition.vocabulary import Vocabulary
+from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
@@ -26,8 +29,9 @@ _METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a ran
 
 class _Description(msgspec.Struct):
     recipe: Recipe
-    vocabularies: tuple[str, ...]
+    pooled: dict[str, int]  # the size of each block that has no vocabulary
     heads: tuple[HeadSettings, ...]
+    familiarity: dict[str, float]  # each part's bar
     figures: tuple[ClassFigures, ...]
     trained_on: tuple[str, ...]
 
@@ -51,19 +55,30 @@ def fingerprint(model: Model) -> str:
 
 
 def _take_apart(model: Model) -> tuple[bytes, dict[str, Floats]]:
-    tensors: dict[str, Floats] = {}
-    for name, vocabulary in model.vocabularies.items():
-        tensors[f"{name}.branches"] = vocabulary.branches.astype(np.float16)
-        tensors[f"{name}.words"] = vocabulary.words.astype(np.float16)
+    tensors: dict[str, np.ndarray] = {}
+    pooled = {}
+    for name, vocabulary in sorted(model.vocabularies.items()):
+        if isinstance(vocabulary, Pooling):
+            pooled[name] = vocabulary.size
+        else:
+            tensors[f"{name}.branches"] = vocabulary.branches.astype(np.float16)
+            tensors[f"{name}.words"] = vocabulary.words.astype(np.float16)
+    if model.assets.arm_colours is not None:
+        tensors["arm_colours"] = model.assets.arm_colours.astype(np.float16)
+    for name, graph in model.assets.networks.items():
+        tensors[f"{name}.onnx"] = np.frombuffer(graph, np.uint8)
     for head in model.heads:
         kind = head.settings.kind
         tensors[f"{kind}.weights"] = head.weights.astype(np.float16)
         tensors[f"{kind}.bias"] = floats(head.bias)
         tensors[f"{kind}.offsets"] = floats(head.decoding.offsets)
         tensors[f"{kind}.switch_costs"] = floats(head.decoding.switch_costs)
+    for name, familiarity in model.familiarity.items():
+        tensors[f"{name}.prototypes"] = familiarity.prototypes.astype(np.float16)
+    bars = {name: familiarity.bar for name, familiarity in model.familiarity.items()}
     heads = tuple(head.settings for head in model.heads)
     description = msgspec.json.encode(
-        _Description(model.recipe, (*model.vocabularies,), heads, model.figures, model.trained_on)
+        _Description(model.recipe, pooled, heads, bars, model.figures, model.trained_on)
     )
     return description, tensors
 
@@ -101,25 +116,38 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _assemble(description: _Description, tensors: Mapping[str, Floats], digest: str) -> Model:
-    vocabularies = {
-        name: Vocabulary(tensors[f"{name}.branches"], tensors[f"{name}.words"])
-        for name in description.vocabularies
+    def ending(suffix: str) -> dict[str, Floats]:
+        return {n.removesuffix(suffix): t for n, t in tensors.items() if n.endswith(suffix)}
+
+    vocabularies: dict[str, Words] = {
+        name: Vocabulary(tensors[f"{name}.branches"], words)
+        for name, words in ending(".words").items()
     }
-    bins = layout(description.recipe, vocabularies)[-1].bins.stop
+    vocabularies |= {name: Pooling(size) for name, size in description.pooled.items()}
+    assets = Assets(
+        floats(tensors["arm_colours"]) if "arm_colours" in tensors else None,
+        {name: graph.tobytes() for name, graph in ending(".onnx").items()},
+    )
+    parts = layout(description.recipe, vocabularies)
     heads = []
     for settings in description.heads:
         weights, bias, offsets, costs = (
             floats(tensors[f"{settings.kind}.{name}"])
             for name in ("weights", "bias", "offsets", "switch_costs")
         )
-        # Kernels do not check their indices.
-        if weights.shape != (bins * VALUES_A_BIN, len(settings.windows) * settings.outputs):
+        bins = Inputs(settings, parts, description.heads[0].outputs).width
+        if weights.shape != (settings.outputs, bins * VALUES_A_BIN):
             raise ValueError("the weights do not fit the recipe")
         heads.append(Head(settings, weights, bias, Decoding(offsets, costs)))
     return Model(
         description.recipe,
         vocabularies,
+        assets,
         tuple(heads),
+        {
+            name: Familiarity(floats(tensors[f"{name}.prototypes"]), bar)
+            for name, bar in description.familiarity.items()
+        },
         description.figures,
         description.trained_on,
         digest,

@@ -9,8 +9,9 @@ import numpy as np
 
 from egolog.channels.describer import Describer
 from egolog.motion.view import Viewer
+from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import Aligner
-from egolog.recognition.interpreter import Findings, Interpreter
+from egolog.recognition.interpreter import Interpreter
 from egolog.recognition.model import Model
 from egolog.schema.errors import EgologError
 from egolog.sources.files import read_frames
@@ -54,7 +55,10 @@ class Recogniser:
 
     def _start(self) -> None:
         recipe = self._model.recipe
-        self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe)
+        self._viewer, self._describer = (
+            Viewer(recipe.analysis),
+            Describer(recipe, self._model.assets),
+        )
         self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
         self._interpreter = Interpreter(self._model)
 

@@ -1,5 +1,7 @@
 """Visual words: a two-level k-means tree that turns descriptors into weighted counts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, kernel
@@ -32,6 +34,20 @@ class Vocabulary:
     def encode(self, descriptors: Floats, weights: Floats) -> Floats:
         """(pools, size): the sums of the (pools, N) weights that fall on each word."""
         return _count(self.assign(descriptors), weights, self.size)
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """For descriptors whose dimensions are words already, such as a network's features."""
+
+    size: int
+
+    def encode(self, descriptors: Floats, weights: Floats) -> Floats:
+        """(pools, size): the weighted sums of (N, size) descriptors."""
+        return weights @ descriptors
+
+
+Words = Vocabulary | Pooling
 
 
 def _search_table(centres: Floats) -> Floats:

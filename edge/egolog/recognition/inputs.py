@@ -1,0 +1,61 @@
+"""What a head classifies: histograms averaged over its windows, and the history of objects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from egolog.numeric import Floats, Times
+from egolog.recognition.context import Context
+from egolog.recognition.head import HeadSettings
+from egolog.recognition.histograms import Part
+
+HISTORY = "objects/history"
+
+
+class Inputs:
+    """Each step's histograms end to end: all parts for each window in turn, then the history.
+
+    The history has a histogram for each of its lengths: how much each of the `objects`, and none
+    of them, was handled over that many seconds. It looks only backwards, so it adds no lag.
+    """
+
+    def __init__(
+        self,
+        settings: HeadSettings,
+        parts: Sequence[Part],
+        objects: int,
+        lookahead: float | None = None,
+    ) -> None:
+        """Heads that are given the same `lookahead` give their steps at the same time."""
+        own = [part for part in parts if settings.kind in part.settings.used_for]
+        self._bins = [part.bins for part in own]
+        if lookahead is None:
+            lookahead = max(end for _, end in settings.windows)
+        self._context = Context(settings.windows, lookahead, sum(part.size for part in own))
+        pasts = [(-length, 0.0) for length in settings.history_s]
+        self._history = Context(pasts, 0.0, objects + 1) if pasts else None
+
+        sizes = [(part.name, part.size) for _ in settings.windows for part in own]
+        sizes += [(HISTORY, objects + 1)] * len(pasts)
+        self.columns: dict[str, list[slice]] = {}  # by part: its bins in each window
+        self.width = 0
+        for name, size in sizes:
+            self.columns.setdefault(name, []).append(slice(self.width, self.width + size))
+            self.width += size
+
+    def push(self, times: Times, histograms: Floats, now: float, chances: Floats | None) -> Floats:
+        """(steps, width) for the steps that are complete, given (T, all bins) new histograms.
+
+        `chances` is (at least that many steps, objects), from the first step not yet given.
+        """
+        own = np.hstack([histograms[:, :0], *(histograms[:, bins] for bins in self._bins)])
+        times, means = self._context.push(times, own, now)
+        blocks = [means]
+        if self._history and chances is not None:
+            handled = chances[: len(times)]
+            handled = np.hstack([handled, 1 - handled.max(axis=1, keepdims=True)])
+            shares = self._history.push(times, handled, np.inf)[1]
+            blocks.append(shares / shares.sum(axis=2, keepdims=True))
+        return np.hstack(
+            [block.reshape(len(times), block.shape[1] * block.shape[2]) for block in blocks]
+        )

@@ -1,0 +1,77 @@
+"""From the histograms of an unbroken run of steps to each head's log-odds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from egolog.numeric import Flags, Floats, Times, floats
+from egolog.recognition.chi2 import chi2_responses
+from egolog.recognition.context import Context
+from egolog.recognition.head import probabilities
+from egolog.recognition.histograms import Step, layout
+from egolog.recognition.inputs import Inputs
+from egolog.recognition.model import Model
+from egolog.schema.events import Kind
+
+# From histograms and weights to responses. Evaluation swaps in exact kernels here.
+Responders = Mapping[Kind, Callable[[Floats, Floats], Floats]]
+
+_DOUBT_COST = 15.0  # log-odds that an object loses in a scene with no likeness at all
+_VETO = 12.0  # log-odds that every label loses in an unfamiliar scene
+
+
+@dataclass(frozen=True)
+class Scored:
+    times: Times  # (T,)
+    log_odds: dict[Kind, Floats]  # (T, outputs)
+    unfamiliar: Flags  # (T,)
+
+
+class Scorer:
+    """The stranger a scene is, the more evidence an object needs.
+
+    A strange scene in which no object has that evidence is unfamiliar, and nothing is found in it.
+    So a known object still counts in a new room, and so does what is done with it.
+    """
+
+    def __init__(self, model: Model, responders: Responders) -> None:
+        self._responders = responders
+        self._heads = {head.settings.kind: head for head in model.heads}
+        self.lookahead = max(end for head in model.heads for _, end in head.settings.windows)
+        parts, objects = layout(model.recipe, model.vocabularies), model.heads[0].settings.outputs
+        self._inputs = {
+            kind: Inputs(head.settings, parts, objects, self.lookahead)
+            for kind, head in self._heads.items()
+        }
+        self._familiarity = [
+            (p.bins, model.familiarity[p.name]) for p in parts if p.name in model.familiarity
+        ]
+        self._likeness = Context([(-self.lookahead, self.lookahead)], self.lookahead, 1)
+        self._bins = parts[-1].bins.stop
+
+    def push(self, steps: Sequence[Step], now: float) -> Scored:
+        """Give the steps that can be scored, as no other step will come before `now`."""
+        times = np.array([step.time for step in steps])
+        histograms = floats([step.histograms for step in steps]).reshape(len(steps), self._bins)
+        log_odds: dict[Kind, Floats] = {}
+        for kind, head in self._heads.items():
+            chances = probabilities(log_odds["object"], False) if head.settings.history_s else None
+            rows = self._inputs[kind].push(times, histograms, now, chances)
+            respond = self._responders.get(kind, chi2_responses)
+            responses = [respond(row, head.weights) for row in rows]
+            log_odds[kind] = np.reshape(responses, (len(rows), len(head.bias))) + head.bias
+        likeness = [f.likeness(histograms[:, bins]) for bins, f in self._familiarity]
+        best = np.max(likeness or [np.ones(len(steps))], axis=0)
+        times, means = self._likeness.push(times, best[:, None], now)
+        return Scored(times, log_odds, self._apply_doubt(log_odds, 1 - means[:, 0, 0]))
+
+    def _apply_doubt(self, log_odds: dict[Kind, Floats], doubt: Floats) -> Flags:
+        """Lower `log_odds` in place, and tell which steps are unfamiliar."""
+        unfamiliar = doubt > 1e-6
+        if "object" in log_odds:
+            log_odds["object"] -= _DOUBT_COST * np.maximum(doubt, 0)[:, None]
+            unfamiliar &= log_odds["object"].max(axis=1) < 0
+        for kind, head in self._heads.items():
+            log_odds[kind][unfamiliar, : len(head.settings.labels)] -= _VETO
+        return unfamiliar

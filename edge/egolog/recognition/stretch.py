@@ -1,0 +1,72 @@
+"""Scores, events and coverage for a run of usable steps with no long gap in it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from egolog.numeric import floats
+from egolog.recognition.decoder import Decoder
+from egolog.recognition.findings import Findings, Scores
+from egolog.recognition.head import Decoding, HeadSettings, probabilities
+from egolog.recognition.histograms import Step
+from egolog.recognition.model import Model
+from egolog.recognition.scorer import Responders, Scorer
+from egolog.schema.events import Coverage, Event
+
+# Coverage is decoded like an activity, so that it does not flicker.
+_COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
+_COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
+_LOOSE_EDGE = 0.25  # of an activity, at most a second: an object seen only then is a neighbour's
+
+
+class Stretch:
+    def __init__(self, model: Model, responders: Responders) -> None:
+        step_s = model.recipe.analysis.step_s
+        self._scorer = Scorer(model, responders)
+        self._settings = {head.settings.kind: head.settings for head in model.heads}
+        self._decoders = {
+            h.settings.kind: Decoder(h.settings, h.decoding, step_s) for h in model.heads
+        }
+        self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
+        self._put_down: dict[str, float] = {}  # when each object's last event ended
+
+    def push(self, steps: Sequence[Step], now: float) -> Findings:
+        """No other step will come before `now`. At infinity, the stretch ends."""
+        scored, findings = self._scorer.push(steps, now), Findings()
+        now -= self._scorer.lookahead
+        for kind, log_odds in scored.log_odds.items():
+            settings = self._settings[kind]
+            rows = probabilities(log_odds, settings.exclusive).tolist()
+            findings.scores += [
+                Scores(time, kind, dict(zip(settings.labels, row, strict=False)))
+                for time, row in zip(scored.times.tolist(), rows, strict=True)
+            ]
+            findings.events += self._decoders[kind].push(scored.times, log_odds, now)
+        findings.events = self._with_objects(findings.events)
+        states = floats(scored.unfamiliar[:, None] == np.arange(3))
+        findings.coverage = [
+            Coverage("watching" if span.label == "watching" else "unfamiliar", span.start, span.end)
+            for span in self._coverage.push(scored.times, states, now)
+        ]
+        return findings
+
+    def _with_objects(self, events: list[Event]) -> list[Event]:
+        """Both kinds are decided in step, so the objects of an activity are known as it ends."""
+        if not events or "object" not in self._decoders:
+            return events
+        fresh = [(e.label, e.start, e.end) for e in events if e.kind == "object"]
+        handled = [
+            *((label, -math.inf, end) for label, end in self._put_down.items()),
+            *fresh,
+            *((label, start, math.inf) for label, start in self._decoders["object"].open_events()),
+        ]
+        self._put_down |= {label: end for label, _, end in fresh}
+
+        def during(event: Event) -> tuple[str, ...]:
+            edge = min(_LOOSE_EDGE * (event.end - event.start), 1)
+            first, last = event.start + edge, event.end - edge
+            return tuple(sorted({name for name, a, b in handled if a <= last and first <= b}))
+
+        return [replace(e, objects=during(e)) if e.kind == "activity" else e for e in events]
