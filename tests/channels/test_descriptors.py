@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-
 from egolog.channels.flow import directions
+
 from egolog.numeric import floats
 from recognition import rig
 

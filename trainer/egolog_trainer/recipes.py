@@ -74,6 +74,20 @@ def _read(preset: str) -> dict[str, Any]:
     if not source.is_file():
         raise EgologError(f"{preset}: not a recipe file or a preset ({', '.join(sorted(presets))})")
     try:
-        return {"name": Path(source.name).stem} | tomllib.loads(source.read_text("utf-8-sig"))
+        settings = {"name": Path(source.name).stem} | tomllib.loads(source.read_text("utf-8-sig"))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise EgologError(f"{preset}: {error}") from None
+    if (base := settings.pop("extends", None)) is None:
+        return settings
+    if not isinstance(base, str) or base not in presets:
+        raise EgologError(f"{preset}: it can extend only a preset ({', '.join(sorted(presets))})")
+    return _merged(_read(base), settings)
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        key: _merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }

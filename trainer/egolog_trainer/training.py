@@ -6,6 +6,7 @@ from pathlib import Path
 
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
+from egolog.recognition.scorer import Responders
 from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
@@ -14,8 +15,11 @@ from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.learning.heads import fit_head
-from egolog_trainer.learning.kernels import FeatureMap, KernelName, feature_map
+from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.examples import label_steps
+from egolog_trainer.learning.familiarity import fit_familiarity
+from egolog_trainer.learning.heads import Fit, fit_head
+from egolog_trainer.learning.kernels import KernelName
 from egolog_trainer.workers import Progress, no_progress
 
 
@@ -48,20 +52,24 @@ def fit_model(
     steps: Mapping[Recording, Path],
     kernel: KernelName = "map",
     progress: Progress = no_progress,
-) -> tuple[Model, FeatureMap]:
+) -> tuple[Model, Responders]:
     """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
     recipe, recordings = plan.recipe, plan.recordings
     table = StepTable([steps[r] for r in recordings], layout(recipe, encoder.vocabularies))
-    features, kinds = feature_map(kernel, table), taught_kinds(recordings)
-    fitted = [
-        fit_head(kind, recordings, table, features, recipe)
-        for kind in progress(kinds, "Fitting SVMs", len(kinds))
-    ]
+    kinds = taught_kinds(recordings)
+    fits: dict[Kind, Fit] = {}
+    for kind in progress(kinds, "Fitting SVMs", len(kinds)):
+        examples = label_steps(kind, recordings, table, recipe)
+        chances = fits["object"].held_out_chances() if examples.settings.history_s else None
+        fits[kind] = fit_head(
+            examples, recordings, InputStream(table, examples.settings, chances), kernel, recipe
+        )
     model = replace(
         encoder,
         recipe=recipe,
-        heads=tuple(head for head, _ in fitted),
-        figures=tuple(figure for _, figures in fitted for figure in figures),
+        heads=tuple(fit.head for fit in fits.values()),
+        familiarity=fit_familiarity(recordings, table, recipe.training),
+        figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=tuple(recording.content for recording in recordings),
     )
-    return model, features
+    return model, {kind: fit.classifiers.features.respond for kind, fit in fits.items()}

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from egolog.numeric import Floats, Times
+from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import layout
-from egolog.recognition.interpreter import Findings, Interpreter
+from egolog.recognition.interpreter import Interpreter
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise_file
 from egolog.schema.errors import EgologError
@@ -17,7 +18,7 @@ from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import open_cache
 from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
-from egolog_trainer.features.steps import StepTable
+from egolog_trainer.features.steps import read_steps
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.kernels import KernelName
 from egolog_trainer.training import fit_model
@@ -88,11 +89,11 @@ def _watch(model: Model, recording: Recording) -> Outcome:
 def _test_fold(
     plan: Plan, encoder: Model, steps: Mapping[Recording, Path], kernel: KernelName
 ) -> list[Outcome]:
-    model, features = fit_model(plan, encoder, steps, kernel)
+    model, responders = fit_model(plan, encoder, steps, kernel)
     parts, outcomes = layout(model.recipe, model.vocabularies), []
     for recording in steps.keys() - set(plan.recordings):
-        interpreter = Interpreter(model, features.respond)
-        findings = interpreter.push(StepTable([steps[recording]], parts).steps())
+        interpreter = Interpreter(model, responders)
+        findings = interpreter.push(read_steps(steps[recording], parts))
         outcomes.append(_outcome(model, recording, [findings, interpreter.flush()]))
     return outcomes
 

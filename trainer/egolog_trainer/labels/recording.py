@@ -48,6 +48,9 @@ class Recording:
     def content(self) -> str:
         return content_digest(self.path)
 
+    def length_of(self, span: Span) -> float:
+        return min(span.end, self.duration) - span.start
+
     def boxes_at(self, time: float) -> list[Box]:
         starts, ends = self._box_times
         return [self.boxes[k].edges for k in np.flatnonzero((starts <= time) & (time < ends))]

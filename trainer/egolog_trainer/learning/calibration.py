@@ -1,8 +1,11 @@
 """Turning SVM scores into log-odds, by logistic regression on held-out scores.
 
 An SVM for a thinly covered label has short weights and timid scores. So one curve serves all
-labels, with a slope that depends on the weights' length and a level that depends on how common
-the label is. That also calibrates a label which was never held out, because one group alone has it.
+labels, with a slope that depends on the weights' length, and each label moves it only a little.
+That also calibrates a label which was never held out, because one group alone has it.
+
+Exclusive labels compete, so their level also follows how common they are. Other labels' does
+not: how much an object was filmed says little of how much it will be handled.
 """
 
 import numpy as np
@@ -14,27 +17,31 @@ from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.learning.svm import Machines
 
 # log slope, its power of the weights' length, level, and its share of the label's log frequency
-_EXPECTED = np.array([2.7, -0.5, 0.0, 1.0])
-_FIRMNESS = np.array([1.0, 10.0, 0.3, 3.0])  # how many examples each expectation is worth
-_OWN_LEVEL_FIRMNESS = 10.0
+_EXPECTED = {True: [2.7, -0.5, 0.0, 1.0], False: [3.3, -1.0, -3.5, 0.0]}  # by exclusiveness
+_FIRMNESS = np.array([1.0, 100.0, 0.3, 3.0])  # how many examples each expectation is worth
+_OWN_LEVEL_FIRMNESS = 30.0
 _TINY = 1e-4
 
 
 def calibrate(
-    held: HeldOut, machines: Machines, exclusive: bool, steps_an_example: float
+    held: HeldOut, machines: Machines, exclusive: bool, worth: Floats
 ) -> tuple[Floats, Floats]:
-    """(M, outputs) slopes and levels: each machine's log-odds are slope × score + level."""
+    """(M, outputs) slopes and levels: each machine's log-odds are slope × score + level.
+
+    `worth` (V,) is the share of an independent example that each step counts for.
+    """
     priors = np.clip(machines.priors, _TINY, 1 - _TINY)
-    frequency = np.log(priors if exclusive else priors / (1 - priors))
+    frequency = np.log(priors) * exclusive
     length = np.log(np.maximum(machines.norms, 0.05))
     folds, wanted = held.folds[held.known], held.wanted[held.known].astype(float)
     lift = held.scores[held.known] - priors[folds]
     # A fold's SVM cannot be blamed for a label that it has never seen.
-    fair = machines.priors[folds] > 0
+    fair = held.taught[held.known]
     if exclusive:
         wanted /= wanted.sum(axis=1, keepdims=True)
         fair = (fair | (wanted == 0)).all(axis=1, keepdims=True)
-    expected = np.append(_EXPECTED, np.zeros(wanted.shape[1]))
+    worth = fair * worth[held.known, None]
+    expected = np.append(_EXPECTED[exclusive], np.zeros(wanted.shape[1]))
     firmness = np.append(_FIRMNESS, np.full(wanted.shape[1], _OWN_LEVEL_FIRMNESS))
 
     def curves(x: Floats) -> tuple[Floats, Floats]:
@@ -45,11 +52,11 @@ def calibrate(
         scaled = slopes[folds] * lift
         p = np.clip(probabilities(scaled + levels[folds], exclusive), 1e-12, 1 - 1e-12)
         fit = wanted * np.log(p) + (0 if exclusive else (1 - wanted) * np.log1p(-p))
-        error = fair * (p - wanted) / steps_an_example
+        error = worth * (p - wanted)
         shared = [scaled, scaled * length[folds], 1, frequency[folds]]
         gradient = np.append([np.sum(error * term) for term in shared], error.sum(axis=0))
         pull = firmness * (x - expected)
-        return pull @ (x - expected) / 2 - np.sum(fair * fit) / steps_an_example, gradient + pull
+        return pull @ (x - expected) / 2 - np.sum(worth * fit), gradient + pull
 
     bounds = [(0, 5), (-1.5, 0.5), *[(None, None)] * (len(expected) - 2)]
     slopes, levels = curves(minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x)

@@ -1,22 +1,108 @@
-"""Choosing the decoder's thresholds and switching costs."""
+"""Choosing the decoder's thresholds and switching costs by how well held-out events are found."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from egolog.numeric import Floats, floats
+from egolog.recognition.decoder import Decoder
 from egolog.recognition.head import Decoding, HeadSettings
+from egolog.schema.events import Event
+from egolog_trainer.evaluation.matching import event_f1, match_events
+from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
 
+# The middle of each range is the fall-back. It is left only for a gain that chance cannot explain.
+_BOLDNESS = np.linspace(-1, 1, 5)  # log-odds in favour of the labels, about the default
+_STEADINESS = 2.0 ** np.linspace(-2, 2, 5)  # factors on the default switching costs
+_CHANCE = 0.1  # F1 × √events that the far end of a range must gain
+_OVERLAPS = (0.25, 0.5)
 
-def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> Decoding:
-    if not settings.exclusive:
-        return Decoding(floats(np.full(settings.outputs, 0.7)), floats(0.5 * (1 - np.eye(2))))
-    return Decoding(floats(np.zeros(settings.outputs)), floats(0.2 * _surprise(held)))
+_LABEL_OFFSET, _LABEL_COST = 0.7, 0.9
+_RARITY_OFFSET, _SURPRISE_COST, _EXCLUSIVE_COST = 0.3, 0.12, 0.1
+_CERTAIN = 50.0  # log-odds
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts of events by label."""
+
+    true: Counter[str]
+    found: Counter[str]
+    hits: dict[float, Counter[str]]  # by the least overlap
+
+
+def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> tuple[Decoding, Tally]:
+    """The best settings, and the held-out events that they give."""
+    if settings.exclusive:
+        shares = (held.wanted.sum(axis=0) + 1) / (held.known.sum() + 1)
+        offsets = -_RARITY_OFFSET * np.log(np.maximum(shares, 0.02))
+        offsets[-1] = offsets[-1] if held.wanted[:, -1].any() else 0
+        costs = _EXCLUSIVE_COST * (1 - np.eye(settings.outputs)) + _SURPRISE_COST * _surprise(held)
+    else:
+        offsets = np.full(settings.outputs, _LABEL_OFFSET)
+        costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
+    is_label = np.arange(settings.outputs) < len(settings.labels)
+    moving = len(held.times) > len(held.pieces)  # stills never switch
+    steadiness = _STEADINESS if moving else np.ones(1)
+    decodings = [
+        Decoding(floats(offsets + bold * is_label), floats(costs * steady))
+        for bold, steady in product(_BOLDNESS, steadiness)
+    ]
+    exact = Decoding(floats(0 * offsets), floats(0 * costs))
+    truth = [
+        [Span(e.kind, e.label, e.start, e.end) for e in events]
+        for events in _decode(settings, exact, held, np.where(held.wanted, 1.0, -1.0), step_s)
+    ]
+    tallies = [_tally(_decode(settings, d, held, held.scores, step_s), truth) for d in decodings]
+    merit = np.reshape([_merit(tally) for tally in tallies], (len(_BOLDNESS), len(steadiness)))
+    distance = _BOLDNESS[:, None] ** 2 + (np.log2(steadiness) / 2) ** 2
+    doubt = _CHANCE / np.sqrt(max(tallies[0].true.total(), 1))
+    best = int(np.argmax(gaussian_filter(merit, 0.7, mode="nearest") - doubt * distance))
+    return decodings[best], tallies[best]
+
+
+def _decode(
+    settings: HeadSettings, decoding: Decoding, held: HeldOut, log_odds: Floats, step_s: float
+) -> list[list[Event]]:
+    """Each piece's events, leaving out what the labels or the fold's SVMs cannot speak for."""
+    log_odds, labels = log_odds.copy(), len(settings.labels)
+    log_odds[:, :labels][~(held.known[:, None] & held.taught[:, :labels])] = -_CERTAIN
+    return [
+        Decoder(settings, decoding, step_s).push(held.times[piece], log_odds[piece], np.inf)
+        for piece in held.pieces
+    ]
+
+
+def _tally(found: list[list[Event]], truth: list[list[Span]]) -> Tally:
+    hits = {
+        least: Counter(
+            spans[number].label
+            for events, spans in zip(found, truth, strict=True)
+            for number in match_events(events, spans, least)
+        )
+        for least in _OVERLAPS
+    }
+    true = Counter(span.label for spans in truth for span in spans)
+    return Tally(true, Counter(event.label for events in found for event in events), hits)
+
+
+def _merit(tally: Tally) -> float:
+    found, true = tally.found.total(), tally.true.total()
+    return float(np.mean([event_f1(hits.total(), found, true) for hits in tally.hits.values()]))
 
 
 def _surprise(held: HeldOut) -> Floats:
-    """(outputs, outputs): how much less likely each change of label is than staying, in nats."""
-    counts = np.full((held.wanted.shape[1],) * 2, 0.5)
+    """(outputs, outputs) in nats: how unexpected each next label is, once a label ends."""
+    counts = np.zeros((held.wanted.shape[1],) * 2)
     for piece in held.pieces:
         states = held.wanted[piece].argmax(axis=1)[held.known[piece]]
         np.add.at(counts, (states[:-1], states[1:]), 1)
-    return floats(np.maximum(np.log(np.diag(counts)[:, None] / counts), 0))
+    others = 1 - np.eye(len(counts))
+    counts *= others
+    common = counts.sum(axis=0) + 1
+    counts += 4 * others * common / common.sum()  # an order never seen is not impossible
+    return floats(-others * np.log(counts / counts.sum(axis=1, keepdims=True) + 1 - others))

@@ -1,94 +1,92 @@
-"""The SVM's view of the footage: χ²-mapped histograms, averaged over each context window.
+"""The SVM's view of the footage: a head's inputs at the sampled steps, χ²-mapped.
 
-These features are too large to hold at once. The SVM is solved from their Gram matrix, built
-one part at a time, and its weights are gathered in one more pass over the steps.
+The mapped features are too large to hold at once. The SVM is solved from their Gram matrix, which
+is built one histogram at a time, and its weights are gathered in the same way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from egolog.numeric import Floats, Indices, floats
-from egolog.recognition.context import Window, window_rows
-from egolog.recognition.histograms import Part
+from egolog.recognition.head import HeadSettings
+from egolog.recognition.inputs import Inputs
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
+_VALUES_A_CHUNK = 4_000_000
 
 
+@dataclass(frozen=True)
+class InputStream:
+    """A head's inputs over a step table, by the code that the recogniser runs."""
+
+    table: StepTable
+    settings: HeadSettings
+    chances: Floats | None  # (T, objects), for a head that sees the history of objects
+
+    def start(self) -> Inputs:
+        objects = 0 if self.chances is None else self.chances.shape[1]
+        return Inputs(self.settings, self.table.parts, objects)
+
+    def at(self, wanted: Indices) -> Iterator[tuple[slice, Floats]]:
+        """The inputs at ascending rows, a few at a time: their place in `wanted`, and values."""
+        size = max(_VALUES_A_CHUNK // self.start().width, 1)
+        for stretch in self.table.stretches:
+            if np.searchsorted(wanted, stretch.start) == np.searchsorted(wanted, stretch.stop):
+                continue
+            inputs, given = self.start(), stretch.start
+            for first in range(stretch.start, stretch.stop, size):
+                rows = slice(first, min(first + size, stretch.stop))
+                times = self.table.times[rows]
+                now = np.inf if rows.stop == stretch.stop else times[-1]
+                chances = None if self.chances is None else self.chances[given:]
+                values = inputs.push(times, self.table.read(rows), now, chances)
+                place = slice(*np.searchsorted(wanted, [given, given + len(values)]))
+                yield place, values[wanted[place] - given]
+                given += len(values)
+
+    def gather(self, rows: Indices) -> Floats:
+        """(rows, width) float16."""
+        samples = np.empty((len(rows), self.start().width), np.float16)
+        for place, values in self.at(rows):
+            samples[place] = values
+        return samples
+
+
+@dataclass(frozen=True)
 class Design:
-    """The features of N sampled rows, centred and scaled so that each part has variance 1."""
+    """The features of N samples, centred and scaled so that each part has variance 1."""
 
-    def __init__(
-        self, table: StepTable, features: FeatureMap, samples: Indices, windows: Sequence[Window]
-    ) -> None:
-        self._table, self._features = table, features
-        means = _window_means(table, samples, windows)
-        self._rows = np.unique(np.concatenate([mean.indices for mean in means]))
-        self._means = [mean[:, self._rows].tocsc() for mean in means]
-        shares = np.array([1] + [_SIDE_WINDOW_WEIGHT] * (len(windows) - 1))
-        self._shares = shares / shares.sum()
-        self._gains: dict[str, Floats] = {}  # by part: (windows,) factors on its dot products
+    samples: Floats  # (N, width)
+    columns: Mapping[str, Sequence[slice]]  # by part: its bins in each window
+    features: FeatureMap
 
-    def gram(self, part: Part) -> Floats:
+    def gram(self, part: str) -> Floats:
         """(N, N), with a mean diagonal of 1, or all 0 if the part never varies."""
-        count = self._means[0].shape[0]
-        width = self._features.width(part)
-        features = np.zeros((len(self._means), count, width), np.float32)
-        for place, histograms in self._table.chunks(self._rows, part.bins):
-            mapped = self._features.of_part(histograms, part)
-            for window, mean in zip(features, self._means, strict=True):
-                weights = mean[:, place].tocsr()
-                touched = np.flatnonzero(np.diff(weights.indptr))
-                window[touched] += weights[touched] @ mapped
-        features -= features.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-        variance = np.einsum("wnd,wnd->wn", features, features).mean(axis=1)
-        gains = self._gains[part.name] = floats(
-            np.divide(self._shares, variance, out=np.zeros(len(variance)), where=variance > 1e-6)
-        )
-        gram = np.zeros((count, count), np.float32)
-        for window, gain in zip(features, gains, strict=True):
-            window *= np.sqrt(gain)
-            gram += window @ window.T
-        return gram
+        scaled = np.hstack([centred * gain for _, centred, _, gain in self._windows(part)])
+        return floats(scaled @ scaled.T)
 
-    def primal(self, duals: Floats, mix: dict[str, float]) -> tuple[Floats, Floats]:
+    def primal(self, duals: Floats, mix: Mapping[str, float]) -> tuple[Floats, Floats]:
         """The linear classifiers that (N, K) `duals` stand for, under the Gram Σ mix × gram(part).
 
-        They apply to features as they are: (bins × 3, windows, K) weights, and a (K,) offset.
+        They apply to features as they are: (K, all features) weights, and a (K,) offset.
         """
-        count, outputs = duals.shape
-        # A last column of equal weights gathers the features' mean in the same pass.
-        coefficients = floats(
-            np.column_stack([duals - duals.mean(axis=0), np.full(count, 1 / count)])
-        )
-        sums = np.zeros((self._features.total_width, len(self._means) * (outputs + 1)), np.float32)
-        for place, histograms in self._table.chunks(self._rows, self._table.all_bins):
-            spread = np.hstack([mean[:, place].T @ coefficients for mean in self._means])
-            sums += self._features.of_all(histograms).T @ spread
-        by_window = sums.reshape(len(sums), len(self._means), outputs + 1)
-        weights, centre = by_window[..., :-1], by_window[..., -1]
-        for part in self._table.parts:
-            gains = mix[part.name] * self._gains[part.name][:, None] if part.name in mix else 0
-            weights[self._features.columns[part.name]] *= gains
-        return weights, -np.einsum("dw,dwk->k", centre, weights, dtype=np.float64)
+        weights, offset = {}, np.zeros(duals.shape[1])
+        for part, share in mix.items():
+            for bins, centred, mean, gain in self._windows(part):
+                weights[bins.start] = (share * gain**2) * (duals.T @ centred)
+                offset -= weights[bins.start] @ mean
+        return np.hstack([weights[start] for start in sorted(weights)]), offset
 
-
-def _window_means(
-    table: StepTable, rows: Indices, windows: Sequence[Window]
-) -> list[sparse.csr_array]:
-    """For each window, the (len(rows), T) matrix that averages the steps around each row."""
-    first, stop = np.empty((2, len(rows), len(windows)), np.intp)
-    for stretch in table.stretches:
-        inside = slice(*np.searchsorted(rows, [stretch.start, stretch.stop]))
-        bounds = window_rows(table.times[stretch], table.times[rows[inside]], windows)
-        first[inside], stop[inside] = np.add(bounds, stretch.start)
-    means = []
-    for starts, lengths in zip(first.T, (stop - first).T, strict=True):
-        pointers = np.append(0, np.cumsum(lengths))
-        columns = np.arange(pointers[-1]) + np.repeat(starts - pointers[:-1], lengths)
-        values = floats(np.repeat(1 / lengths, lengths))
-        means.append(sparse.csr_array((values, columns, pointers), (len(rows), len(table.times))))
-    return means
+    def _windows(self, part: str) -> Iterator[tuple[slice, Floats, Floats, float]]:
+        """Each window's bins, centred features, their mean, and the factor that scales them."""
+        shares = np.array([1] + [_SIDE_WINDOW_WEIGHT] * (len(self.columns[part]) - 1))
+        for bins, share in zip(self.columns[part], shares / shares.sum(), strict=True):
+            mapped = self.features.of_one(self.samples[:, bins], bins)
+            mean = floats(mapped.mean(axis=0, dtype=np.float64))
+            mapped -= mean
+            variance = np.einsum("nd,nd->n", mapped, mapped).mean()
+            yield bins, mapped, mean, float(np.sqrt(share / variance)) if variance > 1e-6 else 0.0

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.numeric import Indices
+from egolog.numeric import Flags, Indices
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.learning.examples import Examples
 
 _MOST_FOLDS = 8
 _PIECES_A_FILE = 5
 
 
-def assign_folds(recordings: Sequence[Recording], table: StepTable, examples: Examples) -> Indices:
+def assign_folds(
+    recordings: Sequence[Recording], table: StepTable, wanted: Flags, known: Flags
+) -> Indices:
     """(T,) fold numbers from 0. A group stays whole, and each label is spread over the folds.
+
+    `wanted` (T, labels) and `known` (T,) are as in `Examples`.
 
     With a single group its files take the place of groups, and with a single file its fifths.
     """
@@ -23,11 +26,11 @@ def assign_folds(recordings: Sequence[Recording], table: StepTable, examples: Ex
     files = np.repeat(np.arange(len(lengths)), lengths)
     fifths = np.concatenate([np.arange(n) * _PIECES_A_FILE // max(n, 1) for n in lengths])
     for units in (groups[files], files, files * _PIECES_A_FILE + fifths):
-        labelled = np.unique(units[examples.known])
+        labelled = np.unique(units[known])
         if len(labelled) > 1:
             break
-    counts = np.zeros((units.max() + 1, examples.wanted.shape[1] + 1))
-    np.add.at(counts, units, np.column_stack([examples.wanted, examples.known]))
+    counts = np.zeros((units.max() + 1, wanted.shape[1] + 1))
+    np.add.at(counts, units, np.column_stack([wanted, known]))
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     held = np.zeros((min(len(labelled), _MOST_FOLDS), shares.shape[1]))
     fold_of = np.zeros(len(shares), np.intp)

@@ -1,91 +1,100 @@
 """Fitting the classifiers of one kind of label."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
-from sklearn.metrics import average_precision_score
+from msgspec import structs
 
-from egolog.numeric import floats
-from egolog.recognition.head import Head, HeadSettings
+from egolog.numeric import Floats, floats
+from egolog.recognition.head import Head, probabilities
 from egolog.recognition.model import ClassFigures
 from egolog.recognition.model_file import as_stored
 from egolog.schema.errors import EgologError
-from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
-from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
 from egolog_trainer.learning.decoding import choose_decoding
-from egolog_trainer.learning.design import Design
-from egolog_trainer.learning.examples import choose_samples, label_steps
+from egolog_trainer.learning.design import Design, InputStream
+from egolog_trainer.learning.examples import Examples, choose_samples
+from egolog_trainer.learning.figures import class_figures
 from egolog_trainer.learning.folds import assign_folds
-from egolog_trainer.learning.held_out import HeldOut, score_held_out
-from egolog_trainer.learning.kernels import FeatureMap
+from egolog_trainer.learning.held_out import Classifiers, score_held_out
+from egolog_trainer.learning.kernels import KernelName, feature_map
+from egolog_trainer.learning.mixing import choose_mix
 from egolog_trainer.learning.svm import fit_machines
+
+_CLIP_S = 10.0  # a longer clip gives several samples
+_STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
+
+
+@dataclass(frozen=True)
+class Fit:
+    head: Head
+    figures: list[ClassFigures]
+    classifiers: Classifiers  # calibrated
+
+    def held_out_chances(self) -> Floats:
+        """(T, outputs) for every step, as a classifier that never saw the step would give them."""
+        scores = self.classifiers.scores(np.arange(len(self.classifiers.folds)))
+        return probabilities(scores, self.head.settings.exclusive)
 
 
 def fit_head(
-    kind: Kind,
+    examples: Examples,
     recordings: Sequence[Recording],
-    table: StepTable,
-    features: FeatureMap,
+    inputs: InputStream,
+    kernel: KernelName,
     recipe: Recipe,
-) -> tuple[Head, list[ClassFigures]]:
-    training, step_s = recipe.training, recipe.analysis.step_s
-    parts = [part for part in table.parts if kind in part.used_for]
-    if not parts:
-        raise EgologError(f"{recipe.name}: no channel that this footage gives is used for {kind}")
-    examples = label_steps(kind, recordings, table, recipe)
-    settings = examples.settings
-    samples = choose_samples(examples, training.samples, training.seed)
-    folds = assign_folds(recordings, table, examples)
-
-    design = Design(table, features, samples, settings.windows)
-    mix = {part.name: 1 / len(parts) for part in parts}
-    gram = floats(sum(mix[part.name] * design.gram(part) for part in parts))
-    machines = fit_machines(gram, examples.wanted[samples], folds[samples], training)
-    weights, offset = design.primal(machines.duals.reshape(len(samples), -1), mix)
-    weights = weights.reshape(*weights.shape[:2], *machines.bias.shape)
-    bias = machines.bias + offset.reshape(machines.bias.shape)
-
-    held = score_held_out(table, features, examples, samples, folds, weights, bias)
-    steps_an_example = min(len(held.times) / len(held.pieces), 2 / step_s)
-    slopes, levels = calibrate(held, machines, settings.exclusive, steps_an_example)
-    held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])
-    head = Head(
-        settings,
-        as_stored((weights[:, :, -1] * slopes[-1]).reshape(len(weights), -1)),
-        floats(bias[-1] * slopes[-1] + levels[-1]),
-        choose_decoding(settings, held, step_s),
-    )
-    return head, _figures(settings, recordings, held)
-
-
-def _figures(
-    settings: HeadSettings, recordings: Sequence[Recording], held: HeldOut
-) -> list[ClassFigures]:
-    figures = []
-    for column, label in enumerate(settings.labels):
-        spans = [
-            (r.group, min(s.end, r.duration) - s.start)
-            for r in recordings
-            for s in r.spans
-            if (s.kind, s.label) == (settings.kind, label)
-        ]
-        wanted, scores = held.wanted[held.known, column], held.scores[held.known, column]
-        groups = len({group for group, _ in spans})
-        testable = groups > 1 and len(np.unique(held.folds[held.known][wanted])) > 1
-        figures.append(
-            ClassFigures(
-                settings.kind,
-                label,
-                examples=len(spans),
-                seconds=sum(seconds for _, seconds in spans),
-                groups=groups,
-                average_precision=float(average_precision_score(wanted, scores))
-                if testable
-                else None,
-            )
+) -> Fit:
+    training, step_s, settings = recipe.training, recipe.analysis.step_s, examples.settings
+    if not (columns := inputs.start().columns):
+        raise EgologError(
+            f"{recipe.name}: no channel that this footage gives is used for {settings.kind}"
         )
-    return figures
+    taught, eligible = inputs, examples.known
+    if examples.whole_clips and training.context and settings.kind == "activity":
+        # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
+        # the weights. Each sample now stands for many, so it needs less regularisation.
+        reach = _CLIP_S / 2
+        taught = replace(inputs, settings=structs.replace(settings, windows=((-reach, reach),)))
+        eligible = eligible & inputs.table.middles(_CLIP_S)
+        training = structs.replace(training, regularisation=training.regularisation / 10)
+    rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
+    folds = assign_folds(recordings, inputs.table, examples.wanted, examples.known)
+    samples = taught.gather(rows)
+    features = feature_map(kernel, samples, [*chain(*columns.values())])
+    design = Design(samples, columns, features)
+
+    prior = {
+        p.name: p.settings.activity_prior for p in inputs.table.parts if settings.kind == "activity"
+    }
+    mix = choose_mix(
+        design, prior, examples.wanted[rows], examples.runs[rows], folds[rows], training
+    )
+    gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
+    machines = fit_machines(gram, examples.wanted[rows], folds[rows], training)
+    weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
+    shape = machines.bias.shape
+    raw = Classifiers(
+        inputs, features, folds, weights.reshape(*shape, -1), machines.bias + offset.reshape(shape)
+    )
+
+    held = score_held_out(raw, examples, rows, machines.priors > 0)
+    # The length of a clip says nothing of how common its label is; that of a timed span does.
+    alike = np.bincount(held.runs)[held.runs]
+    worth = 1 / (
+        alike if examples.whole_clips else np.minimum(alike, _STEP_INDEPENDENCE_S / step_s)
+    )
+    slopes, levels = calibrate(held, machines, settings.exclusive, worth)
+    held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])
+    final = replace(
+        raw,
+        weights=raw.weights * floats(slopes[..., None]),
+        bias=floats(raw.bias * slopes + levels),
+    )
+    decoding, tally = choose_decoding(settings, held, step_s)
+
+    head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
+    return Fit(head, list(class_figures(settings, recordings, held, tally)), final)

@@ -7,14 +7,34 @@ from itertools import pairwise
 import numpy as np
 
 from egolog.numeric import Flags, Floats, Indices, Times
-from egolog.recognition.context import Context
-from egolog.recognition.head import sum_over_windows
 from egolog_trainer.features.steps import StepTable
+from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples
 from egolog_trainer.learning.kernels import FeatureMap
 
 _MOST_STEPS = 30_000
 _LONGEST_PIECE = 3000  # steps
+
+
+@dataclass(frozen=True)
+class Classifiers:
+    """M linear classifiers for each output: one without each fold, and last the one to keep."""
+
+    inputs: InputStream
+    features: FeatureMap
+    folds: Indices  # (T,)
+    weights: Floats  # (M, outputs, features)
+    bias: Floats  # (M, outputs)
+
+    def scores(self, rows: Indices) -> Floats:
+        """(rows, outputs) for ascending rows, each by the classifiers that never saw its fold."""
+        scores = self.bias[self.folds[rows]]
+        for place, values in self.inputs.at(rows):
+            folds = self.folds[rows[place]]
+            for fold in np.unique(folds):
+                own = folds == fold
+                scores[place][own] += self.features.of_all(values[own]) @ self.weights[fold].T
+        return scores
 
 
 @dataclass(frozen=True)
@@ -26,36 +46,31 @@ class HeldOut:
     folds: Indices  # (V,)
     wanted: Flags  # (V, outputs)
     known: Flags  # (V,)
+    runs: Indices  # (V,)
+    taught: Flags  # (V, outputs): whether the step's SVM had any example of the output
     scores: Floats  # (V, outputs)
 
 
 def score_held_out(
-    table: StepTable,
-    features: FeatureMap,
-    examples: Examples,
-    samples: Indices,
-    folds: Indices,
-    weights: Floats,
-    bias: Floats,
+    classifiers: Classifiers, examples: Examples, samples: Indices, taught: Flags
 ) -> HeldOut:
-    """`weights` is (bins × 3, windows, folds, outputs) and `bias` is (folds, outputs)."""
-    chosen = _choose_pieces(table, samples)
+    """`taught` is (M, outputs)."""
+    chosen = _choose_pieces(classifiers.inputs.table, samples)
     rows = np.concatenate([np.arange(piece.start, piece.stop) for piece in chosen])
-    pieces = [
-        slice(*ends) for ends in pairwise(np.cumsum([0, *(p.stop - p.start for p in chosen)]))
-    ]
-    windows, times, folds = examples.settings.windows, table.times[rows], folds[rows]
-    responses = np.empty((len(rows), len(windows) * bias.shape[1]), np.float32)
-    for place, histograms in table.chunks(rows, table.all_bins):
-        for fold in np.unique(folds[place]):
-            own = folds[place] == fold
-            machine = weights[:, :, fold].reshape(len(weights), -1)
-            responses[place][own] = features.of_all(histograms[own]) @ machine
-    scores = bias[folds]
-    for piece in pieces:
-        context = Context(windows, 0.0, responses.shape[1])
-        scores[piece] += sum_over_windows(context.push(times[piece], responses[piece], True)[1])
-    return HeldOut(pieces, times, folds, examples.wanted[rows], examples.known[rows], scores)
+    edges = np.cumsum([0, *(piece.stop - piece.start for piece in chosen)])
+    pieces = [slice(*ends) for ends in pairwise(edges)]
+    times, folds = classifiers.inputs.table.times[rows], classifiers.folds[rows]
+    wanted, known = examples.wanted[rows], examples.known[rows]
+    return HeldOut(
+        pieces,
+        times,
+        folds,
+        wanted,
+        known,
+        examples.runs[rows],
+        taught[folds],
+        classifiers.scores(rows),
+    )
 
 
 def _choose_pieces(table: StepTable, samples: Indices) -> list[slice]:

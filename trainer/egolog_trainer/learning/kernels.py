@@ -1,101 +1,82 @@
 """Feature maps for the χ² kernel: the explicit one that models use, and exact ones to judge it."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
 from scipy import linalg
 
 from egolog.numeric import Floats, floats, kernel
-from egolog.recognition.chi2 import VALUES_A_BIN, chi2_map, chi2_responses
-from egolog.recognition.histograms import Part
+from egolog.recognition.chi2 import chi2_map, chi2_responses
 from egolog.schema.errors import EgologError
-from egolog_trainer.features.steps import StepTable
 
 KernelName = Literal["map", "additive", "exponential"]
 
-MOST_EXACT_STEPS = 5000
+_MOST_EXACT_VALUES = 250_000_000
 
 
 class FeatureMap:
-    """The explicit χ² map."""
+    """The explicit χ² map, for inputs that hold several histograms end to end."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        edges = list(accumulate(map(self.width, parts), initial=0))
-        self.columns = {
-            p.name: slice(*ends) for p, ends in zip(parts, pairwise(edges), strict=True)
-        }
-        self.total_width = edges[-1]
-
-    def width(self, part: Part) -> int:
-        return part.size * VALUES_A_BIN
-
-    def of_part(self, histograms: Floats, part: Part) -> Floats:
-        """(N, the part's width) from its (N, bins)."""
+    def of_one(self, histograms: Floats, bins: slice) -> Floats:
+        """(N, features) from the (N, bins) histograms that lie at `bins` in the inputs."""
         return chi2_map(histograms)
 
-    def of_all(self, histograms: Floats) -> Floats:
-        """(N, total width) from (N, all bins)."""
-        return chi2_map(histograms)
+    def of_all(self, inputs: Floats) -> Floats:
+        """(N, all features) from (N, all bins), in the order of the bins."""
+        return chi2_map(inputs)
 
-    def respond(self, histograms: Floats, weights: Floats) -> Floats:
-        """(outputs,) from one step's (all bins,) and (total width, outputs) weights."""
-        return chi2_responses(histograms, weights)
+    def respond(self, inputs: Floats, weights: Floats) -> Floats:
+        """(outputs,) from one step's (all bins,) and (outputs, all features) weights."""
+        return chi2_responses(inputs, weights)
 
 
 class ExactMap(FeatureMap):
-    """Features whose dot product with any training step's is the exact kernel.
+    """Features whose dot product with any training sample's is the exact kernel.
 
-    They are the kernel's values against all training steps, whitened by those steps' own Gram
-    matrix. The exponential kernel is exp(−χ² / A), with A the mean χ² distance in training.
+    They are the kernel's values against all samples, whitened by those samples' own Gram matrix.
+    The exponential kernel is exp(−χ² / A), with A the mean χ² distance in training.
     """
 
-    def __init__(self, table: StepTable, exponential: bool) -> None:
-        self._count, self._parts = len(table.times), table.parts
-        if self._count > MOST_EXACT_STEPS:
-            raise EgologError(
-                f"an exact kernel takes at most {MOST_EXACT_STEPS} training steps, not "
-                f"{self._count}; use less footage or a longer analysis.step_s"
-            )
-        super().__init__(table.parts)
+    def __init__(self, samples: Floats, columns: Sequence[slice], exponential: bool) -> None:
         self._exponential = exponential
-        self._anchors, self._scales, self._whiteners = {}, {}, {}
-        for part in table.parts:
-            chunks = table.chunks(np.arange(self._count), part.bins)
-            rows = np.concatenate([histograms for _, histograms in chunks])
-            self._anchors[part.name] = anchors = floats(rows.T)
-            additive = additive_chi2(rows, anchors)
-            self._scales[part.name] = max(
-                2 * float(np.diag(additive).mean() - additive.mean()), 1e-6
-            )
-            values, vectors = linalg.eigh(self._kernel(rows, part).astype(np.float64))
-            self._whiteners[part.name] = floats(vectors / np.sqrt(np.maximum(values, 1e-4)))
+        self._columns = sorted(columns, key=lambda bins: bins.start)
+        self._anchors = floats(samples.T)
+        self._scales, self._whiteners = {}, {}
+        for bins in columns:
+            rows = floats(samples[:, bins])
+            additive = additive_chi2(rows, self._anchors[bins])
+            self._scales[bins.start] = max(2 * (np.diag(additive).mean() - additive.mean()), 1e-6)
+            values, vectors = linalg.eigh(self._kernel(rows, bins).astype(np.float64))
+            self._whiteners[bins.start] = floats(vectors / np.sqrt(np.maximum(values, 1e-4)))
 
-    def width(self, part: Part) -> int:
-        return self._count
+    def of_one(self, histograms: Floats, bins: slice) -> Floats:
+        return self._kernel(floats(histograms), bins) @ self._whiteners[bins.start]
 
-    def of_part(self, histograms: Floats, part: Part) -> Floats:
-        return self._kernel(histograms, part) @ self._whiteners[part.name]
+    def of_all(self, inputs: Floats) -> Floats:
+        return np.hstack([self.of_one(inputs[:, bins], bins) for bins in self._columns])
 
-    def of_all(self, histograms: Floats) -> Floats:
-        return np.hstack([self.of_part(floats(histograms[:, p.bins]), p) for p in self._parts])
+    def respond(self, inputs: Floats, weights: Floats) -> Floats:
+        return floats(weights @ self.of_all(inputs[None])[0])
 
-    def respond(self, histograms: Floats, weights: Floats) -> Floats:
-        return floats(self.of_all(histograms[None])[0] @ weights)
-
-    def _kernel(self, histograms: Floats, part: Part) -> Floats:
-        anchors = self._anchors[part.name]
-        additive = additive_chi2(histograms, anchors)
+    def _kernel(self, histograms: Floats, bins: slice) -> Floats:
+        additive = additive_chi2(histograms, self._anchors[bins])
         if not self._exponential:
             return additive
         # Σ (x − y)² / (x + y) = Σ x + Σ y − 2 Σ 2xy / (x + y)
-        distance = histograms.sum(axis=1)[:, None] + anchors.sum(axis=0) - 2 * additive
-        return floats(np.exp(-distance / self._scales[part.name]))
+        distance = histograms.sum(axis=1)[:, None] + self._anchors[bins].sum(axis=0) - 2 * additive
+        return floats(np.exp(-distance / self._scales[bins.start]))
 
 
-def feature_map(name: KernelName, table: StepTable) -> FeatureMap:
-    return FeatureMap(table.parts) if name == "map" else ExactMap(table, name == "exponential")
+def feature_map(name: KernelName, samples: Floats, columns: Sequence[slice]) -> FeatureMap:
+    if name == "map":
+        return FeatureMap()
+    if len(columns) * len(samples) ** 2 > _MOST_EXACT_VALUES:
+        raise EgologError(
+            f"an exact kernel on {len(samples)} samples of {len(columns)} histograms needs too "
+            "much memory; lower training.samples, or use a recipe such as paper-objects"
+        )
+    return ExactMap(samples, columns, name == "exponential")
 
 
 @kernel

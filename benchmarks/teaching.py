@@ -1,0 +1,99 @@
+"""Teaching from little: a few short clips of each object, tested on a continuous held-out video.
+
+uv run python benchmarks/teaching.py LABELS.csv [--elsewhere FOLDER] [--no-empty-hands]
+
+The clips are the middles of up to three labelled spans, from different videos where possible.
+Footage in FOLDER is taken to hold none of the objects, so every event there counts as false.
+"""
+
+import argparse
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from common import figures, held_out_groups
+from egolog.commands.progress import show_progress
+from egolog.sources.files import duration, media_files, read_frames
+from egolog.sources.writer import VideoWriter
+from egolog_trainer.evaluation.outcomes import apply_model
+from egolog_trainer.labels import read_labels
+from egolog_trainer.labels.intervals import merged
+from egolog_trainer.labels.recording import Recording
+from egolog_trainer.recipes import load_recipe
+from egolog_trainer.training import train_model
+from egolog_trainer.workers import in_parallel, no_progress
+
+CLIPS, SECONDS, SHORTEST_S = 3, 4.0, 1.0
+
+
+def choose_clips(recordings: Sequence[Recording]) -> Iterator[tuple[str, Path, float, float]]:
+    """Each clip's label, file, start and end. The gaps between objects are the empty hands."""
+    options = defaultdict(list)
+    for recording in recordings:
+        spans = defaultdict(list)
+        for span in recording.spans:
+            spans[span.label].append((span.start, span.end))
+        busy = [
+            (0, 0),
+            *merged(s for own in spans.values() for s in own),
+            (recording.duration,) * 2,
+        ]
+        spans["none"] = [(before[1], after[0]) for before, after in pairwise(busy)]
+        for label, own in spans.items():
+            for rank, (start, end) in enumerate(sorted(own, key=lambda s: s[0] - s[1])):
+                if end - start >= SHORTEST_S:
+                    options[label].append((rank, start - end, recording.path, start, end))
+    for label, own in options.items():
+        for *_, path, start, end in sorted(own)[:CLIPS]:
+            spare = max(end - start - SECONDS, 0) / 2
+            yield label, path, start + spare, end - spare
+
+
+def cut(source: Path, clips: Sequence[tuple[Path, float, float]]) -> None:
+    frames = list(read_frames(source))
+    size = tuple(side // 2 * 2 for side in frames[0].size)
+    for path, start, end in clips:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with VideoWriter(path, size=size, rate=15) as video:
+            for frame in (frame for frame in frames if start <= frame.time < end):
+                video.write(frame.bgr(size), frame.time - start)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--preset", default="standard")
+    parser.add_argument("--elsewhere", type=Path)
+    parser.add_argument("--no-empty-hands", action="store_true")
+    arguments = parser.parse_args()
+    recordings = [
+        replace(
+            r, spans=tuple(s for s in r.spans if s.kind == "object"), kinds=r.kinds & {"object"}
+        )
+        for r in read_labels([arguments.labels])
+    ]
+    others = media_files([arguments.elsewhere] if arguments.elsewhere else [])
+    elsewhere = [Recording(path, "", duration(path), (), frozenset()) for path in others]
+    outcomes, strays, splits = [], [], held_out_groups(recordings)
+    for training, testing in show_progress(splits, "Folds", len(splits)):
+        with tempfile.TemporaryDirectory() as scratch:
+            clips = defaultdict(list)
+            for number, (label, path, start, end) in enumerate(choose_clips(training)):
+                if label != "none" or not arguments.no_empty_hands:
+                    clips[path].append((Path(scratch, label, f"{number}.mp4"), start, end))
+            list(in_parallel(cut, [*clips.items()], "", no_progress))
+            model = train_model(read_labels([Path(scratch)]), load_recipe(arguments.preset))
+        outcomes += apply_model(model, testing, no_progress)
+        strays += apply_model(model, elsewhere, no_progress)
+    for name, value in figures(outcomes).items():
+        print(f"{name:24}{value:.3f}")
+    if strays:
+        hours = sum(outcome.recording.duration for outcome in strays) / 3600
+        print(f"{'elsewhere, an hour':24}{sum(len(o.events) for o in strays) / hours:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Choosing how much time a head sees, in proportion to how long its labels last."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from egolog.recognition.head import HeadSettings
+from egolog.schema.events import Kind
+from egolog_trainer.labels.recording import Recording
+
+_LOOKAHEAD_S = 1.2  # with the decoder's own, this keeps the recogniser within 3 s
+_LONGEST_PAST_S, _LONGEST_HISTORY_S = 120.0, 240.0
+_STILL_S = 2.0  # a picture stands for a label this long
+
+
+def are_whole_clips(kind: Kind, recordings: Sequence[Recording]) -> bool:
+    ends = {s.end for r in recordings if r.duration for s in r.spans if s.kind == kind}
+    return ends == {np.inf}
+
+
+def with_context(
+    settings: HeadSettings, recordings: Sequence[Recording], step_s: float
+) -> HeadSettings:
+    """An object looks the same throughout, so it has one window.
+
+    An activity unfolds, so it has a present, a past, a future, and a further past that reaches
+    what was done before. Clips cut to one activity cannot teach what comes before and after, so
+    they give one window too. Where objects are taught, an activity also sees their history.
+    """
+    spans = [(r, s) for r in recordings if r.duration for s in r.spans if s.kind == settings.kind]
+    durations = [recording.length_of(span) for recording, span in spans]
+    short, usual, long = np.percentile(durations or [_STILL_S], [25, 50, 90])
+
+    def steps(seconds: float, most: float) -> float:
+        return round(min(max(round(seconds / step_s), 1), int(most / step_s + 1e-6)) * step_s, 3)
+
+    if settings.kind == "object":
+        return replace(settings, windows=((-(half := steps(usual / 4, _LOOKAHEAD_S)), half),))
+    future = steps(usual / 2, _LOOKAHEAD_S)
+    if not spans or are_whole_clips(settings.kind, recordings):
+        windows = [(-steps(max(usual / 2, future), _LONGEST_PAST_S), future)]
+    else:
+        now = steps(short / 6, _LOOKAHEAD_S)
+        beyond = round(now + step_s, 3)
+        past = max(steps(usual / 2, _LONGEST_PAST_S), beyond)
+        further = steps(max(long / 2, 1.7 * usual), _LONGEST_PAST_S)
+        windows = [(-now, now), (-past, -beyond)]
+        windows += [(beyond, future)] * (future >= beyond) + [(-further, -past)] * (
+            further > 2 * past
+        )
+    history = set()
+    if spans and any(span.kind == "object" for r in recordings for span in r.spans):
+        history = {steps(length, _LONGEST_HISTORY_S) for length in (short / 4, usual, long)}
+    return replace(settings, windows=tuple(windows), history_s=tuple(sorted(history)))
