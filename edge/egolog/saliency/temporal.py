@@ -16,7 +16,9 @@ def temporal_cue(motion: Motion, full_speed: float, verify: bool) -> Floats:
     `verify` departs from the paper. Flow on a blank table is a guess that follows the nearest
     edge, so it is believed only where it explains the pictures better than the camera does.
     """
-    cue = np.minimum(cv2.magnitude(*cv2.split(motion.residual)) / full_speed, 1)
+    # Not cv2.magnitude: its rounding depends on the arrays' addresses, so runs would differ.
+    squares = np.square(motion.residual)
+    cue = np.minimum(np.sqrt(squares[..., 0] + squares[..., 1]) / full_speed, 1)
     return floats(cue * _evidence(motion) if verify else cue)
 
 
