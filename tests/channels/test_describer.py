@@ -4,11 +4,11 @@ import pytest
 from recognition import rig
 
 POOLS = {"all": {}, "cues": {"cues": ["spatial", "temporal", "geometric"]}}
-DIMENSIONS = {"surf": 64, "colour": 12, "flow-hof": 32, "flow-mbh": 32}
+DIMENSIONS = {"surf": 64, "colour": 12, "hog": 36, "hof": 40, "mbh": 96}
 
 
 def blocks_by_frame(images, channel, **analysis):
-    recipe = rig.recipe(["surf", "colour", "flow"], channel, POOLS, analysis=analysis)
+    recipe = rig.recipe(list(DIMENSIONS), channel, POOLS, analysis=analysis)
     describer = rig.describer(recipe)
     frames = [(k / 5, image) for k, image in enumerate(images)]
     return [describer.push(view) for view in rig.views(recipe, frames)]
@@ -25,10 +25,12 @@ def blocks_by_frame(images, channel, **analysis):
         [(64, 48), (64, 48), (48, 64), (48, 64), (1, 1), (333, 77), (666, 154)],
     ],
 )
-def test_odd_frames_give_sound_blocks(sizes, analysis):
+def test_odd_frames_give_sound_blocks(sizes, analysis, monkeypatch):
+    # Some of these have no edges, and would not be described at all.
+    monkeypatch.setattr("egolog.motion.view.inspect", lambda _: ("watching", np.full(3, 200.0)))
     images = [rig.noise(*size, seed) for seed, size in enumerate(sizes)]
     found = blocks_by_frame(images, {"patches": 200}, **analysis)
-    assert [block.name for block in found[0]] == ["surf", "colour"]
+    assert [block.name for block in found[0]] == ["surf", "colour", "hog"]
     assert [block.name for block in found[-1]] == list(DIMENSIONS)
     for block in (block for blocks in found for block in blocks):
         count = len(block.centres)
@@ -39,7 +41,21 @@ def test_odd_frames_give_sound_blocks(sizes, analysis):
 
 
 def test_a_patch_larger_than_the_frame_gives_no_block():
-    assert blocks_by_frame([rig.noise(64, 48)] * 2, {"spacing": 32, "cell": 8}) == [[], []]
+    found = blocks_by_frame([rig.noise(64, 48)] * 2, {"spacing": 32, "scales": [8]})
+    assert found == [[], []]
+
+
+def test_scales_give_what_each_would_alone_with_its_share_of_the_patches():
+    images = [image for _, image in rig.film([0, 0.2], patch=(0.1, 0))]
+    both, small, large = (
+        blocks_by_frame(images, {"scales": scales, "patches": 100 * len(scales)})[-1]
+        for scales in ([1, 3], [1], [3])
+    )
+    assert len(both) == 2 * len(DIMENSIONS)
+    for shared, alone in zip(both[::2] + both[1::2], small + large, strict=True):
+        assert (shared.name, shared.radius) == (alone.name, alone.radius)
+        np.testing.assert_array_equal(shared.centres, alone.centres)
+        np.testing.assert_allclose(shared.descriptors, alone.descriptors, atol=1e-6)
 
 
 def test_pruning_changes_no_descriptor_that_it_keeps():

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from egolog.channels.flow import directions
 
+from egolog.channels.hof import directions
+from egolog.motion.flow import Motion
 from egolog.numeric import floats
 from recognition import rig
 
@@ -13,11 +14,10 @@ GRIDS = [(4, 1), (4, 3), (1, 5), (2, 2), (5, 2), (7, 1), (8, 2)]  # spacing, cel
 
 
 def described(kind, spacing, cell, frames, shrink=4):
-    """A 124×92 view (123×92 unshrunk), its blocks, and some patches: index, left, top."""
+    """The last 124×92 view (123×92 unshrunk), its blocks, and some patches: index, left, top."""
     analysis = {"pixels": 123 * 92, "cue_shrink": shrink}
-    recipe = rig.recipe([kind], {"spacing": spacing, "cell": cell}, analysis=analysis)
-    view = rig.last_view(recipe, frames)
-    blocks = rig.describe(recipe, view)
+    recipe = rig.recipe([kind], {"spacing": spacing, "scales": [cell]}, analysis=analysis)
+    view, blocks = rig.last_view(recipe, frames), rig.describe(recipe, rig.views(recipe, frames))
     corners = (blocks[0].centres - blocks[0].radius).astype(int)
     spare = view.size - corners.max(axis=0) - 2 * blocks[0].radius
     assert not corners.min(axis=0).any() and spare.min() >= 0 and spare.max() < spacing
@@ -84,7 +84,7 @@ def test_surf(spacing, cell, shrink):
 
 @pytest.mark.parametrize(("spacing", "cell"), GRIDS)
 def test_colour(spacing, cell):
-    view, (block,), patches = described("colour", spacing, cell, rig.film([0]))
+    view, (block,), patches = described("colour", spacing, cell, list(rig.film([0])))
     tiles = plain_tiles(view.bgr, spacing)
     for k, left, top in patches:
         under = tiles[top // spacing :, left // spacing :][: 2 * cell, : 2 * cell]
@@ -101,21 +101,102 @@ def test_directions():
     np.testing.assert_allclose(directions(vectors), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("spacing", "cell", "shrink"),
-    [(4, 1, 4), (4, 3, 4), (8, 2, 4), (5, 2, 1), (7, 1, 1), (6, 2, 2)],
-)
-def test_hof_and_mbh(spacing, cell, shrink):
-    frames = rig.film([0, 0.2], (0.1, 0), (-0.1, 0.15))
-    view, (hof, mbh), patches = described("flow", spacing, cell, frames, shrink)
-    flow = plain_tiles(view.motion.residual, spacing // shrink)
-    down, across = np.gradient(flow, spacing / max(view.size), axis=(0, 1))
+def plain_orientations(gradient):
+    bins = plain_directions(gradient)
+    return bins[:4] + bins[4:]
+
+
+def plain_hof(flow, tile):
+    return np.apply_along_axis(plain_directions, 2, flow).clip(0)
+
+
+def plain_mbh(flow, tile):
+    """`tile` is a tile's side in lengths."""
+    down, across = np.gradient(flow, tile, axis=(0, 1))
     down[[0, -1]] = across[:, [0, -1]] = 0  # the border is mirrored
-    boundaries = np.dstack([across, down, -across, -down]).clip(0)
-    moves = np.apply_along_axis(plain_directions, 2, flow).clip(0)
-    for block, bins, floor in [(hof, moves, 0.1), (mbh, boundaries, 2.3)]:
-        assert block.descriptors.max() > 0.3
-        for k, left, top in patches:
-            cells = cell_means(bins, left // spacing, top // spacing, cell, 2).ravel()
-            expected = np.sqrt(cells / (cells.sum() + floor))
-            np.testing.assert_allclose(block.descriptors[k], expected, atol=1e-3)
+    return np.dstack([across, down, -across, -down]).clip(0)
+
+
+def assert_oriented(descriptor, cells, mirrored, floor):
+    """The descriptor is of the cells or of their mirror image: whichever has its mass earlier."""
+    places = np.arange(cells.size)
+    lean = (mirrored.ravel() - cells.ravel()) @ places
+    tied = abs(lean) < 1e-4 * cells.sum()
+    choices = [cells, mirrored] if tied else [cells if lean > 0 else mirrored]
+    errors = [abs(descriptor - np.sqrt(c.ravel() / (c.sum() + floor))).max() for c in choices]
+    assert min(errors) < 1e-3
+
+
+@pytest.mark.parametrize(("spacing", "cell"), [(4, 1), (4, 3), (2, 2), (6, 2)])
+def test_hog(spacing, cell):
+    view, (block,), patches = described("hog", spacing, cell, [(0, rig.noise(124, 92))])
+    half = np.floor(plain_tiles(view.grey, 2)[..., 0] + 0.5)
+    gradient = np.dstack(np.gradient(2 * half)[::-1])
+    gradient[[0, -1]] = gradient[:, [0, -1]] = 0
+    bins, turned = (
+        np.apply_along_axis(plain_orientations, 2, gradient * [sign, 1]).clip(0) for sign in (1, -1)
+    )
+    for k, left, top in patches:
+        place = left // 2, top // 2, spacing * cell // 2, 3
+        mirrored = cell_means(turned, *place)[:, ::-1]
+        assert_oriented(block.descriptors[k], cell_means(bins, *place), mirrored, 10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "plain", "cells", "depth", "floor"),
+    [("hof", plain_hof, 1, 5, 0.05), ("mbh", plain_mbh, 2, 3, 7)],
+)
+@pytest.mark.parametrize(
+    ("spacing", "cell", "shrink", "steps"),
+    [(4, 1, 4, 1), (4, 3, 4, 7), (8, 2, 4, 2), (5, 2, 1, 1), (7, 1, 1, 4), (6, 2, 2, 5)],
+)
+def test_hof_and_mbh(spacing, cell, shrink, steps, kind, plain, cells, depth, floor):
+    frames = list(rig.film(np.arange(steps + 1) / 5, (0.1, 0), (-0.1, 0.15)))
+    view, (block,), patches = described(kind, spacing, cell, frames, shrink)
+    recipe = rig.recipe(analysis={"pixels": 123 * 92, "cue_shrink": shrink})
+    flows = [v.motion.residual for v in rig.views(recipe, frames) if v.motion]
+    recent = (flows[::-1] + flows[:1] * depth)[:depth]  # the first stands in for any before it
+    tiles, tile = (
+        [plain_tiles(flow, spacing // shrink) for flow in recent],
+        spacing / max(view.size),
+    )
+    bins = [plain(flow, tile) for flow in tiles]
+    turned = [plain(flow[:, ::-1] * [-1, 1], tile)[:, ::-1] for flow in tiles]
+    assert block.descriptors.max() > 0.2
+    for k, left, top in patches:
+        own, mirrored = (
+            np.array([cell_means(b, left // spacing, top // spacing, cell, cells) for b in history])
+            for history in (bins, turned)
+        )
+        assert_oriented(block.descriptors[k], own, mirrored[:, :, ::-1], floor)
+
+
+@pytest.mark.parametrize("kind", ["hof", "mbh"])
+def test_motion_from_before_a_gap_is_forgotten(kind):
+    recipe = rig.recipe([kind], analysis={"balance": False})
+    earlier, later = (list(rig.film([t, t + 0.2], patch=(v, 0))) for t, v in [(0, 0.2), (5, -0.1)])
+    (after,), (alone,) = (
+        rig.describe(recipe, rig.views(recipe, frames)) for frames in (earlier + later, later)
+    )
+    np.testing.assert_allclose(after.descriptors, alone.descriptors, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["hog", "hof", "mbh"])
+@pytest.mark.parametrize("cell", [1, 3])
+def test_a_patch_and_its_mirror_image_have_one_descriptor(kind, cell):
+    recipe = rig.recipe([kind], {"scales": [cell]}, analysis={"pixels": 96 * 96})
+
+    def views(sign):
+        """The flow is given, as its estimate is not quite the same in a mirror."""
+        frames = [(k / 5, rig.noise(96, 96, k)[:, ::sign].copy()) for k in range(6)]
+        for k, view in enumerate(rig.views(recipe, frames)):
+            flow = np.random.default_rng(k).normal(size=(24, 24, 2))[:, ::sign] * [sign, 1]
+            origin = floats(np.dstack(np.indices((24, 24))[::-1]) - flow)
+            view.motion = Motion(view.small_grey, view.small_grey, 0.2, origin, np.eye(2, 3))
+            yield view
+
+    (block,), (mirrored,) = (rig.describe(recipe, views(sign)) for sign in (1, -1))
+    side = math.isqrt(len(block.descriptors))
+    ours, theirs = (b.descriptors.reshape(side, side, -1) ** 2 for b in (block, mirrored))
+    assert abs(ours - theirs).max() > 0.01  # patches do differ from place to place
+    np.testing.assert_allclose(ours, theirs[:, ::-1], atol=1e-5)

@@ -26,9 +26,21 @@ def test_no_burst_of_steps_follows_a_stall():
     assert np.diff(list(filter(rig.ticker(0.2).is_due, times))).min() == pytest.approx(0.2)
 
 
-def test_frames_between_steps_are_analysed_at_the_recipes_rate():
-    views = rig.views(rig.recipe(analysis={"rate": 15}), [(k / 30, IMAGE) for k in range(30)])
-    assert [view.is_step for view in views] == [True, False, False] * 5
+@pytest.mark.parametrize(("fps", "rate"), [(30, 15), (30, 30), (60, 15), (10, 15), (15, 15)])
+def test_between_steps_only_the_frame_that_flow_starts_from_is_analysed(fps, rate):
+    frames = [(k / fps, IMAGE) for k in range(fps + 1)]
+    views = rig.views(rig.recipe(analysis={"rate": rate}), frames)
+    seen = [(view.is_step, view.before and view.time - view.before.time) for view in views]
+    assert [is_step for is_step, _ in seen] == [True] + [False, True] * 5
+    assert [gap for _, gap in seen[2::2]] == pytest.approx([1 / min(fps, rate)] * 5)
+
+
+def test_there_is_no_motion_from_a_blind_frame_and_it_is_not_described():
+    recipe = rig.recipe(["colour", "hof"])
+    frames = [(k / 5, IMAGE * (k != 2)) for k in range(5)]
+    describer = rig.describer(recipe)
+    seen = [(view.sight, len(describer.push(view))) for view in rig.views(recipe, frames)]
+    assert seen == [("watching", 1), ("watching", 2), ("dark", 0), ("watching", 1), ("watching", 2)]
 
 
 def test_there_is_no_motion_across_a_gap_or_a_change_of_shape():

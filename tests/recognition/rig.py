@@ -4,18 +4,25 @@ import cv2
 import msgspec
 import numpy as np
 
+from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import Ticker, Viewer
 from egolog.numeric import floats
+from egolog.recognition.chi2 import INTERVAL
 from egolog.recognition.context import Context
 from egolog.recognition.decoder import Decoder
-from egolog.recognition.head import Decoding, HeadSettings
+from egolog.recognition.familiarity import Familiarity
+from egolog.recognition.head import Decoding, Head, HeadSettings
 from egolog.recognition.histograms import Aligner
-from egolog.recognition.vocabulary import Vocabulary
+from egolog.recognition.model import Model
+from egolog.recognition.vocabulary import Pooling, Vocabulary
 from egolog.saliency.attention import Attention
 from egolog.saliency.pruning import Grid
 from egolog.schema.recipe import Recipe
 from egolog.sources.frame import ArrayFrame
+
+OBJECTS, ACTIVITIES = ("mug", "pan"), ("pour", "stir")
+SHOWN = (*OBJECTS, *ACTIVITIES, "idle")  # the bins of the colour histogram of `model`
 
 
 def recipe(kinds=("surf",), channel=None, pools=None, **sections):
@@ -37,21 +44,24 @@ def last_view(recipe, frames):
     return list(views(recipe, frames))[-1]
 
 
-def saliencies(frames, cues, settings=None, **pool):
+def saliencies(frames, cues, settings=None, arm_colours=None, **pool):
     """The saliency map of each view, for one pool of these cues."""
     made = recipe(pools={"only": {"cues": cues, **pool}}, cues=settings or {})
-    attention = Attention(made)
+    attention = Attention(made, arm_colours)
     return [attention.look(view)["only"] for view in views(made, frames)]
 
 
 def describer(recipe):
-    return Describer(recipe)
+    return Describer(recipe, Assets())
 
 
-def describe(recipe, view):
-    """The blocks of a recipe's only channel, under even saliency."""
-    (channel,) = make_channels(recipe)
-    return channel.push(view, dict.fromkeys(recipe.pools, floats(np.ones(view.cue_size[::-1]))))
+def describe(recipe, views, saliency=None, networks=None):
+    """The last view's blocks from a recipe's only channel. Saliency is even unless given."""
+    (channel,) = make_channels(recipe, Assets(networks=networks or {}))
+    for view in views:
+        even = dict.fromkeys(recipe.pools, floats(np.ones(view.cue_size[::-1])))
+        blocks = channel.push(view, saliency or even)
+    return blocks
 
 
 def ticker(period):
@@ -79,10 +89,39 @@ def decoder(labels, exclusive, offsets, costs, step_s):
     return Decoder(settings, Decoding(floats(offsets), floats(costs)), step_s)
 
 
+def model(reach=0.0):
+    """Finds a label wherever its bin of SHOWN is filled, on average over `reach` seconds each way.
+
+    Two more bins, of SURF words, are a familiar scene and a strange one.
+    """
+
+    def head(kind, labels, exclusive):
+        settings = HeadSettings(kind, labels, exclusive, ((-reach, reach),))
+        weights = np.zeros((settings.outputs, len(SHOWN) + 2, 3))
+        for output, label in enumerate(labels):
+            weights[output, SHOWN.index(label), 0] = 20 / np.sqrt(INTERVAL)  # 20 × √share
+        bias = [-7, -7, 0][: settings.outputs]  # so a share of a quarter gives log-odds of 3
+        decoding = Decoding(floats([0] * len(bias)), floats(0.3 * (1 - np.eye(len(bias)))))
+        return Head(settings, floats(weights.reshape(len(bias), -1)), floats(bias), decoding)
+
+    return Model(
+        recipe(["colour", "surf"]),
+        {"colour": Pooling(len(SHOWN)), "surf": Pooling(2)},
+        Assets(),
+        (head("object", OBJECTS, False), head("activity", ACTIVITIES, True)),
+        {"surf/all": Familiarity(floats([[1, 0]]), 0.75)},
+    )
+
+
 def chunks(count, seed):
     """Slices of random lengths, some empty, that cover range(count)."""
     cuts = np.sort(np.random.default_rng(seed).integers(0, count, count // 3))
     return [slice(*ends) for ends in zip([0, *cuts], [*cuts, count], strict=True)]
+
+
+def now(times, part):
+    """The time of the last step that has come once this chunk has."""
+    return max(times[: part.stop], default=-np.inf)
 
 
 def noise(width, height, seed=0):

@@ -1,5 +1,4 @@
 from collections import deque
-from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from egolog.channels.base import Block, Channel
 from egolog.channels.describer import CHANNELS
 from egolog.numeric import floats
+from egolog.recognition.vocabulary import Pooling
 from recognition import rig
 
 FRAMES, LATE = 25, 3  # a step falls on every second frame, the last included
@@ -15,8 +15,6 @@ RATES = [8, 10]  # tenths of a second are not exact in binary
 
 class Lagging(Channel):
     """Tells each frame's number LATE frames late, in a span from the frame before to the next."""
-
-    parts: ClassVar = {"number": 1}
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
@@ -37,7 +35,7 @@ class Lagging(Channel):
 def closed(fps, monkeypatch):
     """Each step with the frame that closed it (FRAMES for the flush). Colour is on time."""
     monkeypatch.setitem(CHANNELS, "surf", type("Late", (Lagging,), {"fps": fps, "lag": LATE / fps}))
-    analysis = {"rate": fps, "step_s": 2 / fps, "pixels": 96 * 96}
+    analysis = {"rate": fps, "step_s": 2 / fps, "pixels": 96 * 96, "balance": False}
     recipe = rig.recipe(["surf", "colour"], pools={"a": {}, "b": {}}, analysis=analysis)
     numbers, shades = np.arange(FRAMES, dtype=float).reshape(5, 5, 1), np.outer([-1, 1], [1] * 12)
     vocabularies = {
@@ -46,7 +44,8 @@ def closed(fps, monkeypatch):
     }
     describer = rig.describer(recipe)
     aligner = rig.aligner(recipe, vocabularies, describer.lag)
-    frames = [(k / fps, np.full((8, 8, 3), k // 2 % 2 * 255, np.uint8)) for k in range(FRAMES)]
+    dark = rig.noise(96, 96)[..., :1].repeat(3, axis=2) // 4
+    frames = [(k / fps, dark + k // 2 % 2 * 190) for k in range(FRAMES)]
     steps = [
         (step, frame)
         for frame, view in enumerate(rig.views(recipe, frames))
@@ -58,7 +57,8 @@ def closed(fps, monkeypatch):
 @pytest.mark.parametrize("fps", RATES)
 def test_every_block_lands_in_its_own_step(closed, fps):
     assert [step.time for step, _ in closed] == [k / fps for k in range(0, FRAMES, 2)]
-    for index, (step, _) in enumerate(closed):
+    for place, (step, _) in enumerate(closed):
+        index = max(place, 1)  # the opening step has no motion, and takes after the next
         own = np.isin(np.arange(FRAMES), [2 * index - 1, 2 * index])
         weighted, shade = own * np.arange(1, FRAMES + 1), np.eye(2)[index % 2]
         expected = np.concatenate([weighted / weighted.sum(), own / own.sum(), shade, shade])
@@ -67,4 +67,31 @@ def test_every_block_lands_in_its_own_step(closed, fps):
 
 @pytest.mark.parametrize("fps", RATES)
 def test_steps_close_exactly_at_the_lag(closed):
-    assert [frame for _, frame in closed] == [min(k + LATE, FRAMES) for k in range(0, FRAMES, 2)]
+    due = [min(max(k, 2) + LATE, FRAMES) for k in range(0, FRAMES, 2)]  # the first awaits the next
+    assert [frame for _, frame in closed] == due
+
+
+@pytest.mark.parametrize(
+    ("times", "shown", "taken"),
+    [
+        ([0], "a", "a"),
+        ([0, 0.2, 0.4], "aba", "bba"),
+        ([0, 0.2, 0.4, 0.6], "a-ab", "a-bb"),
+        ([0, 5, 5.2], "aab", "abb"),
+        ([0, 5, 10], "aba", "aba"),
+        ([0, 0.2, 0.4], "--b", "--b"),
+    ],
+)
+def test_a_step_without_motion_takes_after_the_next_only_if_that_follows_on(times, shown, taken):
+    recipe = rig.recipe(["colour"])
+    aligner, steps = rig.aligner(recipe, {"colour": Pooling(2)}, 0), []
+    images = [rig.noise(32, 24) * (letter != "-") for letter in shown]
+    counts = {"a": [1, 0], "b": [0, 1], "-": [0, 0]}
+    for view, letter in zip(rig.views(recipe, zip(times, images, strict=True)), shown, strict=True):
+        word = floats([counts[letter]]), floats([[3]]), floats([[0, 0]])
+        steps += aligner.push(view, [Block("colour", *word, 1, view.time, view.time)])
+    steps += aligner.flush([])
+    assert [(step.time, step.sight, step.histograms.tolist()) for step in steps] == [
+        (time, "dark" if letter == "-" else "watching", counts[letter])
+        for time, letter in zip(times, taken, strict=True)
+    ]

@@ -24,8 +24,8 @@ def plain_mean(times, values, at, start, end):
 
 def pushed(times, values, parts):
     context = rig.context(WINDOWS, 3)
-    given = [context.push(times[part], values[part], last=False) for part in parts]
-    given.append(context.push(times[:0], values[:0], last=True))
+    given = [context.push(times[part], values[part], rig.now(times, part)) for part in parts]
+    given.append(context.push(times[:0], values[:0], np.inf))
     return [np.concatenate(column) for column in zip(*given, strict=True)]
 
 
@@ -48,10 +48,23 @@ def test_chunking_changes_nothing(gaps):
         np.testing.assert_allclose(means, expected, atol=1e-9)
 
 
+def test_time_passing_without_steps_completes_windows():
+    context, values = rig.context(WINDOWS, 3), floats(np.ones((2, 3)))
+    given = [context.push(np.array([0, 0.2]), values, 0.2)[0].tolist()]
+    given += [context.push(np.empty(0), values[:0], now)[0].tolist() for now in (0.6, 0.8, 1, 5)]
+    assert given == [[], [], [0], [0.2], []]
+
+
+def test_running_sums_do_not_drift_in_a_long_stream():
+    values = floats(np.random.default_rng(0).random((200_000, 1)))
+    _, means = rig.context([(0.0, 0.0)], 1).push(np.arange(len(values)) / 5, values, np.inf)
+    np.testing.assert_allclose(means[:, 0], values, atol=1e-7)
+
+
 def test_delay_and_memory_are_bounded():
     context, sizes = rig.context(WINDOWS, 3), []
     for step in range(600):
-        at, _ = context.push(np.array([step / 5]), floats(np.ones((1, 3))), last=False)
+        at, _ = context.push(np.array([step / 5]), floats(np.ones((1, 3))), step / 5)
         assert at.tolist() == ([(step - 4) / 5] if step >= 4 else [])
         sizes.append(len(pickle.dumps(context)))
     assert max(sizes[50:]) <= max(sizes[:50])

@@ -15,8 +15,8 @@ def best_states(times, evidence, costs):
     evidence = np.maximum(evidence - evidence.max(axis=1, keepdims=True), -6)
     states = []
     for step, time in enumerate(times):
-        within = np.count_nonzero(times[step:] < time + LOOKAHEAD_S - 0.03)
-        seen = evidence[step : step + within + 1]
+        within = np.count_nonzero(times[step:] <= time + LOOKAHEAD_S + 0.03)
+        seen = evidence[step : step + within]
         scores = {
             path: sum(row[state] * STEP_S for row, state in zip(seen, path, strict=True))
             - sum(costs[move] for move in itertools.pairwise([*states[-1:], *path]))
@@ -53,8 +53,8 @@ def test_events_are_those_of_brute_force_however_steps_are_chunked(seed, exclusi
     assert len(expected) >= 3
     for parts in [[slice(None)], [slice(k, k + 1) for k in range(40)], rig.chunks(40, seed)]:
         decoder = rig.decoder(LABELS, exclusive, offsets, costs, STEP_S)
-        events = [event for part in parts for event in decoder.push(times[part], log_odds[part])]
-        events += decoder.push(times[:0], log_odds[:0], last=True)
+        events = [e for p in parts for e in decoder.push(times[p], log_odds[p], rig.now(times, p))]
+        events += decoder.push(times[:0], log_odds[:0], np.inf)
         found = sorted((e.label, e.start, e.end, e.confidence) for e in events)
         assert found == [pytest.approx(event, abs=1e-5) for event in expected]
 
@@ -65,6 +65,6 @@ def test_one_wild_step_is_outvoted_and_the_event_comes_within_the_lookahead():
     found = [
         (event.start, event.end, step / 5)
         for step, value in enumerate(log_odds)
-        for event in decoder.push(np.array([step / 5]), floats([[value]]))
+        for event in decoder.push(np.array([step / 5]), floats([[value]]), step / 5)
     ]
     assert found == [pytest.approx((1.9, 5.9, 6 + LOOKAHEAD_S))]

@@ -40,7 +40,11 @@ def histograms():
 def test_the_map_is_scikit_learns(histograms):
     sampler = AdditiveChi2Sampler(sample_steps=2, sample_interval=INTERVAL)
     expected = sampler.fit_transform(histograms.astype(float)).reshape(-1, 3, 256).swapaxes(1, 2)
-    np.testing.assert_allclose(chi2_map(histograms).reshape(-1, 256, 3), expected, atol=1e-6)
+    errors = np.linalg.norm(chi2_map(histograms).reshape(-1, 256, 3) - expected, axis=2)
+    tabled = histograms > 2.0**-23
+    assert (errors <= 1e-3 * np.linalg.norm(expected, axis=2))[tabled].all()
+    assert errors[~tabled].max() < 3e-4  # the table starts here, and smaller bins count as empty
+    assert not errors[histograms == 0].any()
 
 
 def test_the_map_approximates_the_exact_kernel(histograms):
@@ -55,6 +59,6 @@ def test_the_map_approximates_the_exact_kernel(histograms):
 
 @pytest.mark.parametrize("outputs", [1, 37])
 def test_responses_are_the_dense_product(histograms, outputs):
-    weights = floats(np.random.default_rng(1).normal(size=(256 * 3, outputs)))
+    weights = floats(np.random.default_rng(1).normal(size=(outputs, 256 * 3)))
     responses = [chi2_responses(histogram, weights) for histogram in histograms]
-    np.testing.assert_allclose(responses, chi2_map(histograms) @ weights.astype(float), atol=1e-5)
+    np.testing.assert_allclose(responses, chi2_map(histograms) @ weights.T.astype(float), atol=1e-5)

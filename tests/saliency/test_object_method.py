@@ -121,7 +121,7 @@ def test_with_farneback_flow_only_what_moves_against_a_pan_is_salient(pan):
     recipe = rig.recipe(pools={"only": {"cues": ["temporal"]}}, analysis=analysis, cues=cues)
 
     def cue(patch):
-        view = rig.last_view(recipe, rig.film([0, 1 / 15], pan, patch))
+        view = rig.last_view(recipe, rig.film(np.arange(4) / 15, pan, patch))
         np.testing.assert_allclose(view.motion.pan, pan, atol=0.02)
         return rig.Attention(recipe).look(view)["only"]
 

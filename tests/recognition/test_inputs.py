@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from egolog.numeric import floats
+from egolog.recognition.head import HeadSettings
+from egolog.recognition.histograms import Part
+from egolog.recognition.inputs import HISTORY, Inputs
+from recognition import rig
+
+ANY = rig.recipe().channels["surf"]
+PARTS = [
+    Part("surf", "a", slice(0, 2), ANY),
+    Part("hof", "a", slice(2, 5), replace(ANY, used_for=("activity",))),
+    Part("colour", "a", slice(5, 9), ANY),
+]
+WINDOWS, STEPS = ((-0.4, 0.4), (-2.0, 0.0)), 60
+
+
+@pytest.mark.parametrize("lookahead", [None, 1.2])
+@pytest.mark.parametrize(
+    ("kind", "history_s"), [("object", ()), ("activity", ()), ("activity", (1.0, 6.0))]
+)
+def test_rows_are_plain_window_means_and_history_however_chunked(kind, history_s, lookahead):
+    random = np.random.default_rng(0)
+    times = np.cumsum(random.choice([0.2, 0.2, 0.6], STEPS))
+    histograms, chances = floats(random.random((STEPS, 9))), floats(random.random((STEPS, 2)))
+    handled = np.column_stack([chances, 1 - chances.max(axis=1)])
+
+    def means(values, start, end):
+        inside = [(times > t + start - 0.01) & (times < t + end + 0.01) for t in times]
+        return np.array([values[rows].mean(axis=0) for rows in inside])
+
+    own = PARTS if kind == "activity" else PARTS[::2]
+    expected = [(p.name, means(histograms[:, p.bins], *span)) for span in WINDOWS for p in own]
+    for length in history_s:
+        shares = means(handled, -length, 0)
+        expected.append((HISTORY, shares / shares.sum(axis=1, keepdims=True)))
+
+    for parts in [[slice(None)], [slice(k, k + 1) for k in range(STEPS)], rig.chunks(STEPS, 0)]:
+        inputs = Inputs(HeadSettings(kind, ("a",), False, WINDOWS, history_s), PARTS, 2, lookahead)
+        rows = np.empty((0, inputs.width))
+        for part, now in [*((part, rig.now(times, part)) for part in parts), (slice(0), np.inf)]:
+            given = inputs.push(times[part], histograms[part], now, chances[len(rows) :])
+            rows = np.vstack([rows, given])
+            assert len(rows) == np.count_nonzero(times + (lookahead or 0.4) < now + 0.01)
+        np.testing.assert_allclose(rows, np.hstack([block for _, block in expected]), atol=1e-6)
+
+    assert set(inputs.columns) == {name for name, _ in expected}
+    for name, columns in inputs.columns.items():
+        blocks = [block for owner, block in expected if owner == name]
+        np.testing.assert_allclose([rows[:, bins] for bins in columns], blocks, atol=1e-6)

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from egolog.channels.base import Assets
+from egolog.recognition.familiarity import Familiarity
+from egolog.recognition.model_file import as_stored, fingerprint, load_model, save_model
+from egolog.recognition.recogniser import recognise
+from egolog.recognition.vocabulary import Pooling
+from egolog.saliency.hand import COLOUR_BINS
+from egolog.sources.frame import ArrayFrame
+from recognition import rig
+from tiny_networks import tiny_model
+
+
+def full_model():
+    """Random numbers in every kind of part: words, a network, arm colours and object history."""
+    random = np.random.default_rng(0)
+
+    def numbers(*shape):
+        return as_stored(random.random(shape))
+
+    settings = {"network": "tiny", "outputs": ["fine", "coarse"], "zoom": 0.25}
+    recipe = rig.recipe(["colour", "neural"], settings, {"all": {"cues": ["hand"]}})
+    vocabularies = {
+        "colour": rig.vocabulary(numbers(2, 12), numbers(2, 3, 12)),
+        "neural-fine": Pooling(5),
+        "neural-coarse": Pooling(5),
+    }
+    objects, activities = rig.model(0.4).heads
+    settings = msgspec.structs.replace(activities.settings, history_s=(2.0,))
+    return replace(
+        rig.model(),
+        recipe=recipe,
+        vocabularies=vocabularies,
+        assets=Assets(numbers(*COLOUR_BINS), {"neural": tiny_model().SerializeToString()}),
+        heads=(
+            replace(objects, weights=numbers(2, 3 * 16)),
+            replace(activities, settings=settings, weights=numbers(3, 3 * (16 + 3))),
+        ),
+        familiarity={"colour/all": Familiarity(numbers(4, 6), 0.8125)},
+    )
+
+
+def test_a_model_with_assets_and_familiarity_survives_saving(tmp_path):
+    model = full_model()
+    save_model(model, tmp_path / "model.safetensors")
+    loaded = load_model(tmp_path / "model.safetensors")
+    assert loaded.digest == fingerprint(loaded) == fingerprint(model)
+    assert loaded.assets.networks == model.assets.networks
+    np.testing.assert_array_equal(loaded.assets.arm_colours, model.assets.arm_colours, strict=True)
+    ((name, familiarity),) = loaded.familiarity.items()
+    assert (name, familiarity.bar) == ("colour/all", 0.8125)
+    np.testing.assert_array_equal(familiarity.prototypes, model.familiarity[name].prototypes)
+
+    frames = [ArrayFrame(image, time) for time, image in rig.film(np.arange(6) / 5, (0.1, 0))]
+    before, after = (list(recognise(each, frames)) for each in (model, loaded))
+    assert sum(len(found.scores) for found in before) == 2 * len(frames)
+    assert after == before
+
+
+def test_the_digest_covers_assets_and_familiarity():
+    model = full_model()
+    assets, familiarity = model.assets, model.familiarity["colour/all"]
+    changes = [
+        {},
+        {"assets": replace(assets, arm_colours=assets.arm_colours / 2)},
+        {"assets": replace(assets, networks={"neural": b"other"})},
+        {"familiarity": {"colour/all": replace(familiarity, bar=0.5)}},
+        {"familiarity": {"colour/all": replace(familiarity, prototypes=np.eye(6))}},
+    ]
+    assert len({fingerprint(replace(model, **change)) for change in changes}) == len(changes)
