@@ -1,0 +1,147 @@
+"""Activities from the history of objects alone, given the true active objects of ADL.
+
+uv run python benchmarks/object_history.py ADL_FOLDER [--only pre-cut|continuous]
+
+The folder holds `action_annotation` and `object_annotation` (Pirsiavash and Ramanan 2012); no
+video is needed. Each person is left out in turn. An activity head is trained on the others as
+`egolog train` would, at one step a second, and names each interval of the 18 most frequent
+activities by the highest mean of its log-odds over the interval's steps.
+
+pre-cut:    each interval is a clip of its own, and history starts afresh in it.
+continuous: history runs on across intervals and the time between them, as in a day's video.
+            Only the steps within those intervals are taught and scored.
+"""
+
+import argparse
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from common import held_out_groups
+from egolog.commands.progress import show_progress
+from egolog.numeric import Floats, floats
+from egolog.recognition.chi2 import chi2_map
+from egolog.recognition.histograms import Part, Step
+from egolog.schema.recipe import Recipe
+from egolog_trainer.features.steps import StepTable, StepWriter
+from egolog_trainer.labels.recording import Recording, Span
+from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.examples import label_steps
+from egolog_trainer.learning.heads import fit_head
+from egolog_trainer.recipes import load_recipe
+
+ACTIVITIES, FRAME_RATE = 18, 29.97
+HANDLED = Span("object", "any", 0, np.inf)  # a head has a history only where objects are taught
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    intervals: list[Span]
+    handled: Floats  # (seconds, objects): 1 where the nearest annotated frame has it active
+
+
+def read_intervals(path: Path) -> Iterator[Span]:
+    for line in filter(str.strip, path.read_text().splitlines()):
+        *clocks, number = line.split()[:3]
+        start, end = (60 * int(m) + int(s) for m, s in (clock.split(":") for clock in clocks))
+        yield Span("activity", str(int(number)), start, end)
+
+
+def read_people(folder: Path) -> list[Person]:
+    intervals = {p.stem: [*read_intervals(p)] for p in sorted(folder.glob("action_*/P_*.txt"))}
+    counts = Counter(span.label for spans in intervals.values() for span in spans)
+    frequent = dict(counts.most_common(ACTIVITIES))
+    stem, active = folder / "object_annotation" / "object_annot", {}
+    for name in intervals:
+        rows = np.loadtxt(f"{stem}_{name}.txt", str, usecols=(5, 6, 7))
+        active[name] = rows[rows[:, 1] == "1"]
+    objects = np.unique(np.concatenate([rows[:, 2] for rows in active.values()]))
+    people = []
+    for name, rows in active.items():
+        frames = np.unique(np.loadtxt(f"{stem}_{name}_annotated_frames.txt", int))
+        between = (frames[1:] + frames[:-1]) / 2
+        handled = np.zeros((len(frames), len(objects)), np.float32)
+        handled[between.searchsorted(rows[:, 0].astype(int)), objects.searchsorted(rows[:, 2])] = 1
+        spans = [span for span in intervals[name] if span.label in frequent]
+        seconds = np.arange(max(span.end for span in spans))
+        people.append(Person(name, spans, handled[between.searchsorted(seconds * FRAME_RATE)]))
+    return people
+
+
+def pre_cut(person: Person) -> Iterator[tuple[tuple[Span, ...], Floats]]:
+    for span in person.intervals:
+        yield (replace(span, start=0, end=np.inf),), person.handled[int(span.start) : int(span.end)]
+
+
+def continuous(person: Person) -> Iterator[tuple[tuple[Span, ...], Floats]]:
+    yield tuple(person.intervals), person.handled
+
+
+def verdicts(
+    training: Sequence[Recording],
+    testing: Sequence[Recording],
+    handled: Mapping[Recording, Floats],
+    parts: Sequence[Part],
+    recipe: Recipe,
+) -> Iterator[bool]:
+    """Whether each interval of `testing` is named correctly."""
+    table = StepTable([r.path for r in training], parts)
+    examples = label_steps("activity", training, table, recipe)
+    stream = InputStream(table, examples.settings, np.vstack([handled[r] for r in training]))
+    head = fit_head(examples, training, stream, "map", recipe).head
+    for recording in testing:
+        times = np.arange(recording.duration, dtype=np.float64)
+        blank = floats(np.zeros((len(times), 1)))
+        inputs = stream.start().push(times, blank, np.inf, handled[recording])
+        scores = (chi2_map(inputs) @ head.weights.T + head.bias)[:, : len(head.settings.labels)]
+        for span in (span for span in recording.spans if span.kind == "activity"):
+            mean = scores[(span.start <= times) & (times < span.end)].mean(axis=0)
+            yield head.settings.labels[mean.argmax()] == span.label
+
+
+def measure(people: Sequence[Person], way: str, scratch: Path) -> list[bool]:
+    recipe = load_recipe("standard")
+    recipe = structs.replace(recipe, analysis=structs.replace(recipe.analysis, step_s=1.0))
+    # A step table needs a histogram. This one is blank, and the activity head does not see it.
+    unseen = structs.replace(next(iter(recipe.channels.values())), used_for=("object",))
+    parts = [Part("blank", "whole", slice(0, 1), unseen)]
+    handled: dict[Recording, Floats] = {}
+    for person in people:
+        for spans, objects in WAYS[way](person):
+            path, length = scratch / str(len(handled)), len(objects)
+            steps = [Step(time, "watching", floats(np.zeros(1))) for time in range(length)]
+            StepWriter(path, parts).write(steps)
+            reviewed, kinds = tuple((s.start, s.end) for s in spans), frozenset([spans[0].kind])
+            recording = Recording(path, person.name, length, (*spans, HANDLED), kinds, reviewed)
+            handled[recording] = objects
+    splits = held_out_groups([*handled])
+    return [
+        verdict
+        for training, testing in show_progress(splits, way, len(splits))
+        for verdict in verdicts(training, testing, handled, parts, recipe)
+    ]
+
+
+WAYS = {"pre-cut": pre_cut, "continuous": continuous}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", choices=WAYS)
+    arguments = parser.parse_args()
+    people = read_people(arguments.folder)
+    for way in [arguments.only] if arguments.only else WAYS:
+        with tempfile.TemporaryDirectory() as scratch:
+            right = measure(people, way, Path(scratch))
+        print(f"{way:24}{np.mean(right):.3f}  ({sum(right)} of {len(right)} intervals)", flush=True)
+
+
+if __name__ == "__main__":
+    main()
