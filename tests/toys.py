@@ -27,8 +27,9 @@ analysis = {pixels = 12288}
 training = {descriptors = 2000, seed = 0}
 pools.focus = {cues = ["temporal", "geometric"], floor = 0.1}
 channels.surf = {kind = "surf", pools = ["focus"], patches = 60, words = [4, 4]}
-channels.colour = {kind = "colour", pools = ["focus"], cell = 1, patches = 150, words = [4, 4]}
-channels.motion = {kind = "flow", pools = ["focus"], words = [4, 4], used_for = ["activity"]}
+channels.colour = {kind = "colour", pools = ["focus"], scales = [1], patches = 150, words = [4, 4]}
+channels.hof = {kind = "hof", pools = ["focus"], words = [4, 4], used_for = ["activity"]}
+channels.mbh = {kind = "mbh", pools = ["focus"], words = [4, 4], used_for = ["activity"]}
 """
 
 

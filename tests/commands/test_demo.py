@@ -1,5 +1,7 @@
 import csv
+import re
 import shlex
+from pathlib import Path
 
 from egolog import load_model, recognise_file
 from toys import refusal, succeed
@@ -40,6 +42,18 @@ def test_the_commands_that_it_suggests_work(demo, monkeypatch):
     assert "mug" in printed["events"]
     assert "mug" in printed["info"]
     assert load_model(demo.model).digest in printed["info"]
+
+
+def test_the_example_of_the_api_runs_as_written(demo, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(demo.folder.parent)
+    exec(example, {})
+    lines = capsys.readouterr().out.splitlines()
+    labels = [re.fullmatch(r"[\d.]+ to [\d.]+ s: (.+) \([\d.]+\)", line)[1] for line in lines]
+    findings = recognise_file(load_model(demo.model), demo.video)
+    assert len(labels) >= 8
+    assert sorted(labels) == sorted(event.label for found in findings for event in found.events)
 
 
 def test_it_keeps_out_of_a_folder_with_other_files(tmp_path):

@@ -10,7 +10,6 @@ from toys import (
     OTHER_SCRIPT,
     cli,
     complaints,
-    fault,
     frames,
     picture,
     push_all,
@@ -108,7 +107,6 @@ def test_a_folder_of_stills_and_very_short_videos(toy, tmp_path):
     assert [label for kind, label in logged("kind", "label") if kind == "object"] == ["red"] * 3
 
 
-@fault("a frame with nothing in it is classified like any other")
 def test_blank_videos_have_no_events(demo, tmp_path):
     for level in (0, 128, 255):
         blank = np.full((96, 128, 3), level, np.uint8)

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from egolog.explain.sight import Sight
 from egolog.explain.story import Story
 from egolog.explain.timeline import Timeline
 from egolog.recognition.histograms import Aligner
+from egolog.recognition.recogniser import recognise
 from egolog.schema.events import Coverage, Event
 from egolog.sources.files import read_frames
 from toys import refusal, succeed
@@ -54,19 +56,28 @@ def test_an_event_that_a_stall_ends_is_not_shown_through_it(model):
     assert [story.events_at(time) for time in (4.9, 5, 9)] == [[cut], [], [still]]
 
 
-def test_the_dots_are_the_patches_that_the_recogniser_counts(toy, model, monkeypatch):
+@pytest.mark.parametrize(
+    ("pool", "names"), [("focus", {"surf", "colour"}), ("moving", {"hog", "hof", "mbh"})]
+)
+def test_the_dots_are_the_patches_that_the_recogniser_counts(pool, names, demo, monkeypatch):
+    """`moving` weights channels of three scales, and the layout, which has no patches."""
+    model, frames = load_model(demo.model), list(islice(read_frames(demo.video), 30))
     counted, push = {}, Aligner.push
 
     def spy(self, view, blocks):
-        counted[view.time] = {block.name: block.centres / view.size for block in blocks}
+        counted[view.time] = {
+            name: np.vstack([block.centres / view.size for block in blocks if block.name == name])
+            for name in names & {block.name for block in blocks}
+        }
         return push(self, view, blocks)
 
     monkeypatch.setattr(Aligner, "push", spy)
-    list(recognise_file(model, toy.video))
-    sight = Sight(model)
-    for frame in read_frames(toy.video):
+    list(recognise(model, frames))
+    sight = Sight(model, pool)
+    for frame in frames:
         sight.push(frame)
         np.testing.assert_equal(sight.patches, counted[sight.step_time])
+    assert sight.patches.keys() == names
     shaded = sight.shade(np.zeros((480, 640, 3), np.uint8))
     across, down = (np.vstack([*sight.patches.values()]) * (640, 480)).astype(int).T
     assert len(across) > 100
@@ -101,6 +112,14 @@ def test_a_video_shows_its_events_and_a_stall_at_their_times(toy, model, tmp_pat
     }
     assert badges == {0: [], 2: ["red"], 4.4: ["stalled"], 7.9: []}
     assert not egolog_home.exists()
+
+
+def test_dark_frames_have_a_badge_and_neither_glow_nor_dots(toy, tmp_path):
+    pairs = [(image * (3 <= time < 4), time) for image, time in toys.frames(seconds=7)]
+    drawn = pages(toy, toys.write_video(tmp_path / "in.mp4", pairs))
+    for time, dark in {0: True, 3.6: False, 6: True}.items():
+        assert shows(drawn[time][:50, :60], palette.WARNING) == dark
+        assert (drawn[time][100:600, 100:-100].max() < 20) == dark
 
 
 @pytest.mark.parametrize("size", [(96, 170), (1922, 1081), (800, 20), (16, 300)])

@@ -27,8 +27,7 @@ def stored_steps(model, video):
     with open_cache() as cache:
         [steps] = encode_recordings([model], [recording], cache, no_progress)
     table = StepTable([steps[recording]], layout(model.recipe, model.vocabularies))
-    chunks = table.chunks(np.arange(len(table.times)), slice(0, table.parts[-1].bins.stop))
-    return table.times, np.concatenate([values for _, values in chunks])
+    return table.times, table.read(table.files[0])
 
 
 def streamed_steps(model, video):

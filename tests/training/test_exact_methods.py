@@ -7,30 +7,23 @@ from sklearn.metrics.pairwise import additive_chi2_kernel, chi2_kernel
 from sklearn.svm import SVC
 
 from egolog.numeric import floats
-from egolog.recognition.histograms import Part, Step
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Training
 from egolog_trainer.features.clustering import fit_vocabulary
-from egolog_trainer.features.steps import StepTable, StepWriter
-from egolog_trainer.learning.kernels import MOST_EXACT_STEPS, additive_chi2, feature_map
+from egolog_trainer.learning.kernels import additive_chi2, feature_map
 from egolog_trainer.learning.svm import fit_machines
 from recognition import rig
 
-PARTS = [Part("a", "all", slice(0, 40), ("object",)), Part("b", "all", slice(40, 64), ("object",))]
+COLUMNS = [slice(0, 40), slice(40, 64)]
 
 
 def histograms(count, seed):
     """With empty bins, and with the values that a step table can store."""
     random = np.random.default_rng(seed)
     counts = random.gamma(0.5, size=(count, 64)) * (random.random((count, 64)) < 0.6)
-    for part in PARTS:
-        counts[:, part.bins] /= counts[:, part.bins].sum(axis=1, keepdims=True)
+    for bins in COLUMNS:
+        counts[:, bins] /= counts[:, bins].sum(axis=1, keepdims=True)
     return floats(counts.astype(np.float16))
-
-
-def table_of(rows, path):
-    StepWriter(path, PARTS).write([Step(time, row) for time, row in enumerate(rows)])
-    return StepTable([path], PARTS)
 
 
 def additive(x, y):
@@ -61,24 +54,23 @@ def test_the_additive_kernel_is_scikit_learns():
 
 
 @pytest.mark.parametrize("name", ["additive", "exponential"])
-def test_exact_features_have_the_exact_kernel_as_their_dot_product(name, tmp_path):
+def test_exact_features_have_the_exact_kernel_as_their_dot_product(name):
     taught = histograms(50, 0)
     taught[1], taught[2] = taught[0], 0  # a frozen picture and an empty step: a singular Gram
     tested = np.vstack([histograms(10, 1), taught])
-    features, expected = feature_map(name, table_of(taught, tmp_path / "steps")), 0
-    for part in PARTS:
-        x, y = tested[:, part.bins], taught[:, part.bins]
+    features, expected = feature_map(name, taught, COLUMNS), 0
+    for bins in COLUMNS:
+        x, y = tested[:, bins], taught[:, bins]
         gamma = -1 / additive_chi2_kernel(y).mean()
         expected += additive(x, y) if name == "additive" else chi2_kernel(x, y, gamma=gamma)
     mapped = features.of_all(taught)
     np.testing.assert_allclose(features.of_all(tested) @ mapped.T, expected, atol=1e-4)
-    np.testing.assert_allclose(features.respond(tested[0], mapped.T), expected[0], atol=1e-4)
+    np.testing.assert_allclose(features.respond(tested[0], mapped), expected[0], atol=1e-4)
 
 
-def test_too_many_steps_for_an_exact_kernel_are_refused(tmp_path):
-    table = table_of(histograms(MOST_EXACT_STEPS + 1, 0), tmp_path / "steps")
-    with pytest.raises(EgologError, match="use less footage"):
-        feature_map("additive", table)
+def test_too_many_steps_for_an_exact_kernel_are_refused():
+    with pytest.raises(EgologError, match=r"lower training\.samples"):
+        feature_map("additive", histograms(12_000, 0), COLUMNS)
 
 
 @pytest.mark.parametrize("regularisation", [0.2, 5])

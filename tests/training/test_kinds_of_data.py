@@ -8,6 +8,7 @@ from toys import (
     RECIPE,
     SCRIPT,
     assert_events,
+    fault,
     frames,
     picture,
     push_all,
@@ -58,13 +59,23 @@ def test_activities_that_do_not_overlap_exclude_each_other(toy):
 
 
 @pytest.mark.parametrize("count", [3, 8])
-def test_stills_alone(count, toy, train, tmp_path):
+def test_stills_alone(count, train, tmp_path):
     model = train(write_classes(tmp_path / "data", red=count, green=count, none=count))
     assert [seen_in(model, picture(c, 999)) for c in ("red", "green", None)] == [
         {"red"},
         {"green"},
         set(),
     ]
+
+
+CAST_FAULT = fault("a bright object sets a still's white at once, but a video's only slowly")
+
+
+@pytest.mark.parametrize("balance", ["false", pytest.param("true", marks=CAST_FAULT)])
+@pytest.mark.parametrize("count", [3, 8])
+def test_what_stills_taught_is_found_in_video(count, balance, toy, train, tmp_path):
+    data = write_classes(tmp_path / "data", red=count, green=count, none=count)
+    model = train(data, "--set", f"analysis.balance={balance}")
     assert_events(events_in(model, toy.video), of_kind("object"))
 
 

@@ -22,6 +22,22 @@ def test_every_preset_loads_and_uses_all_of_its_pools(name):
     assert recipe.used_pools == recipe.pools
 
 
+def test_a_recipe_that_extends_a_preset_changes_only_what_it_names(tmp_path):
+    own = tmp_path / "own.toml"
+    own.write_text('extends = "accurate"\n[channels.surf]\npatches = 7\npools = ["scene"]')
+    changes = "name=own", "channels.surf.patches=7", "channels.surf.pools=[scene]"
+    assert load_recipe(str(own)) == load_recipe("accurate", changes)
+    assert load_recipe(str(own)).channels.keys() == {*load_recipe().channels, "neural"}
+
+
+@pytest.mark.parametrize("base", ['"standrad"', '"own.toml"', '["standard"]'])
+def test_only_a_preset_can_be_extended(base, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("own.toml").write_text(f"extends = {base}")
+    with pytest.raises(EgologError, match=r"own\.toml: it can extend only a preset .*standard"):
+        load_recipe("own.toml")
+
+
 def striped_take(path, seed):
     """SURF is blind to colour, so the two toy objects differ in the direction of their stripes."""
     stripes = np.repeat(np.indices((40, 40, 1))[0] // 5 % 2 * 255, 3, axis=2)
@@ -74,7 +90,7 @@ def test_a_change_sets_one_value_and_no_other(change, expected):
 def test_lists_of_words_and_inline_tables():
     changes = [
         "pools.near-by={cues=[spatial,temporal], fusion=max, floor=1e-1}",
-        "channels.fine-surf.pools=[near-by,scene]",
+        "channels.fine-surf={kind=surf, pools=[near-by,scene]}",
         "pools.scene.cues=[]",
         "name='a, b=c'",
     ]

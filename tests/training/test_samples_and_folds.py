@@ -8,10 +8,10 @@ from egolog_trainer.learning.folds import assign_folds
 
 
 def examples(labels, known=None):
-    """From each step's label number; -1 is none."""
+    """What is wanted and known, from each step's label number; -1 is none."""
     wanted = labels[:, None] == np.arange(labels.max() + 1)
     known = np.ones(len(labels), bool) if known is None else known
-    return SimpleNamespace(wanted=wanted & known[:, None], known=known)
+    return wanted & known[:, None], known
 
 
 def folds_by_file(groups, labels):
@@ -19,21 +19,23 @@ def folds_by_file(groups, labels):
     ends = np.cumsum([len(steps) for steps in labels])
     files = [slice(end - len(steps), end) for steps, end in zip(labels, ends, strict=True)]
     recordings = [SimpleNamespace(group=str(group)) for group in groups]
-    folds = assign_folds(recordings, SimpleNamespace(files=files), examples(np.concatenate(labels)))
+    folds = assign_folds(
+        recordings, SimpleNamespace(files=files), *examples(np.concatenate(labels))
+    )
     return [folds[rows] for rows in files]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_cap_keeps_all_of_a_rare_label_and_shares_the_rest(seed):
     labels = np.random.default_rng(seed).permutation(np.repeat([-1, 0, 1, 2], [9000, 4000, 500, 9]))
-    rows = choose_samples(examples(labels), 309, seed)
+    rows = choose_samples(*examples(labels), 309, seed)
     assert np.all(np.diff(rows) > 0)
     assert np.bincount(labels[rows] + 1).tolist() == [100, 100, 100, 9]
 
 
 def test_below_the_cap_every_reviewed_step_is_used_and_no_other():
     labels, known = np.arange(60) % 3 - 1, np.arange(60) < 40
-    assert choose_samples(examples(labels, known), 100, 0).tolist() == list(range(40))
+    assert choose_samples(*examples(labels, known), 100, 0).tolist() == list(range(40))
 
 
 @pytest.mark.parametrize("count", [3, 5, 20])

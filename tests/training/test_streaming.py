@@ -2,6 +2,7 @@
 
 import gc
 import math
+import sys
 import tracemalloc
 from itertools import cycle
 
@@ -41,6 +42,7 @@ def test_memory_does_not_grow_with_the_stream(recogniser, take):
     def held_after(first, stop):
         for number in range(first, stop):
             recogniser.push(next(images), number * 2 / RATE)
+        sys._clear_type_cache()  # bounded, but it slowly fills with names that numpy looks up
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

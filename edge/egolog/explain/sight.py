@@ -8,6 +8,7 @@ from egolog.motion.view import Viewer
 from egolog.numeric import Floats
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
+from egolog.recognition.vocabulary import Vocabulary
 from egolog.schema.errors import EgologError
 from egolog.sources.frame import Frame, Image, Size, resized
 
@@ -18,10 +19,14 @@ _GLOW = np.uint8(_LEVELS * [0, 55, 95])
 _HALF_COLOUR = 40, 190, 255
 _PEN = np.ones((2, 2), np.uint8)
 _DOT_COLOUR = 255, 255, 160
+_NO_SALIENCY = np.zeros((1, 1), np.float32)
 
 
 class Sight:
-    """One pool's saliency at the last step, and the patches of the channels that it weights."""
+    """One pool's saliency at the last step, and the patches of the channels that it weights.
+
+    Pooled channels take in the whole frame, so they have no patches to show.
+    """
 
     def __init__(self, model: Model, pool: str | None = None) -> None:
         recipe = model.recipe
@@ -30,23 +35,29 @@ class Sight:
             pools = ", ".join(recipe.used_pools)
             raise EgologError(f"the model has no pool {pool!r}; it has {pools}")
         self._viewer, self._describer = Viewer(recipe.analysis), Describer(recipe, model.assets)
-        self._blocks = {p.block for p in layout(recipe, model.vocabularies) if p.pool == self.pool}
+        self._blocks = {
+            part.block
+            for part in layout(recipe, model.vocabularies)
+            if part.pool == self.pool and isinstance(model.vocabularies[part.block], Vocabulary)
+        }
         self.step_time = 0.0
+        self.saliency: Floats = _NO_SALIENCY  # (H, W); all 0 in a dark or blurred step
         self.patches: dict[str, Floats] = {}  # by block: (N, 2) centres, as shares of the frame
         self._layers: tuple[Image, Image] | None = None
-
-    @property
-    def saliency(self) -> Floats:
-        return self._describer.saliency[self.pool]
 
     def push(self, frame: Frame) -> None:
         if (view := self._viewer.push(frame)) is None:
             return
+        blocks = self._describer.push(view)
         if view.is_step:
             self.step_time, self.patches, self._layers = view.time, {}, None
-        for block in self._describer.push(view):
+            watching = view.sight == "watching"
+            self.saliency = self._describer.saliency[self.pool] if watching else _NO_SALIENCY
+        for block in blocks:
             if block.name in self._blocks:
-                self.patches[block.name], self._layers = block.centres / view.size, None
+                other_scales = self.patches.get(block.name, np.empty((0, 2)))
+                self.patches[block.name] = np.vstack([other_scales, block.centres / view.size])
+                self._layers = None
 
     def shade(self, picture: Image) -> Image:
         """Salient places glow and the rest is dimmed; each kept patch has a dot at its centre.

@@ -1,0 +1,54 @@
+"""What `train` and `run` say about how far they can be trusted."""
+
+import re
+
+import numpy as np
+import pytest
+
+from egolog import load_model
+from toys import cli, frames, rows_of, succeed, write_table, write_video
+
+
+def test_train_prints_what_to_expect_and_which_classes_need_footage(toy, tmp_path):
+    rows = [row for row in toy.rows if row[3] == "object"]
+    videos = sorted({row[0] for row in rows})
+    rows += [(videos[0], 5.6, 6.4, "object", "ghost")]
+    rows += [(video, 2 * n + 1, 2 * n + 2, "object", "chance") for n, video in enumerate(videos)]
+    labels, model = write_table(tmp_path / "labels.csv", rows), tmp_path / "model.safetensors"
+    printed = succeed("train", labels, "-o", model, "--preset", toy.recipe)
+
+    header, *lines = printed.split("\n\n")[0].splitlines()
+    assert " ".join(header.split()) == "kind label examples seconds groups AP found right advice"
+    table = {line.split()[1]: " ".join(line.split()[2:]) for line in lines}
+    for figures in load_model(model).figures[2:]:
+        assert table.pop(figures.label) == f"4 16 4 {figures.average_precision:.2f} 100% 100%"
+    assert re.fullmatch(r"1 1 1 \W*untested: add footage from another group", table.pop("ghost"))
+    assert re.fullmatch(r"4 4 4 0\.[0-4]\d .* needs more footage", table.pop("chance"))
+    assert table == {}
+    assert printed.partition("\nWrote")[0] in succeed("info", model)
+
+
+def run_and_coverage(model, video):
+    done = cli("run", model, video)
+    assert done.returncode == 0
+    notes = [line for line in done.stderr.splitlines() if line.startswith(str(video))]
+    spans = [(r["state"], r["source_start"], r["source_end"]) for r in rows_of("coverage")]
+    return notes, [(state, round(start), round(end)) for state, start, end in spans]
+
+
+@pytest.mark.parametrize("dusk", [3, 9])
+def test_run_tells_of_the_dark_only_when_it_is_most_of_a_file(dusk, toy, tmp_path):
+    pairs = [(image * (time <= dusk), time) for image, time in frames(seed=9)]
+    notes, coverage = run_and_coverage(toy.model, write_video(tmp_path / "dusk.mp4", pairs))
+    assert coverage == [("watching", 0, dusk), ("dark", dusk, 12)]
+    assert ["75% of it is dark" in note for note in notes] == [True] * (dusk == 3)
+
+
+def test_run_tells_of_an_unfamiliar_file(demo, tmp_path):
+    stripes = np.uint8([(255, 140, 255), (0, 40, 0)])[np.indices((96, 128))[1] // 8 % 2]
+    video = write_video(tmp_path / "stripes.mp4", [(stripes, n / 5) for n in range(16)])
+    (note,), coverage = run_and_coverage(demo.model, video)
+    assert "100% of it is unfamiliar" in note
+    assert "egolog coverage" in note
+    assert coverage == [("unfamiliar", 0, 3)]
+    assert rows_of("events") == []
