@@ -1,7 +1,7 @@
 """From labelled recordings to a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from egolog.recognition.histograms import layout
@@ -10,17 +10,28 @@ from egolog.recognition.scorer import Responders
 from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
-from egolog_trainer.cache import open_cache
+from egolog_trainer.cache import Cache, open_cache
 from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
+from egolog_trainer.learning.decoys import decoys_for, looking_away
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.familiarity import fit_familiarity
 from egolog_trainer.learning.heads import Fit, fit_head
 from egolog_trainer.learning.kernels import KernelName
 from egolog_trainer.workers import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a model's heads are fitted to. It lasts as long as the cache is open."""
+
+    plan: Plan
+    encoder: Model
+    steps: Mapping[Recording, Path]
+    decoys: Mapping[Recording, Path]
 
 
 def train_model(
@@ -32,11 +43,26 @@ def train_model(
             f"{recipe.name}: a camera has no boxes; that cue is for `egolog evaluate`"
         )
     taught_kinds(recordings)
-    plan = Plan(recipe, recordings)
     with open_cache() as cache:
-        [encoder] = learn_encoders([plan], cache, progress)
-        [steps] = encode_recordings([encoder], recordings, cache, progress)
-        return fit_model(plan, encoder, steps, progress=progress)[0]
+        [material] = prepare([Plan(recipe, recordings)], recordings, cache, progress)
+        return fit_model(material, progress=progress)[0]
+
+
+def prepare(
+    plans: Sequence[Plan], recordings: Sequence[Recording], cache: Cache, progress: Progress
+) -> list[Material]:
+    """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
+    encoders = learn_encoders(plans, cache, progress)
+    decoys = [decoys_for(plan.recordings, plan.recipe) for plan in plans]
+    averted = [looking_away(e) if own else e for e, own in zip(encoders, decoys, strict=True)]
+    steps = encode_recordings([*encoders, *averted], recordings, cache, progress)
+    materials = []
+    for number, (plan, encoder) in enumerate(zip(plans, encoders, strict=True)):
+        by_path = {r.path: entry for r, entry in steps[len(plans) + number].items()}
+        materials.append(
+            Material(plan, encoder, steps[number], {d: by_path[d.path] for d in decoys[number]})
+        )
+    return materials
 
 
 def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
@@ -47,15 +73,17 @@ def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
 
 
 def fit_model(
-    plan: Plan,
-    encoder: Model,
-    steps: Mapping[Recording, Path],
+    material: Material,
     kernel: KernelName = "map",
     progress: Progress = no_progress,
 ) -> tuple[Model, Responders]:
     """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
-    recipe, recordings = plan.recipe, plan.recordings
-    table = StepTable([steps[r] for r in recordings], layout(recipe, encoder.vocabularies))
+    recipe, real, encoder = material.plan.recipe, material.plan.recordings, material.encoder
+    parts, files = layout(recipe, encoder.vocabularies), [material.steps[r] for r in real]
+    recordings, table = (
+        [*real, *material.decoys],
+        StepTable([*files, *material.decoys.values()], parts),
+    )
     kinds = taught_kinds(recordings)
     fits: dict[Kind, Fit] = {}
     for kind in progress(kinds, "Fitting SVMs", len(kinds)):
@@ -68,8 +96,8 @@ def fit_model(
         encoder,
         recipe=recipe,
         heads=tuple(fit.head for fit in fits.values()),
-        familiarity=fit_familiarity(recordings, table, recipe.training),
+        familiarity=fit_familiarity(real, StepTable(files, parts), recipe.training),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
-        trained_on=tuple(recording.content for recording in recordings),
+        trained_on=tuple(recording.content for recording in real),
     )
     return model, {kind: fit.classifiers.features.respond for kind, fit in fits.items()}

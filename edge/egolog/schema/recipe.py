@@ -92,6 +92,7 @@ class Training(Settings, frozen=True):
     regularisation: Annotated[float, Meta(ge=0.01, le=1000)] = 0.7  # for hinge loss, 1 / C
     context: bool = True  # False classifies each step alone
     learn_mix: bool = True  # False gives every histogram the same weight
+    decoys: bool = True  # make negatives from the surroundings if the labels give none
     familiarity: tuple[str, ...] = ()  # histograms that tell a strange scene, as "colour/focus"
 
 

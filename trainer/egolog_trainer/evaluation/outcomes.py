@@ -1,8 +1,7 @@
 """Running models on labelled footage: a saved one, or one for each fold of a cross-validation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -16,12 +15,11 @@ from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage, Event, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import open_cache
-from egolog_trainer.features.encoders import Plan, learn_encoders
-from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.features.encoders import Plan
 from egolog_trainer.features.steps import read_steps
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.kernels import KernelName
-from egolog_trainer.training import fit_model
+from egolog_trainer.training import Material, fit_model, prepare
 from egolog_trainer.workers import Progress, in_parallel
 
 
@@ -73,9 +71,7 @@ def cross_validate(
         for groups in held_out
     ]
     with open_cache() as cache:
-        encoders = learn_encoders(plans, cache, progress)
-        steps = encode_recordings(encoders, recordings, cache, progress)
-        jobs = [(*job, kernel) for job in zip(plans, encoders, steps, strict=True)]
+        jobs = [(material, kernel) for material in prepare(plans, recordings, cache, progress)]
         outcomes: list[list[Outcome]] = [[] for _ in recipes]
         for number, found in enumerate(in_parallel(_test_fold, jobs, "Testing folds", progress)):
             outcomes[number // len(held_out)] += found
@@ -86,14 +82,12 @@ def _watch(model: Model, recording: Recording) -> Outcome:
     return _outcome(model, recording, recognise_file(model, recording.path))
 
 
-def _test_fold(
-    plan: Plan, encoder: Model, steps: Mapping[Recording, Path], kernel: KernelName
-) -> list[Outcome]:
-    model, responders = fit_model(plan, encoder, steps, kernel)
+def _test_fold(material: Material, kernel: KernelName) -> list[Outcome]:
+    model, responders = fit_model(material, kernel)
     parts, outcomes = layout(model.recipe, model.vocabularies), []
-    for recording in steps.keys() - set(plan.recordings):
+    for recording in material.steps.keys() - set(material.plan.recordings):
         interpreter = Interpreter(model, responders)
-        findings = interpreter.push(read_steps(steps[recording], parts))
+        findings = interpreter.push(read_steps(material.steps[recording], parts))
         outcomes.append(_outcome(model, recording, [findings, interpreter.flush()]))
     return outcomes
 

@@ -1,0 +1,37 @@
+"""Negatives for a user who taught only positives, as in class folders without `none`.
+
+A classifier that has never seen nothing will name something on every frame. So each recording
+gets a decoy: the same frames, described where saliency is lowest, and labelled as nothing.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from egolog.recognition.model import Model
+from egolog.schema.events import KINDS
+from egolog.schema.recipe import Recipe
+from egolog_trainer.labels.recording import Recording
+
+
+def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
+    """None, unless every file that is labelled for some kind has a label of it throughout."""
+    if not (recipe.training.decoys and recipe.used_cues):
+        return []
+    lacking = frozenset(
+        kind
+        for kind in KINDS
+        if all(
+            any(span.kind == kind and span.end == math.inf for span in recording.spans)
+            for recording in recordings
+            if kind in recording.kinds
+        )
+    )
+    return [replace(r, spans=(), kinds=r.kinds & lacking) for r in recordings if r.kinds & lacking]
+
+
+def looking_away(encoder: Model) -> Model:
+    cues = structs.replace(encoder.recipe.cues, look_away=True)
+    return replace(encoder, recipe=structs.replace(encoder.recipe, cues=cues))
