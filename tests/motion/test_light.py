@@ -41,7 +41,6 @@ def test_what_a_frame_shows(case, size):
     assert inspect(change(room(size)))[0] == sight
 
 
-@pytest.mark.xfail(strict=True, reason="strong sensor noise passes for edges")
 def test_a_covered_lens_at_high_gain_is_dark():
     assert inspect(lit(np.full((240, 320, 3), 25), 1, noise=8))[0] == "dark"
 

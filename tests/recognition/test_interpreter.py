@@ -112,10 +112,7 @@ def test_coverage_tiles_the_stream_and_holds_every_event(seed, reach):
 @pytest.mark.parametrize("lapse", ["dark", "blurred"])
 @pytest.mark.parametrize("seconds", [0, 0.4, 1.6, 2, 6])
 @pytest.mark.parametrize("pause", [0, 0.6, 2, 3])
-def test_events_come_at_most_three_seconds_late(pause, seconds, lapse, request):
-    if seconds == 1.6 and pause < 1:
-        reason = "an event that ends in a bridged lapse is dated from its middle, and is 3.5 s late"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
+def test_events_come_at_most_three_seconds_late(pause, seconds, lapse):
     script = [(4, "mug pour"), (pause, ""), (seconds, lapse), (6, "")]
     found, delays = run(script, REACH)
     assert len(delays) == len(found.events) == 2

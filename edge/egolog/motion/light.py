@@ -13,6 +13,7 @@ _THUMBNAIL_PIXELS = 80 * 60
 _WHITE_SHARE = 0.98  # of the pixels are no brighter than what is taken for white
 _BLACK, _DIM = 20, 80  # levels of white: too dark to use, and dark enough for noise to show
 _EDGE = 0.18  # of white: the Laplacian of a sharp edge in the thumbnail
+_ABOVE_NOISE = 5  # times the median Laplacian, which noise alone almost never reaches
 _FEWEST_EDGES = 0.005  # of the pixels
 
 _BALANCED_WHITE = 200.0
@@ -33,8 +34,11 @@ def inspect(bgr: Image) -> tuple[Sight, Floats]:
     )
     white = floats(np.argmax(counts.cumsum(axis=1) >= _WHITE_SHARE * small.size / 3, axis=1))
     level = float(np.median(white))
-    laplacian = cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S)
-    edges = np.count_nonzero(np.abs(laplacian) > _EDGE * max(level, _DIM)) / laplacian.size
+    bends = np.abs(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S))
+    edge = _EDGE * max(level, _DIM)
+    if level < _DIM:
+        edge = max(edge, _ABOVE_NOISE * float(np.median(bends)))
+    edges = np.count_nonzero(bends > edge) / bends.size
     if white.max() >= _BLACK and edges >= _FEWEST_EDGES:
         return "watching", white
     return ("dark" if white.max() < _DIM else "blurred"), white

@@ -8,6 +8,7 @@ from egolog.recognition.head import Decoding, HeadSettings, probabilities
 from egolog.schema.events import Event
 
 LOOKAHEAD_S = 1.4
+_FURTHEST_EDGE_S = 0.3  # before a step; or an end inside a lapse would be reported over 3 s late
 _MOST_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
 
 
@@ -98,7 +99,8 @@ class _EventBuilder:
             earlier = np.append(times[0] if self._time is None else self._time, times[:-1])
             totals = np.cumsum(np.vstack([self._totals, confidence]), axis=0)
             for row, label in np.argwhere(active != np.vstack([self._active, active[:-1]])):
-                edge = (earlier[row] + times[row]) / 2, self._steps + row, totals[row, label]
+                moment = max((earlier[row] + times[row]) / 2, times[row] - _FURTHEST_EDGE_S)
+                edge = moment, self._steps + row, totals[row, label]
                 if active[row, label]:
                     self._open[label] = edge
                 else:

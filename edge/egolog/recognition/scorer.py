@@ -18,7 +18,7 @@ from egolog.schema.events import Kind
 Responders = Mapping[Kind, Callable[[Floats, Floats], Floats]]
 
 _DOUBT_COST = 15.0  # log-odds that an object loses in a scene with no likeness at all
-_VETO = 12.0  # log-odds that every label loses in an unfamiliar scene
+_VETO = 8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,7 @@ class Scorer:
             log_odds["object"] -= _DOUBT_COST * np.maximum(doubt, 0)[:, None]
             unfamiliar &= log_odds["object"].max(axis=1) < 0
         for kind, head in self._heads.items():
-            log_odds[kind][unfamiliar, : len(head.settings.labels)] -= _VETO
+            labels, rest = np.hsplit(log_odds[kind], [len(head.settings.labels)])
+            lead = labels.max(axis=1) - rest.sum(axis=1)  # over "none", where that is an output
+            labels[unfamiliar] -= _VETO + np.maximum(lead[unfamiliar], 0)[:, None]
         return unfamiliar
