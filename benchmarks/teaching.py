@@ -1,6 +1,6 @@
 """Teaching from little: a few short clips of each object, tested on a continuous held-out video.
 
-uv run python benchmarks/teaching.py LABELS.csv [--elsewhere FOLDER] [--no-empty-hands]
+uv run python benchmarks/teaching.py LABELS.csv [--elsewhere FOLDER] [--preset NAME]
 
 The clips are the middles of up to three labelled spans, from different videos where possible.
 Footage in FOLDER is taken to hold none of the objects, so every event there counts as false.
@@ -14,13 +14,15 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from common import figures, held_out_groups
 from egolog.commands.progress import show_progress
 from egolog.sources.files import duration, media_files, read_frames
 from egolog.sources.writer import VideoWriter
-from egolog_trainer.evaluation.outcomes import apply_model
+from egolog_trainer.evaluation.outcomes import Outcome, apply_model
 from egolog_trainer.labels import read_labels
-from egolog_trainer.labels.intervals import merged
+from egolog_trainer.labels.intervals import covered, merged
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.training import train_model
@@ -62,13 +64,23 @@ def cut(source: Path, clips: Sequence[tuple[Path, float, float]]) -> None:
                 video.write(frame.bgr(size), frame.time - start)
 
 
+def idle_share_labelled(outcomes: Sequence[Outcome]) -> float:
+    """Of the time at which nothing is handled, the share that has an event."""
+    idle, labelled = [], []
+    for outcome in outcomes:
+        ticks = np.arange(0, outcome.recording.duration, 0.1)
+        idle.append(~covered(ticks, ((s.start, s.end) for s in outcome.recording.spans)))
+        labelled.append(covered(ticks, ((e.start, e.end) for e in outcome.events)))
+    return np.hstack(labelled)[np.hstack(idle)].mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--elsewhere", type=Path)
-    parser.add_argument("--no-empty-hands", action="store_true")
     arguments = parser.parse_args()
+    recipe = load_recipe(arguments.preset)
     recordings = [
         replace(
             r, spans=tuple(s for s in r.spans if s.kind == "object"), kinds=r.kinds & {"object"}
@@ -77,22 +89,27 @@ def main() -> None:
     ]
     others = media_files([arguments.elsewhere] if arguments.elsewhere else [])
     elsewhere = [Recording(path, "", duration(path), (), frozenset()) for path in others]
-    outcomes, strays, splits = [], [], held_out_groups(recordings)
-    for training, testing in show_progress(splits, "Folds", len(splits)):
-        with tempfile.TemporaryDirectory() as scratch:
-            clips = defaultdict(list)
-            for number, (label, path, start, end) in enumerate(choose_clips(training)):
-                if label != "none" or not arguments.no_empty_hands:
-                    clips[path].append((Path(scratch, label, f"{number}.mp4"), start, end))
-            list(in_parallel(cut, [*clips.items()], "", no_progress))
-            model = train_model(read_labels([Path(scratch)]), load_recipe(arguments.preset))
-        outcomes += apply_model(model, testing, no_progress)
-        strays += apply_model(model, elsewhere, no_progress)
-    for name, value in figures(outcomes).items():
-        print(f"{name:24}{value:.3f}")
-    if strays:
-        hours = sum(outcome.recording.duration for outcome in strays) / 3600
-        print(f"{'elsewhere, an hour':24}{sum(len(o.events) for o in strays) / hours:.1f}")
+    splits = [([*choose_clips(taught)], tested) for taught, tested in held_out_groups(recordings)]
+    with tempfile.TemporaryDirectory() as scratch:
+        files, cuts = {}, defaultdict(list)
+        for number, clip in enumerate(sorted({clip for clips, _ in splits for clip in clips})):
+            label, source, start, end = clip
+            files[clip] = Path(scratch, label, f"{number}.mp4")
+            cuts[source].append((files[clip], start, end))
+        list(in_parallel(cut, [*cuts.items()], "Cutting clips", show_progress))
+        by_file = {r.path: r for r in read_labels([Path(scratch)])}
+        for name, empty_hands in (("With empty hands", True), ("Positives only", False)):
+            outcomes, strays = [], []
+            for clips, tested in show_progress(splits, name, len(splits)):
+                taught = [by_file[files[clip].resolve()] for clip in clips]
+                model = train_model([r for r in taught if r.spans or empty_hands], recipe)
+                found = apply_model(model, [*tested, *elsewhere], no_progress)
+                outcomes += found[: len(tested)]
+                strays += found[len(tested) :]
+            results = figures(outcomes) | {"idle time labelled": idle_share_labelled(outcomes)}
+            if hours := sum(outcome.recording.duration for outcome in strays) / 3600:
+                results["events an hour elsewhere"] = sum(len(o.events) for o in strays) / hours
+            print(name, *(f"  {key:26}{value:.3f}" for key, value in results.items()), sep="\n")
 
 
 if __name__ == "__main__":

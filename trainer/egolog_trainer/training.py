@@ -54,15 +54,10 @@ def prepare(
     """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
     encoders = learn_encoders(plans, cache, progress)
     decoys = [decoys_for(plan.recordings, plan.recipe) for plan in plans]
-    averted = [looking_away(e) if own else e for e, own in zip(encoders, decoys, strict=True)]
-    steps = encode_recordings([*encoders, *averted], recordings, cache, progress)
-    materials = []
-    for number, (plan, encoder) in enumerate(zip(plans, encoders, strict=True)):
-        by_path = {r.path: entry for r, entry in steps[len(plans) + number].items()}
-        materials.append(
-            Material(plan, encoder, steps[number], {d: by_path[d.path] for d in decoys[number]})
-        )
-    return materials
+    wanted = [(encoder, recordings) for encoder in encoders]
+    wanted += [(looking_away(encoder), own) for encoder, own in zip(encoders, decoys, strict=True)]
+    steps = encode_recordings(wanted, cache, progress)
+    return list(map(Material, plans, encoders, steps, steps[len(plans) :]))
 
 
 def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:

@@ -24,15 +24,15 @@ from egolog_trainer.workers import Progress, in_parallel
 
 
 def encode_recordings(
-    encoders: Sequence[Model], recordings: Sequence[Recording], cache: Cache, progress: Progress
+    wanted: Sequence[tuple[Model, Sequence[Recording]]], cache: Cache, progress: Progress
 ) -> list[dict[Recording, Path]]:
-    """For each encoder, the file of each recording's steps.
+    """For each encoder, the file of steps for each of its recordings.
 
     An entry's key holds the fitted encoder's digest, so no fold can meet another's histograms.
     """
     entries: list[dict[Recording, Path]] = []
     missing: dict[tuple[Recording, Analysis], dict[Path, Model]] = defaultdict(dict)
-    for encoder in encoders:
+    for encoder, recordings in wanted:
         digest, boxed = fingerprint(encoder), "boxes" in encoder.recipe.used_cues
         entries.append(
             {

@@ -1,7 +1,7 @@
 """Negatives for a user who taught only positives, as in class folders without `none`.
 
-A classifier that has never seen nothing will name something on every frame. So each recording
-gets a decoy: the same frames, described where saliency is lowest, and labelled as nothing.
+A classifier that has never seen nothing will name something on every frame. So some recordings
+get a decoy: the same frames, described where saliency is lowest, and labelled as nothing.
 """
 
 import math
@@ -14,6 +14,8 @@ from egolog.recognition.model import Model
 from egolog.schema.events import KINDS
 from egolog.schema.recipe import Recipe
 from egolog_trainer.labels.recording import Recording
+
+_MOST = 24
 
 
 def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
@@ -29,7 +31,9 @@ def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recordin
             if kind in recording.kinds
         )
     )
-    return [replace(r, spans=(), kinds=r.kinds & lacking) for r in recordings if r.kinds & lacking]
+    # In the order of their digests: as good as random, and much the same for every fold.
+    chosen = sorted((r for r in recordings if r.kinds & lacking), key=lambda r: r.content)[:_MOST]
+    return [replace(r, spans=(), kinds=r.kinds & lacking) for r in chosen]
 
 
 def looking_away(encoder: Model) -> Model:
