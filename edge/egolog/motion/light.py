@@ -19,7 +19,7 @@ _FEWEST_EDGES = 0.005  # of the pixels
 _BALANCED_WHITE = 200.0
 _MEMORY_S = 10.0
 _STRONGEST_CAST = 3.0  # between channels; beyond it the scene is coloured, not the light
-_DEAD_BAND = 1.25  # brightness changes of more than this are the light, and are undone at once
+_DEAD_BAND = 1.25  # the remembered white is never further than this from the frame's own
 
 
 def inspect(bgr: Image) -> tuple[Sight, Floats]:
@@ -57,9 +57,10 @@ class Balancer:
     def balance(self, bgr: Image, white: Floats, time: float) -> Image:
         now = np.log(np.maximum(white, white.max() / _STRONGEST_CAST))
         self._weight = self._weight * math.exp((self._time - time) / _MEMORY_S) + 1
-        self._log_white += (now - self._log_white) / self._weight
-        self._time = time
-        change, band = np.mean(now - self._log_white), math.log(_DEAD_BAND)
-        gains = _BALANCED_WHITE / np.exp(self._log_white + change - min(max(change, -band), band))
+        self._time, band = time, math.log(_DEAD_BAND)
+        # A brief dip in the light must not drag the memory with it.
+        change = now - self._log_white
+        self._log_white += (change if self._weight < 2 else np.clip(change, -band, band)) / self._weight
+        gains = _BALANCED_WHITE / np.exp(np.clip(self._log_white, now - band, now + band))
         table = np.minimum(np.arange(256)[:, None, None] * gains + 0.5, 255).astype(np.uint8)
         return np.asarray(cv2.LUT(bgr, table), np.uint8)

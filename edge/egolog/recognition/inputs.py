@@ -10,6 +10,7 @@ from egolog.recognition.head import HeadSettings
 from egolog.recognition.histograms import Part
 
 HISTORY = "objects/history"
+_IDLE_WEIGHT = 0.1  # so that a pause does not drown what was handled around it
 
 
 class Inputs:
@@ -53,7 +54,8 @@ class Inputs:
         blocks = [means]
         if self._history and chances is not None:
             handled = chances[: len(times)]
-            handled = np.hstack([handled, 1 - handled.max(axis=1, keepdims=True)])
+            idle = 1 - handled.max(axis=1, keepdims=True)
+            handled = np.hstack([handled, _IDLE_WEIGHT * idle])
             shares = self._history.push(times, handled, np.inf)[1]
             blocks.append(shares / shares.sum(axis=2, keepdims=True))
         return np.hstack(

@@ -57,7 +57,7 @@ class StepTable:
         self.stretches = [slice(*ends) for ends in pairwise(edges)]  # which share their context
 
     def middles(self, seconds: float) -> Flags:
-        """(T,): the middle row of each piece, when stretches are cut evenly to at most this long."""
+        """(T,): the middle row of each piece, with stretches cut evenly to at most this long."""
         flags = np.zeros(len(self.times), np.bool_)
         for rows in self.stretches:
             pieces = int(np.ptp(self.times[rows]) / seconds) + 1

@@ -15,10 +15,10 @@ from egolog_trainer.evaluation.matching import event_f1, match_events
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
 
-# The middle of each range is the fall-back. It is left only for a gain that chance cannot explain.
-_BOLDNESS = np.linspace(-1, 1, 5)  # log-odds in favour of the labels, about the default
-_STEADINESS = 2.0 ** np.linspace(-2, 2, 5)  # factors on the default switching costs
-_CHANCE = 0.1  # F1 × √events that the far end of a range must gain
+# The defaults are the fall-back. They are left only for a gain that chance cannot explain.
+_BOLDNESS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
+_STEADINESS = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching costs
+_CHANCE = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
 _OVERLAPS = (0.25, 0.5)
 
 _LABEL_OFFSET, _LABEL_COST = 0.7, 0.9
@@ -59,7 +59,7 @@ def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> tup
     ]
     tallies = [_tally(_decode(settings, d, held, held.scores, step_s), truth) for d in decodings]
     merit = np.reshape([_merit(tally) for tally in tallies], (len(_BOLDNESS), len(steadiness)))
-    distance = _BOLDNESS[:, None] ** 2 + (np.log2(steadiness) / 2) ** 2
+    distance = np.abs(_BOLDNESS[:, None]) + (np.log2(steadiness) / 2) ** 2
     doubt = _CHANCE / np.sqrt(max(tallies[0].true.total(), 1))
     best = int(np.argmax(gaussian_filter(merit, 0.7, mode="nearest") - doubt * distance))
     return decodings[best], tallies[best]

@@ -26,6 +26,7 @@ from egolog_trainer.learning.mixing import choose_mix
 from egolog_trainer.learning.svm import fit_machines
 
 _CLIP_S = 10.0  # a longer clip gives several samples
+_CLIP_ALLOWANCE = 0.5  # log-odds: a clip shows its object more clearly than everyday use does
 _STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
 
 
@@ -61,6 +62,9 @@ def fit_head(
         taught = replace(inputs, settings=structs.replace(settings, windows=((-reach, reach),)))
         eligible = eligible & inputs.table.middles(_CLIP_S)
         training = structs.replace(training, regularisation=training.regularisation / 10)
+    elif examples.whole_clips:
+        # The steps of a short clip repeat each other, and would be learnt by heart.
+        training = structs.replace(training, regularisation=training.regularisation * 10)
     rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
     folds = assign_folds(recordings, inputs.table, examples.wanted, examples.known)
     samples = taught.gather(rows)
@@ -74,7 +78,10 @@ def fit_head(
         design, prior, examples.wanted[rows], examples.runs[rows], folds[rows], training
     )
     gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
-    machines = fit_machines(gram, examples.wanted[rows], folds[rows], training)
+    # Each clip has the same stake, or a few long ones would decide for all.
+    runs = examples.runs[rows]
+    stakes = floats(1 / np.bincount(runs)[runs]) if examples.whole_clips else None
+    machines = fit_machines(gram, examples.wanted[rows], folds[rows], training, stakes)
     weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
     shape = machines.bias.shape
     raw = Classifiers(
@@ -95,6 +102,8 @@ def fit_head(
         bias=floats(raw.bias * slopes + levels),
     )
     decoding, tally = choose_decoding(settings, held, step_s)
+    if examples.whole_clips and settings.kind == "object":
+        decoding = replace(decoding, offsets=decoding.offsets + _CLIP_ALLOWANCE)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
     return Fit(head, list(class_figures(settings, recordings, held, tally)), final)

@@ -87,7 +87,7 @@ def held_out_error(
         importance[out] = wanted[~out].any(axis=0) * stakes[out, None] / (stakes @ wanted + 1e-9)
     aim = wanted - priors
     lift = aim - residuals
-    # Calibration will set the scale. Otherwise a useless part would earn weight by shrinking scores.
+    # Calibration will set the scale. Or a useless part would earn weight by shrinking the scores.
     scale = max(np.sum(importance * lift * aim) / (np.sum(importance * lift**2) + 1e-12), 0.05)
     misses = aim - scale * lift
     duals, adjoints = [], []

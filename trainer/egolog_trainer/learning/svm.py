@@ -23,19 +23,23 @@ class Machines:
     priors: Floats  # (M, outputs): the share of each machine's samples that are positive
 
 
-def fit_machines(gram: Floats, wanted: Flags, folds: Indices, training: Training) -> Machines:
-    """From an (N, N) Gram matrix, (N, outputs) targets and (N,) fold numbers."""
+def fit_machines(
+    gram: Floats, wanted: Flags, folds: Indices, training: Training, stakes: Floats | None = None
+) -> Machines:
+    """From an (N, N) Gram matrix, (N, outputs) targets, and (N,) fold numbers and weights."""
+    stakes = floats(np.ones(len(gram)) if stakes is None else stakes / stakes.mean())
     kept = folds != np.arange(folds.max() + 2)[:, None]  # (M, N)
     solve = _solve_hinge if training.loss == "hinge" else _solve_squared
-    duals, bias = solve(gram, wanted, kept, training.regularisation)
+    duals, bias = solve(gram, wanted, kept, training.regularisation / stakes)
     flat = duals.reshape(len(duals), -1)
     norms = np.sqrt(np.maximum(np.sum(flat * (gram @ flat), axis=0), 0)).reshape(bias.shape)
-    priors = floats(kept) @ floats(wanted) / np.maximum(kept.sum(axis=1, keepdims=True), 1)
+    counted = kept * stakes
+    priors = counted @ floats(wanted) / np.maximum(counted.sum(axis=1, keepdims=True), 1e-9)
     return Machines(duals, bias, norms, priors)
 
 
 def _solve_squared(
-    gram: Floats, wanted: Flags, kept: Flags, regularisation: float
+    gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
     """Least-squares SVMs (Suykens and Vandewalle 1999).
 
@@ -53,7 +57,7 @@ def _solve_squared(
 
 
 def _solve_hinge(
-    gram: Floats, wanted: Flags, kept: Flags, regularisation: float
+    gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
     """The classic SVM, with its margins at −1 and 1 moved to 0 and 1."""
     duals = np.zeros((len(gram), len(kept), wanted.shape[1]), np.float32)
@@ -64,7 +68,7 @@ def _solve_hinge(
             if target.all() or not target.any():
                 bias[machine, output] = target.any()
                 continue
-            svm = SVC(C=1 / regularisation, kernel="precomputed").fit(own, target)
+            svm = SVC(kernel="precomputed").fit(own, target, 1 / regularisation[rows])
             duals[rows[svm.support_], machine, output] = svm.dual_coef_[0] / 2
             bias[machine, output] = (svm.intercept_[0] + 1) / 2
     return duals, bias
