@@ -60,7 +60,9 @@ class Balancer:
         self._time, band = time, math.log(_DEAD_BAND)
         # A brief dip in the light must not drag the memory with it.
         change = now - self._log_white
-        self._log_white += (change if self._weight < 2 else np.clip(change, -band, band)) / self._weight
+        self._log_white += (
+            change if self._weight < 2 else np.clip(change, -band, band)
+        ) / self._weight
         gains = _BALANCED_WHITE / np.exp(np.clip(self._log_white, now - band, now + band))
         table = np.minimum(np.arange(256)[:, None, None] * gains + 0.5, 255).astype(np.uint8)
         return np.asarray(cv2.LUT(bgr, table), np.uint8)

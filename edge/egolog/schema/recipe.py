@@ -71,7 +71,7 @@ class Channel(Settings, frozen=True):
     weight: Literal["centre", "maximum"] = "centre"  # of the saliency under a patch
     words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
     used_for: tuple[Kind, ...] = KINDS
-    activity_prior: Positive = 1.0  # its weight for activities, before training adjusts it
+    clip_prior: Positive = 1.0  # its starting weight where activities are taught by whole clips
     network: str = ""  # neural: an .onnx file, a folder saved by timm, or a Hugging Face name
     outputs: tuple[str, ...] = ()  # neural: the network's feature maps to pool
     zoom: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # neural: its input, in analysis frames

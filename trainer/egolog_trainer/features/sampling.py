@@ -27,7 +27,7 @@ ARM_COUNTS = "arm counts"  # stored beside the blocks
 
 def without_training(recipe: Recipe) -> Recipe:
     """With all that only the SVMs read reset, so that changing it keeps the cached histograms."""
-    channels = {n: replace(c, used_for=(), activity_prior=1.0) for n, c in recipe.channels.items()}
+    channels = {n: replace(c, used_for=(), clip_prior=1.0) for n, c in recipe.channels.items()}
     return replace(recipe, name="", channels=channels, training=Training())
 
 

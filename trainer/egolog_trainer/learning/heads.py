@@ -54,14 +54,15 @@ def fit_head(
         raise EgologError(
             f"{recipe.name}: no channel that this footage gives is used for {settings.kind}"
         )
-    taught, eligible = inputs, examples.known
+    taught, eligible, prior = inputs, examples.known, {}
     if examples.whole_clips and training.context and settings.kind == "activity":
         # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
         # the weights. Each sample now stands for many, so it needs less regularisation.
         reach = _CLIP_S / 2
         taught = replace(inputs, settings=structs.replace(settings, windows=((-reach, reach),)))
         eligible = eligible & inputs.table.middles(_CLIP_S)
-        training = structs.replace(training, regularisation=training.regularisation / 10)
+        training = structs.replace(training, regularisation=training.regularisation / 25)
+        prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
     elif examples.whole_clips:
         # The steps of a short clip repeat each other, and would be learnt by heart.
         training = structs.replace(training, regularisation=training.regularisation * 10)
@@ -71,9 +72,6 @@ def fit_head(
     features = feature_map(kernel, samples, [*chain(*columns.values())])
     design = Design(samples, columns, features)
 
-    prior = {
-        p.name: p.settings.activity_prior for p in inputs.table.parts if settings.kind == "activity"
-    }
     mix = choose_mix(
         design, prior, examples.wanted[rows], examples.runs[rows], folds[rows], training
     )
