@@ -25,7 +25,7 @@ def stored_steps(model, video):
     """The trainer's times and histograms."""
     recording = Recording(video, "", duration(video), (), frozenset())
     with open_cache() as cache:
-        [steps] = encode_recordings([model], [recording], cache, no_progress)
+        [steps] = encode_recordings([(model, [recording])], cache, no_progress)
     table = StepTable([steps[recording]], layout(model.recipe, model.vocabularies))
     return table.times, table.read(table.files[0])
 

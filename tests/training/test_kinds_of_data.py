@@ -8,7 +8,6 @@ from toys import (
     RECIPE,
     SCRIPT,
     assert_events,
-    fault,
     frames,
     picture,
     push_all,
@@ -68,10 +67,7 @@ def test_stills_alone(count, train, tmp_path):
     ]
 
 
-CAST_FAULT = fault("a bright object sets a still's white at once, but a video's only slowly")
-
-
-@pytest.mark.parametrize("balance", ["false", pytest.param("true", marks=CAST_FAULT)])
+@pytest.mark.parametrize("balance", ["false", "true"])
 @pytest.mark.parametrize("count", [3, 8])
 def test_what_stills_taught_is_found_in_video(count, balance, toy, train, tmp_path):
     data = write_classes(tmp_path / "data", red=count, green=count, none=count)

@@ -11,7 +11,7 @@ from egolog import Recogniser, load_model
 from egolog_trainer.demo.room import CAFE
 from egolog_trainer.demo.take import OBJECTS, RATE, SIZE, SPARE_OBJECT, Take
 from egolog_trainer.evaluation.matching import match_events
-from toys import assert_events, fault, push_all
+from toys import assert_events, push_all
 
 
 @pytest.fixture(scope="module")
@@ -115,12 +115,7 @@ def test_a_lapse_of_one_second_splits_no_event(name, with_lapses, plain):
     assert sorted(e.label for e in with_lapses(name).events) == sorted(e.label for e in plain)
 
 
-BALANCE_FAULT = fault("dim frames stay in the balancer's memory, and overexpose those that follow")
-
-
-@pytest.mark.parametrize(
-    "name", ["black", "blurred", "covered", pytest.param("dim", marks=BALANCE_FAULT)]
-)
+@pytest.mark.parametrize("name", ["black", "blurred", "covered", "dim"])
 def test_after_a_lapse_all_goes_on_as_before(name, with_lapses, plain):
     assert_events(with_lapses(name).events, rows(plain))
     assert [span.state for span in with_lapses(name).coverage] == ["watching"]

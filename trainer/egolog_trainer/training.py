@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
+from egolog.recognition.head import lookahead
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog.recognition.scorer import Responders
@@ -52,12 +55,21 @@ def prepare(
     plans: Sequence[Plan], recordings: Sequence[Recording], cache: Cache, progress: Progress
 ) -> list[Material]:
     """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
+    plans = [
+        plan if any(r.duration for r in plan.recordings) else _for_stills(plan) for plan in plans
+    ]
     encoders = learn_encoders(plans, cache, progress)
     decoys = [decoys_for(plan.recordings, plan.recipe) for plan in plans]
     wanted = [(encoder, recordings) for encoder in encoders]
     wanted += [(looking_away(encoder), own) for encoder, own in zip(encoders, decoys, strict=True)]
     steps = encode_recordings(wanted, cache, progress)
     return list(map(Material, plans, encoders, steps, steps[len(plans) :]))
+
+
+def _for_stills(plan: Plan) -> Plan:
+    """A still is balanced by itself alone, so a model that knows nothing else must see video so."""
+    analysis = structs.replace(plan.recipe.analysis, balance_memory_s=0.0)
+    return replace(plan, recipe=structs.replace(plan.recipe, analysis=analysis))
 
 
 def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
@@ -87,11 +99,14 @@ def fit_model(
         fits[kind] = fit_head(
             examples, recordings, InputStream(table, examples.settings, chances), kernel, recipe
         )
+    heads = tuple(fit.head for fit in fits.values())
     model = replace(
         encoder,
         recipe=recipe,
-        heads=tuple(fit.head for fit in fits.values()),
-        familiarity=fit_familiarity(real, StepTable(files, parts), recipe.training),
+        heads=heads,
+        familiarity=fit_familiarity(
+            real, StepTable(files, parts), lookahead(heads), recipe.training
+        ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=tuple(recording.content for recording in real),
     )

@@ -17,7 +17,6 @@ _ABOVE_NOISE = 5  # times the median Laplacian, which noise alone almost never r
 _FEWEST_EDGES = 0.005  # of the pixels
 
 _BALANCED_WHITE = 200.0
-_MEMORY_S = 10.0
 _STRONGEST_CAST = 3.0  # between channels; beyond it the scene is coloured, not the light
 _DEAD_BAND = 1.25  # the remembered white is never further than this from the frame's own
 
@@ -50,13 +49,14 @@ class Balancer:
     The memory keeps colours steady while bright objects come and go.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, memory_s: float = 10.0) -> None:
+        self._memory_s = max(memory_s, 1e-6)
         self._time, self._weight = -math.inf, 0.0
         self._log_white: Floats = np.zeros(3)
 
     def balance(self, bgr: Image, white: Floats, time: float) -> Image:
         now = np.log(np.maximum(white, white.max() / _STRONGEST_CAST))
-        self._weight = self._weight * math.exp((self._time - time) / _MEMORY_S) + 1
+        self._weight = self._weight * math.exp((self._time - time) / self._memory_s) + 1
         self._time, band = time, math.log(_DEAD_BAND)
         # A brief dip in the light must not drag the memory with it.
         change = now - self._log_white

@@ -75,7 +75,7 @@ class Viewer:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
         self._meter = meter or MotionMeter(analysis.flow)
-        self._balancer = Balancer()
+        self._balancer = Balancer(analysis.balance_memory_s)
         self._last: View | None = None
         self._latest = self._previous = -math.inf
 

@@ -1,5 +1,6 @@
 """A head: the linear classifiers of one kind of label, and how their scores become events."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,11 @@ class Head:
     weights: Floats  # (outputs, 3 × the bins of its inputs)
     bias: Floats  # (outputs,)
     decoding: Decoding
+
+
+def lookahead(heads: Iterable[Head]) -> float:
+    """Seconds by which all scores wait, so that the heads give theirs together."""
+    return max(end for head in heads for _, end in head.settings.windows)
 
 
 def probabilities(log_odds: Floats, exclusive: bool) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from egolog.numeric import Flags, Floats, Times, floats
 from egolog.recognition.chi2 import chi2_responses
 from egolog.recognition.context import Context
-from egolog.recognition.head import probabilities
+from egolog.recognition.head import lookahead, probabilities
 from egolog.recognition.histograms import Step, layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
@@ -17,7 +17,7 @@ from egolog.schema.events import Kind
 # From histograms and weights to responses. Evaluation swaps in exact kernels here.
 Responders = Mapping[Kind, Callable[[Floats, Floats], Floats]]
 
-_DOUBT_COST = 15.0  # log-odds that an object loses in a scene with no likeness at all
+_DOUBT_COST = 20.0  # log-odds that an object loses in a scene with no likeness at all
 _VETO = 8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
 
 
@@ -38,7 +38,7 @@ class Scorer:
     def __init__(self, model: Model, responders: Responders) -> None:
         self._responders = responders
         self._heads = {head.settings.kind: head for head in model.heads}
-        self.lookahead = max(end for head in model.heads for _, end in head.settings.windows)
+        self.lookahead = lookahead(model.heads)
         parts, objects = layout(model.recipe, model.vocabularies), model.heads[0].settings.outputs
         self._inputs = {
             kind: Inputs(head.settings, parts, objects, self.lookahead)
@@ -47,8 +47,8 @@ class Scorer:
         self._familiarity = [
             (p.bins, model.familiarity[p.name]) for p in parts if p.name in model.familiarity
         ]
-        self._likeness = Context([(-self.lookahead, self.lookahead)], self.lookahead, 1)
         self._bins = parts[-1].bins.stop
+        self._around = Context([(-self.lookahead, self.lookahead)], self.lookahead, self._bins)
 
     def push(self, steps: Sequence[Step], now: float) -> Scored:
         """Give the steps that can be scored, as no other step will come before `now`."""
@@ -61,10 +61,10 @@ class Scorer:
             respond = self._responders.get(kind, chi2_responses)
             responses = [respond(row, head.weights) for row in rows]
             log_odds[kind] = np.reshape(responses, (len(rows), len(head.bias))) + head.bias
-        likeness = [f.likeness(histograms[:, bins]) for bins, f in self._familiarity]
-        best = np.max(likeness or [np.ones(len(steps))], axis=0)
-        times, means = self._likeness.push(times, best[:, None], now)
-        return Scored(times, log_odds, self._apply_doubt(log_odds, 1 - means[:, 0, 0]))
+        times, means = self._around.push(times, histograms, now)
+        likeness = [f.likeness(means[:, 0, bins]) for bins, f in self._familiarity]
+        best = np.max(likeness or [np.ones(len(times))], axis=0)
+        return Scored(times, log_odds, self._apply_doubt(log_odds, 1 - best))
 
     def _apply_doubt(self, log_odds: dict[Kind, Floats], doubt: Floats) -> Flags:
         """Lower `log_odds` in place, and tell which steps are unfamiliar."""

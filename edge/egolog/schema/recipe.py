@@ -34,6 +34,7 @@ class Analysis(Settings, frozen=True):
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
     flow: Literal["dis", "farneback"] = "dis"
     balance: bool = True  # undo the camera's exposure and white balance
+    balance_memory_s: Seconds = 10.0  # how long the level of white is remembered
 
 
 class Cues(Settings, frozen=True):
