@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from msgspec import structs
 
 from egolog.numeric import Floats, floats
 from egolog.recognition.head import Head, probabilities
@@ -17,16 +16,15 @@ from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
 from egolog_trainer.learning.decoding import choose_decoding
 from egolog_trainer.learning.design import Design, InputStream
-from egolog_trainer.learning.examples import Examples, choose_samples
+from egolog_trainer.learning.examples import Examples
 from egolog_trainer.learning.figures import class_figures
 from egolog_trainer.learning.folds import assign_folds
 from egolog_trainer.learning.held_out import Classifiers, score_held_out
 from egolog_trainer.learning.kernels import KernelName, feature_map
+from egolog_trainer.learning.lessons import equal_by_run, plan_lesson
 from egolog_trainer.learning.mixing import choose_mix
 from egolog_trainer.learning.svm import fit_machines
 
-_CLIP_S = 10.0  # a longer clip gives several samples
-_CLIP_ALLOWANCE = 0.5  # log-odds: a clip shows its object more clearly than everyday use does
 _STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
 
 
@@ -49,37 +47,23 @@ def fit_head(
     kernel: KernelName,
     recipe: Recipe,
 ) -> Fit:
-    training, step_s, settings = recipe.training, recipe.analysis.step_s, examples.settings
+    step_s, settings = recipe.analysis.step_s, examples.settings
     if not (columns := inputs.start().columns):
         raise EgologError(
             f"{recipe.name}: no channel that this footage gives is used for {settings.kind}"
         )
-    taught, eligible, prior = inputs, examples.known, {}
-    if examples.whole_clips and training.context and settings.kind == "activity":
-        # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
-        # the weights. Each sample now stands for many, so it needs less regularisation.
-        reach = _CLIP_S / 2
-        taught = replace(inputs, settings=structs.replace(settings, windows=((-reach, reach),)))
-        eligible = eligible & inputs.table.middles(_CLIP_S)
-        training = structs.replace(training, regularisation=training.regularisation / 25)
-        prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
-    elif examples.whole_clips:
-        # The steps of a short clip repeat each other, and would be learnt by heart.
-        training = structs.replace(training, regularisation=training.regularisation * 10)
-    rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
+    lesson = plan_lesson(examples, inputs, recipe.training)
     folds = assign_folds(recordings, inputs.table, examples.wanted, examples.known)
-    samples = taught.gather(rows)
+    rows, wanted = lesson.rows, examples.wanted[lesson.rows]
+    samples = lesson.inputs.gather(rows)
     features = feature_map(kernel, samples, [*chain(*columns.values())])
     design = Design(samples, columns, features)
 
     mix = choose_mix(
-        design, prior, examples.wanted[rows], examples.runs[rows], folds[rows], training
+        design, lesson.prior, wanted, examples.runs[rows], folds[rows], lesson.training
     )
     gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
-    # Each clip has the same stake, or a few long ones would decide for all.
-    runs = examples.runs[rows]
-    stakes = floats(1 / np.bincount(runs)[runs]) if examples.whole_clips else None
-    machines = fit_machines(gram, examples.wanted[rows], folds[rows], training, stakes)
+    machines = fit_machines(gram, wanted, folds[rows], lesson.training, lesson.stakes)
     weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
     shape = machines.bias.shape
     raw = Classifiers(
@@ -88,10 +72,8 @@ def fit_head(
 
     held = score_held_out(raw, examples, rows, machines.priors > 0)
     # The length of a clip says nothing of how common its label is; that of a timed span does.
-    alike = np.bincount(held.runs)[held.runs]
-    worth = 1 / (
-        alike if examples.whole_clips else np.minimum(alike, _STEP_INDEPENDENCE_S / step_s)
-    )
+    least = 0 if examples.whole_clips else step_s / _STEP_INDEPENDENCE_S
+    worth = np.maximum(equal_by_run(held.runs), least)
     slopes, levels = calibrate(held, machines, settings.exclusive, worth)
     held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])
     final = replace(
@@ -100,8 +82,7 @@ def fit_head(
         bias=floats(raw.bias * slopes + levels),
     )
     decoding, tally = choose_decoding(settings, held, step_s)
-    if examples.whole_clips and settings.kind == "object":
-        decoding = replace(decoding, offsets=decoding.offsets + _CLIP_ALLOWANCE)
+    decoding = replace(decoding, offsets=decoding.offsets + lesson.allowance)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
     return Fit(head, list(class_figures(settings, recordings, held, tally)), final)

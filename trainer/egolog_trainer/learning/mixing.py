@@ -13,6 +13,7 @@ from scipy import linalg
 from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
 from egolog_trainer.learning.design import Design
+from egolog_trainer.learning.lessons import equal_by_run
 
 _SAMPLES = 1500  # every part's Gram matrix is held at once for these
 _ROUNDS = 4
@@ -34,8 +35,7 @@ def choose_mix(
     if training.learn_mix and len(mix) > 1 and folds.min() < folds.max():
         fewer = replace(design, samples=design.samples[::stride])
         grams = [fewer.gram(part) for part in design.columns]
-        # Each event has the same stake, or a few long ones would decide for all.
-        stakes = floats(1 / np.bincount(runs)[runs])
+        stakes = equal_by_run(runs)
         mix = _descend(grams, mix, wanted, stakes, folds, training.regularisation / stride)
     return dict(zip(design.columns, mix.tolist(), strict=True))
 

@@ -1,0 +1,48 @@
+"""How a head is taught, which differs between timed labels and clips cut to one label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from msgspec import structs
+
+from egolog.numeric import Floats, Indices, floats
+from egolog.schema.recipe import Training
+from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.examples import Examples, choose_samples
+
+_CLIP_S = 10.0  # a longer clip gives several samples
+
+
+@dataclass(frozen=True)
+class Lesson:
+    rows: Indices  # (N,): the steps that the SVMs are fitted to
+    inputs: InputStream  # what they see of them
+    training: Training
+    stakes: Floats | None = None  # (N,): how much each counts, unless all count the same
+    prior: Mapping[str, float] = field(default_factory=dict)  # parts' starting weights, if not 1
+    allowance: float = 0.0  # log-odds added to the thresholds that held-out steps suggest
+
+
+def plan_lesson(examples: Examples, inputs: InputStream, training: Training) -> Lesson:
+    eligible, prior, allowance, firmness = examples.known, {}, 0.0, 1.0
+    if examples.whole_clips and examples.settings.kind == "object":
+        # The steps of a short clip repeat each other, and would be learnt by heart. They also
+        # show the object more clearly than everyday use does.
+        firmness, allowance = 10.0, 0.5
+    elif examples.whole_clips and training.context:
+        # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
+        # the weights. Each sample now stands for many, so it needs less regularisation.
+        whole = structs.replace(examples.settings, windows=((-_CLIP_S / 2, _CLIP_S / 2),))
+        inputs, firmness = replace(inputs, settings=whole), 0.04
+        eligible = eligible & inputs.table.middles(_CLIP_S)
+        prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
+    rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
+    stakes = equal_by_run(examples.runs[rows]) if examples.whole_clips else None
+    training = structs.replace(training, regularisation=training.regularisation * firmness)
+    return Lesson(rows, inputs, training, stakes, prior, allowance)
+
+
+def equal_by_run(runs: Indices) -> Floats:
+    """(N,) weights that sum to 1 in each run, so that a few long ones do not decide for all."""
+    return floats(1 / np.bincount(runs)[runs])
