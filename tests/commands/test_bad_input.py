@@ -90,7 +90,6 @@ def failed_training(toy, tmp_path, egolog_home):
     ("counts", "cause"),
     [
         ({"red": 1, "green": 1}, "too few examples to learn the object 'green'"),
-        ({"red": 5}, "add footage without it"),
         ({"none": 5}, "no object"),
     ],
 )

@@ -44,7 +44,8 @@ def closed(fps, monkeypatch):
     }
     describer = rig.describer(recipe)
     aligner = rig.aligner(recipe, vocabularies, describer.lag)
-    dark = rig.noise(96, 96)[..., :1].repeat(3, axis=2) // 4
+    dark = np.zeros((96, 96, 3), np.uint8)
+    dark[::8] = 63  # lines, or a frame this dim would be taken for sensor noise
     frames = [(k / fps, dark + k // 2 % 2 * 190) for k in range(FRAMES)]
     steps = [
         (step, frame)

@@ -25,7 +25,7 @@ def test_rows_are_plain_window_means_and_history_however_chunked(kind, history_s
     random = np.random.default_rng(0)
     times = np.cumsum(random.choice([0.2, 0.2, 0.6], STEPS))
     histograms, chances = floats(random.random((STEPS, 9))), floats(random.random((STEPS, 2)))
-    handled = np.column_stack([chances, 1 - chances.max(axis=1)])
+    handled = np.column_stack([chances, 0.1 * (1 - chances.max(axis=1))])
 
     def means(values, start, end):
         inside = [(times > t + start - 0.01) & (times < t + end + 0.01) for t in times]

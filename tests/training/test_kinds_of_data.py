@@ -11,10 +11,12 @@ from toys import (
     frames,
     picture,
     push_all,
+    refusal,
     spans,
     succeed,
     write_classes,
     write_still,
+    write_table,
     write_video,
 )
 
@@ -120,3 +122,32 @@ def test_the_recipe_that_info_prints_trains_the_same_model(toy, tmp_path):
     recipe.write_text(succeed("info", toy.model, "--recipe"))
     succeed("train", toy.labels, "-o", model, "--preset", recipe)
     assert model.read_bytes() == toy.model.read_bytes()
+
+
+@pytest.mark.parametrize("counts", [{"red": 8}, {"red": 8, "green": 8}])
+def test_positives_alone_do_not_label_every_frame(counts, train, tmp_path):
+    model = train(write_classes(tmp_path / "data", **counts), "--set", "cues.sigma_deg=10")
+    assert [seen_in(model, picture(c, 999)) for c in ("red", None)] == [{"red"}, set()]
+
+
+def test_one_label_with_no_negatives_at_all_is_refused(toy, tmp_path):
+    data, output = write_classes(tmp_path / "data", red=5), tmp_path / "model.safetensors"
+    options = "--preset", toy.recipe, "--set", "training.decoys=false"
+    assert "add footage without it" in refusal("train", data, "-o", output, *options)
+
+
+def test_a_black_picture_is_not_counted_and_a_black_class_is_refused(toy, train, tmp_path, caplog):
+    data = write_classes(tmp_path / "data", red=4, none=4)
+    write_still(data / "red" / "black.png", 0 * picture())
+    assert train(data).figures[0].examples == 4
+    assert "black.png: dark or blurred" in caplog.text
+    write_still(data / "blue" / "black.png", 0 * picture() + 1)
+    line = refusal("train", data, "-o", tmp_path / "m.safetensors", "--preset", toy.recipe)
+    assert "'blue' is dark or blurred" in line
+
+
+def test_an_activity_with_only_stills_among_filmed_ones_is_refused(toy, tmp_path):
+    still = write_still(tmp_path / "reading.png", picture("blue"))
+    table = write_table(tmp_path / "labels.csv", [*toy.rows, (still, "", "", "activity", "read")])
+    line = refusal("train", table, "-o", tmp_path / "m.safetensors", "--preset", toy.recipe)
+    assert "only stills" in line

@@ -1,5 +1,6 @@
 """From labelled recordings to a model."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,6 +35,7 @@ class Material:
     plan: Plan
     encoder: Model
     steps: Mapping[Recording, Path]
+    usable: Sequence[Recording]  # those of the plan's recordings that show anything
     decoys: Mapping[Recording, Path]
 
 
@@ -59,11 +61,46 @@ def prepare(
         plan if any(r.duration for r in plan.recordings) else _for_stills(plan) for plan in plans
     ]
     encoders = learn_encoders(plans, cache, progress)
-    decoys = [decoys_for(plan.recordings, plan.recipe) for plan in plans]
-    wanted = [(encoder, recordings) for encoder in encoders]
-    wanted += [(looking_away(encoder), own) for encoder, own in zip(encoders, decoys, strict=True)]
-    steps = encode_recordings(wanted, cache, progress)
-    return list(map(Material, plans, encoders, steps, steps[len(plans) :]))
+    steps = encode_recordings([(encoder, recordings) for encoder in encoders], cache, progress)
+    usable = list(map(_usable, plans, encoders, steps))
+    for path in sorted(
+        {r.path for p, own in zip(plans, usable, strict=True) for r in {*p.recordings} - {*own}}
+    ):
+        logging.getLogger("egolog").warning(f"{path}: dark or blurred throughout; not learnt from")
+    decoys = [
+        (looking_away(encoder), decoys_for(own, plan.recipe))
+        for plan, encoder, own in zip(plans, encoders, usable, strict=True)
+    ]
+    return list(
+        map(Material, plans, encoders, steps, usable, encode_recordings(decoys, cache, progress))
+    )
+
+
+def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list[Recording]:
+    table = StepTable(
+        [steps[r] for r in plan.recordings], layout(plan.recipe, encoder.vocabularies)
+    )
+    usable = [
+        r for r, rows in zip(plan.recordings, table.files, strict=True) if rows.stop > rows.start
+    ]
+    seen = {(span.kind, span.label) for recording in usable for span in recording.spans}
+    for recording, span in ((r, span) for r in plan.recordings for span in r.spans):
+        if (span.kind, span.label) not in seen:
+            raise EgologError(
+                f"{recording.path}: all of the {span.kind} {span.label!r} is dark or blurred"
+            )
+    return usable
+
+
+def _without_local_paths(recipe: Recipe) -> Recipe:
+    """A model may be shared, and holds its networks, so it need not say where they lay."""
+    channels = {
+        name: structs.replace(channel, network=Path(channel.network).name)
+        if channel.network and Path(channel.network).expanduser().exists()
+        else channel
+        for name, channel in recipe.channels.items()
+    }
+    return structs.replace(recipe, channels=channels)
 
 
 def _for_stills(plan: Plan) -> Plan:
@@ -85,12 +122,10 @@ def fit_model(
     progress: Progress = no_progress,
 ) -> tuple[Model, Responders]:
     """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
-    recipe, real, encoder = material.plan.recipe, material.plan.recordings, material.encoder
+    recipe, real, encoder = material.plan.recipe, material.usable, material.encoder
     parts, files = layout(recipe, encoder.vocabularies), [material.steps[r] for r in real]
-    recordings, table = (
-        [*real, *material.decoys],
-        StepTable([*files, *material.decoys.values()], parts),
-    )
+    recordings = [*real, *material.decoys]
+    table = StepTable([*files, *material.decoys.values()], parts)
     kinds = taught_kinds(recordings)
     fits: dict[Kind, Fit] = {}
     for kind in progress(kinds, "Fitting SVMs", len(kinds)):
@@ -102,12 +137,12 @@ def fit_model(
     heads = tuple(fit.head for fit in fits.values())
     model = replace(
         encoder,
-        recipe=recipe,
+        recipe=_without_local_paths(recipe),
         heads=heads,
         familiarity=fit_familiarity(
             real, StepTable(files, parts), lookahead(heads), recipe.training
         ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
-        trained_on=tuple(recording.content for recording in real),
+        trained_on=tuple(recording.content for recording in material.plan.recordings),
     )
     return model, {kind: fit.classifiers.features.respond for kind, fit in fits.items()}

@@ -42,6 +42,7 @@ class Channel(ABC):
 
     parts: tuple[str, ...] = ()  # the types of descriptor that it gives, if there are several
     pooled: ClassVar[bool] = False  # its dimensions are bins already, and need no vocabulary
+    depth: ClassVar[int] = 1  # a descriptor draws on this many steps, the newest first
     lag = 0.0  # seconds: the most by which a block comes after the middle of its span
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
@@ -65,7 +66,6 @@ class GridChannel(Channel):
     """
 
     cells: ClassVar[int]  # along a patch's side
-    depth: ClassVar[int] = 1  # a descriptor holds the cells of this many steps, the newest first
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         super().__init__(name, settings, assets)

@@ -16,7 +16,7 @@ from egolog.sources.frame import Frame, Image, Size, resized
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 
-_LONGEST_FLOW_GAP_S = 1.1  # frames further apart than this are separate pictures
+LONGEST_FLOW_GAP_S = 1.1  # frames further apart than this are separate pictures
 _SMALLEST_CUE_SIDE = 16  # optical flow needs room for its patches
 _WIDEST_ASPECT = 4.0  # a panorama is squeezed to this
 
@@ -99,7 +99,7 @@ class Viewer:
         view = View(frame.time, is_step, sight, bgr, cue_size, self._meter)
         if (last := self._last) is not None:
             last.before = None  # or every frame would stay alive
-            if last.size == size and view.time - last.time <= _LONGEST_FLOW_GAP_S:
+            if last.size == size and view.time - last.time <= LONGEST_FLOW_GAP_S:
                 view.before = last
         self._last = view if sight == "watching" else None
         return view

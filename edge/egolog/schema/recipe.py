@@ -71,7 +71,7 @@ class Channel(Settings, frozen=True):
     patches: Annotated[int, Meta(ge=0)] = 0  # about this many are kept for a pool; 0 keeps all
     weight: Literal["centre", "maximum"] = "centre"  # of the saliency under a patch
     words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
-    used_for: tuple[Kind, ...] = KINDS
+    used_for: Annotated[tuple[Kind, ...], Meta(min_length=1)] = KINDS
     clip_prior: Positive = 1.0  # its starting weight where activities are taught by whole clips
     network: str = ""  # neural: an .onnx file, a folder saved by timm, or a Hugging Face name
     outputs: tuple[str, ...] = ()  # neural: the network's feature maps to pool
@@ -113,6 +113,10 @@ class Recipe(Settings, frozen=True):
             channel, _, pool = name.partition("/")
             if channel not in self.channels or pool not in self.channels[channel].pools:
                 raise ValueError(f"training.familiarity names {name!r}, which no channel gives")
+            if self.channels[channel].kind in ("layout", "neural"):
+                raise ValueError(
+                    f"training.familiarity needs a channel with words, not {channel!r}"
+                )
 
     @property
     def used_pools(self) -> dict[str, Pool]:

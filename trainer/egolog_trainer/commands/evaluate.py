@@ -54,7 +54,8 @@ def evaluate(
         ),
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="By default, one for each group.")
+        int | None,
+        typer.Option(min=2, metavar="N", help="By default, one for each group, or 10 for over 25."),
     ] = None,
     changes: SetOption = None,
     sweeps: Annotated[

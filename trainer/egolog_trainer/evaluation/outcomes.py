@@ -46,11 +46,14 @@ def apply_model(model: Model, recordings: Sequence[Recording], progress: Progres
 
 
 def split_by_group(recordings: Sequence[Recording], folds: int | None) -> list[set[str]]:
-    """The groups that each fold holds out: in sorted order, dealt in turn. Default: one each."""
+    """The groups that each fold holds out: in sorted order, dealt in turn.
+
+    By default each group is a fold, unless there are so many that the work would be quadratic.
+    """
     groups = sorted({recording.group for recording in recordings})
     if len(groups) < 2:
         raise EgologError("cross-validation needs two groups or more; or name a model with --model")
-    count = min(folds or len(groups), len(groups))
+    count = min(folds or (len(groups) if len(groups) <= 25 else 10), len(groups))
     return [set(groups[fold::count]) for fold in range(count)]
 
 

@@ -10,8 +10,8 @@ import safetensors.numpy
 from msgspec.structs import replace
 
 from egolog.channels.base import Assets, Block
-from egolog.channels.describer import Describer
-from egolog.motion.view import Viewer
+from egolog.channels.describer import Describer, make_channels
+from egolog.motion.view import LONGEST_FLOW_GAP_S, Viewer
 from egolog.numeric import Floats
 from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Cues, Pool, Recipe, Training
@@ -66,8 +66,16 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
             )
 
     viewer, describer, arms = Viewer(recipe.analysis), Describer(recipe, assets), ArmFinder()
-    # Only the start of each period is looked at: enough for one step that has motion.
-    glimpse = 1.5 * max(recipe.analysis.step_s, 1 / recipe.analysis.rate) + 2 * describer.lag
+    # Only the start of each period is looked at: enough for one step that has motion. Where periods
+    # are too long for one glimpse to follow on from the last, each must fill a descriptor's depth.
+    depth = (
+        max(channel.depth for channel in make_channels(recipe))
+        if period > LONGEST_FLOW_GAP_S
+        else 1
+    )
+    glimpse = (depth + 0.5) * max(
+        recipe.analysis.step_s, 1 / recipe.analysis.rate
+    ) + 2 * describer.lag
     for frame in read_frames(recording.path):
         if math.fmod(frame.time, period) <= glimpse and (view := viewer.push(frame)):
             draw(describer.push(view))

@@ -7,7 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from egolog.numeric import Flags, Floats, Times, floats
+from egolog.numeric import Floats, Times, floats
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.recognition.histograms import Part, Step
 from egolog.schema.events import Sight
@@ -55,14 +55,6 @@ class StepTable:
         gaps = np.flatnonzero(np.diff(self.times) > LONGEST_GAP_S) + 1
         edges = np.union1d(self._first_rows, gaps).tolist()
         self.stretches = [slice(*ends) for ends in pairwise(edges)]  # which share their context
-
-    def middles(self, seconds: float) -> Flags:
-        """(T,): the middle row of each piece, with stretches cut evenly to at most this long."""
-        flags = np.zeros(len(self.times), np.bool_)
-        for rows in self.stretches:
-            pieces = int(np.ptp(self.times[rows]) / seconds) + 1
-            flags[rows][((np.arange(pieces) + 0.5) / pieces * len(flags[rows])).astype(int)] = True
-        return flags
 
     def read(self, rows: slice) -> Floats:
         """(rows, all bins), for rows that lie in one file."""

@@ -11,6 +11,8 @@ from egolog.numeric import Times
 from egolog.schema.content import content_digest
 from egolog.schema.events import Kind
 
+_SLACK_S = 0.25
+
 
 @dataclass(frozen=True)
 class Span:
@@ -50,6 +52,10 @@ class Recording:
 
     def length_of(self, span: Span) -> float:
         return min(span.end, self.duration) - span.start
+
+    def is_filled_by(self, span: Span) -> bool:
+        """True of a whole-file label, and of one timed from the first frame to the last."""
+        return span.start <= _SLACK_S and span.end >= self.duration - _SLACK_S
 
     def boxes_at(self, time: float) -> list[Box]:
         starts, ends = self._box_times

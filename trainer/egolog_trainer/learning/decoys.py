@@ -4,7 +4,6 @@ A classifier that has never seen nothing will name something on every frame. So 
 get a decoy: the same frames, described where saliency is lowest, and labelled as nothing.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,7 +25,7 @@ def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recordin
         kind
         for kind in KINDS
         if all(
-            any(span.kind == kind and span.end == math.inf for span in recording.spans)
+            any(span.kind == kind and recording.is_filled_by(span) for span in recording.spans)
             for recording in recordings
             if kind in recording.kinds
         )

@@ -56,11 +56,14 @@ def _require_enough(
     kind: Kind, labels: Sequence[str], present: Flags, known: Flags, recordings: Sequence[Recording]
 ) -> None:
     counts = present.sum(axis=0)
+    filmed = {s.label for r in recordings if r.duration for s in r.spans if s.kind == kind}
     for label, count in zip(labels, counts, strict=True):
-        if count == known.sum():
+        if count == 0:
+            problem = "its footage is too short, dark or blurred to give a usable frame"
+        elif count == known.sum():
             problem = "it is on every frame; add footage without it, as `none` or another label"
-        elif count == 0:
-            problem = "none of its spans holds an analysed frame; label longer spans"
+        elif kind == "activity" and filmed and label not in filmed:
+            problem = "it has only stills, and would lose to any activity that moves; add a clip"
         elif counts.max() < _FEWEST_STEPS:
             problem = f"no label has {_FEWEST_STEPS} pictures or a clip; add more"
         else:

@@ -55,6 +55,7 @@ def fit_head(
     lesson = plan_lesson(examples, inputs, recipe.training)
     folds = assign_folds(recordings, inputs.table, examples.wanted, examples.known)
     rows, wanted = lesson.rows, examples.wanted[lesson.rows]
+    folds = np.minimum(folds, folds[rows].max())  # a tiny fold may have drawn no sample
     samples = lesson.inputs.gather(rows)
     features = feature_map(kernel, samples, [*chain(*columns.values())])
     design = Design(samples, columns, features)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from msgspec import structs
 
-from egolog.numeric import Floats, Indices, floats
+from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
+from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples, choose_samples
 
@@ -35,12 +36,22 @@ def plan_lesson(examples: Examples, inputs: InputStream, training: Training) -> 
         # the weights. Each sample now stands for many, so it needs less regularisation.
         whole = structs.replace(examples.settings, windows=((-_CLIP_S / 2, _CLIP_S / 2),))
         inputs, firmness = replace(inputs, settings=whole), 0.04
-        eligible = eligible & inputs.table.middles(_CLIP_S)
+        eligible = _middles(inputs.table, eligible)
         prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
     rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
     stakes = equal_by_run(examples.runs[rows]) if examples.whole_clips else None
     training = structs.replace(training, regularisation=training.regularisation * firmness)
     return Lesson(rows, inputs, training, stakes, prior, allowance)
+
+
+def _middles(table: StepTable, known: Flags) -> Flags:
+    """(T,): the middle row of each piece, with each stretch's known rows cut evenly into clips."""
+    middles = np.zeros_like(known)
+    for stretch in table.stretches:
+        if len(rows := np.flatnonzero(known[stretch]) + stretch.start):
+            pieces = int(np.ptp(table.times[rows]) / _CLIP_S) + 1
+            middles[rows[((np.arange(pieces) + 0.5) / pieces * len(rows)).astype(int)]] = True
+    return middles
 
 
 def equal_by_run(runs: Indices) -> Floats:

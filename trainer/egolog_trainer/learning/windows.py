@@ -15,8 +15,10 @@ _STILL_S = 2.0  # a picture stands for a label this long
 
 
 def are_whole_clips(kind: Kind, recordings: Sequence[Recording]) -> bool:
-    ends = {s.end for r in recordings if r.duration for s in r.spans if s.kind == kind}
-    return ends == {np.inf}
+    filled = {
+        r.is_filled_by(s) for r in recordings if r.duration for s in r.spans if s.kind == kind
+    }
+    return filled == {True}
 
 
 def with_context(
