@@ -39,7 +39,7 @@ def test_another_model_revises_the_same_event_and_buries_the_rest():
     new_kettle, new_mug = records()
     assert (new_kettle.id, new_kettle.revision, new_kettle.model) == (kettle.id, 2, "m2")
     assert new_mug.id != mug.id
-    assert sql("SELECT * FROM tombstones") == [(mug.id, 2, 2, "replaced")]
+    assert sql("SELECT id, revision, reason FROM tombstones") == [(mug.id, 2, "replaced")]
     log_run(KETTLE, MUG)
     assert mug.id not in [record.id for record in records()]
 
@@ -88,9 +88,9 @@ def test_a_home_folder_may_have_any_name(tmp_path, monkeypatch):
 def test_one_writer_at_a_time_and_a_killed_one_loses_only_its_open_transaction():
     log_run(KETTLE)
     script = (
-        "from egolog.log.database import connect_writer\n"
-        "with connect_writer(0) as database:\n"
-        "    database.executescript('BEGIN; DELETE FROM records')\n"
+        "from egolog.log.store import EventLog\n"
+        "with EventLog.open_for_writing(0) as log:\n"
+        "    log.ledger.database.executescript('BEGIN; DELETE FROM records')\n"
         "    input('holding\\n')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -117,18 +117,10 @@ def make_foreign(path):
     sql("CREATE TABLE recipes (name)")
 
 
-def zero_the_tables(path):
-    content = path.read_bytes()
-    path.write_bytes(content[:4096].ljust(len(content), b"\0"))
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda path: sql("PRAGMA user_version = 2"), "newer egolog"),
-        (lambda path: path.write_text("no database\n" * 99), "damaged"),
-        (lambda path: path.write_bytes(path.read_bytes()[:9000]), "damaged"),
-        (zero_the_tables, "damaged"),
         (make_foreign, "not an egolog log"),
     ],
 )

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -16,7 +16,14 @@ LOG_NAME = "log.sqlite"
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"egol")
 OWNER_ONLY = 0o600
-MOVE_ASIDE = "restore a backup, or move it aside to start a new log"
+
+
+class LogError(EgologError):
+    """The log cannot be used just now, as on a full disk. Nothing was changed."""
+
+
+class DamagedLogError(LogError):
+    pass
 
 
 @contextmanager
@@ -26,13 +33,13 @@ def connect_reader() -> Iterator[sqlite3.Connection | None]:
     if not path.exists():
         yield None
         return
-    with _connect(path, "ro") as database:
+    with explained(path), closing(connect(path, "ro")) as database:
         yield database if _holds_log(database, path) else None
 
 
 @contextmanager
-def connect_writer(wait_s: float) -> Iterator[sqlite3.Connection]:
-    """The one connection that may write. Creates the log if there is none."""
+def hold_log(wait_s: float) -> Iterator[Path]:
+    """The log's path, for as long as nobody else may write to it."""
     import filelock  # slow to import, and readers need none
 
     path = make_home_folder() / LOG_NAME
@@ -44,11 +51,37 @@ def connect_writer(wait_s: float) -> Iterator[sqlite3.Connection]:
             "or set EGOLOG_HOME to another folder"
         ) from None
     with lock:
-        if not path.exists():
-            path.touch(OWNER_ONLY)  # SQLite gives its side files the same permissions
-        with _connect(path, "rw") as database:
-            _prepare_for_writing(database, path)
-            yield database
+        yield path
+
+
+def connect_writer(path: Path) -> sqlite3.Connection:
+    """For the holder of the log alone. Creates the log if there is none."""
+    if not path.exists():
+        path.touch(OWNER_ONLY)  # SQLite gives its side files the same permissions
+    with explained(path), ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(connect(path, "rw")))
+        _prepare_for_writing(database, path)
+        on_failure.pop_all()
+    return database
+
+
+def connect(path: Path, mode: str) -> sqlite3.Connection:
+    database = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    return database
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turns the failures of the database at `path` into one line each."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise LogError(f"{path}: {error}; check its permissions and the free space") from error
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:  # its other subclasses are our own mistakes
+            raise
+        raise _damaged(path) from error
 
 
 def record_from_row(row: sqlite3.Row) -> Record:
@@ -64,23 +97,10 @@ def source_name(path: Path) -> str:
     return str(absolute).encode(errors="backslashreplace").decode()
 
 
-@contextmanager
-def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    address = f"{path.as_uri()}?mode={mode}"
-    try:
-        with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
-            database.row_factory = sqlite3.Row
-            yield database
-    except sqlite3.OperationalError as error:
-        raise EgologError(f"{path}: {error}; check its permissions and the free space") from error
-    except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:  # its other subclasses are our own mistakes
-            raise
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> EgologError:
-    return EgologError(f"{path}: the log is damaged; {MOVE_ASIDE}")
+def _damaged(path: Path) -> DamagedLogError:
+    return DamagedLogError(
+        f"{path}: the log is damaged; the next `egolog run` sets it aside and saves what it can"
+    )
 
 
 def _holds_log(database: sqlite3.Connection, path: Path) -> bool:
@@ -92,7 +112,7 @@ def _holds_log(database: sqlite3.Connection, path: Path) -> bool:
     if application == version == tables == 0:
         return False
     if application != APPLICATION_ID:
-        raise EgologError(f"{path}: not an egolog log; {MOVE_ASIDE}")
+        raise EgologError(f"{path}: not an egolog log; move it aside to start a new log")
     if version > SCHEMA_VERSION:
         raise EgologError(
             f"{path}: written by a newer egolog (log version {version}, "
@@ -106,8 +126,8 @@ def _prepare_for_writing(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
         raise _damaged(path)
     database.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-        "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+        "PRAGMA wal_autocheckpoint = 1000;"
     )
     if not exists:
         tables = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")

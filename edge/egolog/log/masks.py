@@ -1,4 +1,4 @@
-"""Erasures and corrections as spans of a recording, so that they outlast any one model's events."""
+"""Erasures and corrections as spans of a timeline, so that they outlast any one model's events."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from egolog.schema.records import Record
 
-Span = tuple[float, float]  # seconds into a recording
+Span = tuple[float, float]  # seconds into a recording or a boot
 
 # A stub beside a mask is the masked event itself, drawn a little wider, and would give it away.
 STUB_S = 2.0
@@ -73,7 +73,7 @@ def correction_masks(event: Record, label: str | None, others: Iterable[Record])
 
 
 def apply_masks(records: Iterable[Record], masks: Sequence[Mask]) -> list[Record]:
-    """The records of one recording, less all that the masks cover."""
+    """The records of one timeline, less all that the masks cover."""
     kept = list(records)
     for mask in masks:
         kept = [piece for record in kept for piece in _pieces(record, mask)]
@@ -88,7 +88,7 @@ def _pieces(record: Record, mask: Mask) -> list[Record]:
     if not mask.applies_to(record):
         return [record]
     spans = cut(record.span, mask.span, keep_stubs=record.kind == "coverage")
-    return [replace(record, source_start=start, source_end=end) for start, end in spans]
+    return [record if span == record.span else record.moved(*span) for span in spans]
 
 
 def _is_masked_activity(record: Record, masks: Iterable[Mask]) -> bool:

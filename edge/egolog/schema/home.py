@@ -7,10 +7,19 @@ import platformdirs
 
 from egolog.schema.errors import EgologError
 
+SERVICE_HOME = Path("/var/lib/egolog")  # made by the wearable's installer
+
 
 def home_folder() -> Path:
-    """$EGOLOG_HOME, or the platform's user data folder. It need not exist."""
-    chosen = os.environ.get("EGOLOG_HOME") or platformdirs.user_data_dir("egolog", appauthor=False)
+    """$EGOLOG_HOME, the service's folder if there is one, or else the user's data folder.
+
+    It need not exist.
+    """
+    chosen = os.environ.get("EGOLOG_HOME") or (
+        SERVICE_HOME
+        if SERVICE_HOME.is_dir()
+        else platformdirs.user_data_dir("egolog", appauthor=False)
+    )
     folder = Path(chosen).expanduser().absolute()
     if folder.exists() and not folder.is_dir():
         raise EgologError(f"{folder}: not a folder; set EGOLOG_HOME to a folder")
@@ -24,6 +33,9 @@ def make_home_folder(*subfolders: str) -> Path:
     """
     folder = home_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder == SERVICE_HOME and folder.stat().st_uid != os.geteuid():
+        # Even root would leave files there that the service cannot open.
+        raise EgologError(f"{folder}: belongs to {folder.owner()}; use that login, without sudo")
     for name in subfolders:
         folder /= name
         folder.mkdir(mode=0o700, exist_ok=True)

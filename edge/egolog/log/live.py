@@ -1,0 +1,83 @@
+"""Writing a live camera's records, on the seconds of a boot, and dating them when that can be."""
+
+import sqlite3
+from collections.abc import Iterable
+from itertools import pairwise
+
+import msgspec
+from msgspec.structs import replace
+
+from egolog.log.ledger import Ledger
+from egolog.schema.boots import Anchor, Boot, possible_origins
+from egolog.schema.records import Record
+
+
+def read_boots(database: sqlite3.Connection | None) -> list[Boot]:
+    """The oldest first."""
+    rows = database.execute("SELECT * FROM boots ORDER BY number") if database else ()
+    return [_boot_from_row(row) for row in rows]
+
+
+class LiveLog:
+    """The present boot. Its anchors are kept in memory too, so they hold while the disk is full."""
+
+    def __init__(self, ledger: Ledger, boot_id: str) -> None:
+        self._ledger = ledger
+        boots = read_boots(ledger.database)
+        earlier = [boot for boot in boots if boot.id != boot_id]
+        fresh = Boot(boot_id, max((boot.number for boot in boots), default=0) + 1)
+        self.boot = next((boot for boot in boots if boot.id == boot_id), fresh)
+        sure = [b if b.anchors and b.anchors[-1].clock in ("ntp", "hub") else None for b in earlier]
+        self._earliest = max(
+            (possible_origins([boot])[0].earliest + boot.seen for boot in sure if boot), default=0.0
+        )
+
+    def anchor(self, anchor: Anchor | None) -> None:
+        """An RTC that puts this boot before an earlier one has stopped, and is not believed."""
+        if anchor and not (anchor.clock == "rtc" and anchor.origin + anchor.time < self._earliest):
+            self.boot = self.boot.anchored(anchor)
+
+    def write(self, records: Iterable[Record], seen: float) -> None:
+        """In one transaction, store or extend records, which come with their ids."""
+        ledger, boot = self._ledger, replace(self.boot, seen=max(self.boot.seen, seen))
+        with ledger.transaction():
+            device = ledger.device
+            for record in records:
+                before = ledger.record(record.id)
+                if before:  # for the UTC offset at which it began
+                    record = replace(
+                        record, unix_start=before.unix_start, utc_offset=before.utc_offset
+                    )
+                ledger.put(boot.stamp(replace(record, device=device)), before)
+            store_boot(ledger, boot)
+        self.boot = boot
+
+
+def store_boot(ledger: Ledger, boot: Boot) -> None:
+    """Inside a transaction. If the anchors have changed, the boot's records are dated anew."""
+    database = ledger.database
+    row = database.execute("SELECT * FROM boots WHERE id = ?", [boot.id]).fetchone()
+    database.execute(
+        "REPLACE INTO boots (id, number, seen, anchors) VALUES (?, ?, ?, ?)",
+        [boot.id, boot.number, boot.seen, msgspec.json.encode(boot.anchors).decode()],
+    )
+    if row is None or _boot_from_row(row).anchors != boot.anchors:
+        for record in ledger.records(boot.id):
+            ledger.put(boot.stamp(record), record)
+        for before, after in pairwise(read_boots(database)):
+            if boot.id in (before.id, after.id):
+                _cover_time_off(ledger, before, after)
+
+
+def _cover_time_off(ledger: Ledger, before: Boot, after: Boot) -> None:
+    """A boot's coverage opens with "off". Once both are dated, that reaches back to the last."""
+    if before.anchors and after.anchors:
+        start = round(min(before.anchors[-1].origin + before.seen - after.anchors[0].origin, 0), 3)
+        for record in ledger.records(after.id):
+            if record.kind == "coverage" and record.span[0] <= 0:
+                ledger.put(after.stamp(record.moved(start, record.span[1])), record)
+
+
+def _boot_from_row(row: sqlite3.Row) -> Boot:
+    anchors = msgspec.json.decode(row["anchors"], type=tuple[Anchor, ...])
+    return Boot(row["id"], row["number"], row["seen"], anchors)

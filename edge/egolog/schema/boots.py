@@ -1,0 +1,100 @@
+"""Boots, and the anchors that tie their seconds to the wall clock."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from egolog.schema.records import FOREVER, Record
+
+ClockName = Literal["rtc", "manual", "hub", "ntp"]  # the least trusted first
+
+_TRUST = get_args(ClockName).index
+_JITTER_S = 1.0
+_MOST_DRIFT_S = 60.0  # a greater disagreement means that the earlier anchors were wrong
+_DOUBT_S = {"rtc": 60.0, "manual": 900.0, "hub": 2.0, "ntp": 2.0}
+_SAME_ZONE_S = 3600.0
+
+
+class Anchor(Struct, frozen=True):
+    """From `time` seconds into a boot on, its second 0 is taken for the Unix time `origin`."""
+
+    time: float
+    origin: float
+    clock: ClockName
+    utc_offset: int | None = None  # given by a person; otherwise the system's zone holds
+
+
+class Boot(Struct, frozen=True):
+    id: str
+    number: int
+    seen: float = 0.0  # the last of its seconds that was logged
+    anchors: tuple[Anchor, ...] = ()
+
+    def anchor_at(self, time: float) -> Anchor | None:
+        earlier = [anchor for anchor in self.anchors if anchor.time <= time]
+        return earlier[-1] if earlier else next(iter(self.anchors), None)
+
+    def anchored(self, anchor: Anchor) -> "Boot":
+        """A better clock, or one that has stepped, dates the whole boot anew.
+
+        Drift changes only what comes after it, and a worse clock changes nothing.
+        """
+        if not self.anchors:
+            return replace(self, anchors=(anchor,))
+        last = self.anchors[-1]
+        gain, shift = _TRUST(anchor.clock) - _TRUST(last.clock), abs(anchor.origin - last.origin)
+        if gain > 0 or (gain == 0 and (shift > _MOST_DRIFT_S or anchor.clock == "manual")):
+            return replace(self, anchors=(anchor,))
+        if gain == 0 and shift > _JITTER_S:
+            return replace(self, anchors=(*self.anchors, anchor))
+        return self
+
+    def stamp(self, record: Record) -> Record:
+        """`record` with the wall times that the anchors give it, if there are any."""
+        start = record.span[0]
+        if (anchor := self.anchor_at(start)) is None:
+            return record
+        unix_start, offset = anchor.origin + start, anchor.utc_offset
+        # The zone may have changed since, so a small repair keeps the offset that was recorded.
+        if offset is None and abs(unix_start - (record.unix_start or math.inf)) < _SAME_ZONE_S:
+            offset = record.utc_offset
+        if offset is None:
+            offset = system_offset(unix_start)
+        return record.dated(anchor.clock, anchor.origin, offset)
+
+
+class Origins(NamedTuple):
+    """The earliest and the latest Unix time at which a boot can have begun."""
+
+    earliest: float
+    latest: float
+
+
+def possible_origins(boots: Sequence[Boot], latest_end: float = FOREVER) -> list[Origins]:
+    """For boots in order. An undated one lies somewhere between its dated neighbours."""
+    lows, highs = [], []
+    for boot in boots:
+        doubts = [(anchor.origin, _DOUBT_S[anchor.clock]) for anchor in boot.anchors]
+        lows.append(min((origin - doubt for origin, doubt in doubts), default=0.0))
+        highs.append(max((origin + doubt for origin, doubt in doubts), default=latest_end))
+    neighbours = list(pairwise(range(len(boots))))
+    for before, after in neighbours:
+        if not boots[after].anchors:
+            lows[after] = lows[before] + boots[before].seen
+    for before, after in reversed(neighbours):
+        if not boots[before].anchors:
+            highs[before] = highs[after] - boots[before].seen
+    # Neighbours that contradict each other leave the whole stretch between them in doubt.
+    return [Origins(*sorted(ends)) for ends in zip(lows, highs, strict=True)]
+
+
+def system_offset(unix_time: float) -> int:
+    """Seconds that this machine's time zone is ahead of UTC at that time."""
+    offset = datetime.fromtimestamp(unix_time).astimezone().utcoffset()
+    assert offset is not None
+    return round(offset.total_seconds())
