@@ -1,5 +1,7 @@
 """How much event F1 is kept when held-out footage is recorded again as another camera would.
 
+The last rows are the footage as recorded, at the paces that a wearable uses to save power.
+
 uv run python benchmarks/other_cameras.py LABELS.csv [--preset NAME]
 """
 
@@ -13,9 +15,12 @@ import numpy as np
 
 from common import figures, held_out_groups
 from egolog.commands.progress import show_progress
+from egolog.motion.pace import Pace
+from egolog.recognition.model import Model
+from egolog.recognition.recogniser import recognise
 from egolog.sources.files import read_frames
 from egolog.sources.writer import VideoWriter
-from egolog_trainer.evaluation.outcomes import apply_model
+from egolog_trainer.evaluation.outcomes import Outcome, apply_model, outcome_of
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import load_recipe
@@ -39,6 +44,7 @@ CAMERAS = {
     "warmer": Camera(gains=(0.8, 1, 1.15)),
     "cooler": Camera(gains=(1.2, 1, 0.85)),
 }
+STRIDES = {"live": 1, "warm": 2, "hot": 4}
 FIGURES = "object_f1@25", "activity_f1@25", "activity_f1@50"
 
 
@@ -61,12 +67,16 @@ def record_again(recording: Recording, camera: Camera | None, path: Path) -> Rec
     return replace(recording, path=path)
 
 
+def at_pace(model: Model, recording: Recording, stride: int) -> Outcome:
+    return outcome_of(model, recording, recognise(model, read_frames(recording.path), Pace(stride)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--preset", default="standard")
     arguments = parser.parse_args()
-    recipe, outcomes = load_recipe(arguments.preset), {name: [] for name in CAMERAS}
+    recipe, outcomes = load_recipe(arguments.preset), {name: [] for name in CAMERAS | STRIDES}
     splits = held_out_groups(read_labels([arguments.labels]))
     for training, testing in show_progress(splits, "Folds", len(splits)):
         model = train_model(training, recipe)
@@ -81,6 +91,10 @@ def main() -> None:
                     CAMERAS, apply_model(model, copies, no_progress), strict=True
                 ):
                     outcomes[name].append(outcome)
+            jobs = [(model, recording, stride) for stride in STRIDES.values()]
+            paced = in_parallel(at_pace, jobs, "", no_progress)
+            for name, outcome in zip(STRIDES, paced, strict=True):
+                outcomes[name].append(outcome)
     results = {name: figures(own) for name, own in outcomes.items()}
     print(f"{'':12}", *(f"{name:>15}" for name in FIGURES))
     for name, own in results.items():

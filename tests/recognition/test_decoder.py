@@ -10,19 +10,28 @@ from recognition import rig
 LABELS, STEP_S = ("pour", "stir"), 0.4
 
 
-def best_states(times, evidence, costs):
-    """Try every path from each step to its horizon, and keep the best one's first state."""
+def best_states(times, evidence, costs, exclusive):
+    """Try every path from each step to its horizon, and keep the best one's first state.
+
+    A label that is off or on may also have come on at any step since the one after it went off.
+    """
     evidence = np.maximum(evidence - evidence.max(axis=1, keepdims=True), -6)
-    states = []
+    states, gains = [], STEP_S * (evidence[:, 1] - evidence[:, 0])
     for step, time in enumerate(times):
         within = np.count_nonzero(times[step:] <= time + LOOKAHEAD_S + 0.03)
         seen = evidence[step : step + within]
+        first = max((k + 2 for k, state in enumerate(states) if state == 1), default=0)
+        onsets = [step] if exclusive else range(step, min(first, step) - 1, -1)
+        onset = max(onsets, key=lambda k: gains[k:step].sum())
         scores = {
-            path: sum(row[state] * STEP_S for row, state in zip(seen, path, strict=True))
+            path: (path[0] == 1) * gains[onset:step].sum()
+            + sum(row[state] * STEP_S for row, state in zip(seen, path, strict=True))
             - sum(costs[move] for move in itertools.pairwise([*states[-1:], *path]))
             for path in itertools.product(range(len(costs)), repeat=len(seen))
         }
         states.append(max(scores, key=scores.get)[0])
+        if states[-1] == 1:
+            states[onset:] = [1] * (step + 1 - onset)
     return np.array(states)
 
 
@@ -32,7 +41,7 @@ def plain_events(times, end, log_odds, exclusive, offsets, costs):
     shifted, events = log_odds + offsets, []
     for k, label in enumerate(LABELS):
         evidence = shifted if exclusive else np.outer(shifted[:, k], [0, 1])
-        active = best_states(times, evidence, costs) == (k if exclusive else 1)
+        active = best_states(times, evidence, costs, exclusive) == (k if exclusive else 1)
         for on, run in itertools.groupby(range(len(times)), active.__getitem__):
             if on:
                 steps = list(run)
@@ -68,3 +77,14 @@ def test_one_wild_step_is_outvoted_and_the_event_comes_within_the_lookahead():
         for event in decoder.push(np.array([step / 5]), floats([[value]]), step / 5)
     ]
     assert found == [pytest.approx((1.9, 5.9, 6 + LOOKAHEAD_S))]
+
+
+def test_faint_evidence_adds_up_to_an_event_only_if_it_lasts():
+    log_odds = floats([-3] * 10 + [0.3] * 10 + [-3] * 10 + [0.3] * 50 + [-3] * 20)
+    decoder = rig.decoder(("mug",), False, [0], 1 - np.eye(2), 0.2)
+    times = np.arange(100) / 5
+    assert decoder.push(times[:70], log_odds[:70, None], times[69]) == []
+    (ongoing,) = decoder.open_events()
+    assert (ongoing.start, ongoing.end) == pytest.approx((5.9, 13.8 - LOOKAHEAD_S))
+    (event,) = decoder.push(times[70:], log_odds[70:, None], np.inf)
+    assert (event.start, event.end) == pytest.approx((5.9, 15.9))

@@ -1,8 +1,7 @@
 """From labelled recordings to a model."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -14,29 +13,17 @@ from egolog.recognition.scorer import Responders
 from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
-from egolog_trainer.cache import Cache, open_cache
-from egolog_trainer.features.encoders import Plan, learn_encoders
-from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.cache import open_cache
+from egolog_trainer.features.encoders import Plan
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.learning.decoys import decoys_for, looking_away
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.familiarity import fit_familiarity
 from egolog_trainer.learning.heads import Fit, fit_head
 from egolog_trainer.learning.kernels import KernelName
+from egolog_trainer.material import Material, prepare
 from egolog_trainer.workers import Progress, no_progress
-
-
-@dataclass(frozen=True)
-class Material:
-    """What a model's heads are fitted to. It lasts as long as the cache is open."""
-
-    plan: Plan
-    encoder: Model
-    steps: Mapping[Recording, Path]
-    usable: Sequence[Recording]  # those of the plan's recordings that show anything
-    decoys: Mapping[Recording, Path]
 
 
 def train_model(
@@ -53,45 +40,6 @@ def train_model(
         return fit_model(material, progress=progress)[0]
 
 
-def prepare(
-    plans: Sequence[Plan], recordings: Sequence[Recording], cache: Cache, progress: Progress
-) -> list[Material]:
-    """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
-    plans = [
-        plan if any(r.duration for r in plan.recordings) else _for_stills(plan) for plan in plans
-    ]
-    encoders = learn_encoders(plans, cache, progress)
-    steps = encode_recordings([(encoder, recordings) for encoder in encoders], cache, progress)
-    usable = list(map(_usable, plans, encoders, steps))
-    for path in sorted(
-        {r.path for p, own in zip(plans, usable, strict=True) for r in {*p.recordings} - {*own}}
-    ):
-        logging.getLogger("egolog").warning(f"{path}: dark or blurred throughout; not learnt from")
-    decoys = [
-        (looking_away(encoder), decoys_for(own, plan.recipe))
-        for plan, encoder, own in zip(plans, encoders, usable, strict=True)
-    ]
-    return list(
-        map(Material, plans, encoders, steps, usable, encode_recordings(decoys, cache, progress))
-    )
-
-
-def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list[Recording]:
-    table = StepTable(
-        [steps[r] for r in plan.recordings], layout(plan.recipe, encoder.vocabularies)
-    )
-    usable = [
-        r for r, rows in zip(plan.recordings, table.files, strict=True) if rows.stop > rows.start
-    ]
-    seen = {(span.kind, span.label) for recording in usable for span in recording.spans}
-    for recording, span in ((r, span) for r in plan.recordings for span in r.spans):
-        if (span.kind, span.label) not in seen:
-            raise EgologError(
-                f"{recording.path}: all of the {span.kind} {span.label!r} is dark or blurred"
-            )
-    return usable
-
-
 def _without_local_paths(recipe: Recipe) -> Recipe:
     """A model may be shared, and holds its networks, so it need not say where they lay."""
     channels = {
@@ -101,12 +49,6 @@ def _without_local_paths(recipe: Recipe) -> Recipe:
         for name, channel in recipe.channels.items()
     }
     return structs.replace(recipe, channels=channels)
-
-
-def _for_stills(plan: Plan) -> Plan:
-    """A still is balanced by itself alone, so a model that knows nothing else must see video so."""
-    analysis = structs.replace(plan.recipe.analysis, balance_memory_s=0.0)
-    return replace(plan, recipe=structs.replace(plan.recipe, analysis=analysis))
 
 
 def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:

@@ -81,15 +81,8 @@ class Viewer:
 
     def push(self, frame: Frame) -> View | None:
         """The frame's view, or None if it is skipped. A view's motion lasts until the next."""
-        if not self._latest < frame.time < math.inf:
-            raise EgologError(f"a frame at {frame.time} s: times must be finite and increase")
-        self._latest = frame.time
-        if not self._frames.is_due(frame.time):
-            return None
-        is_step, interval = self._steps.is_due(frame.time), frame.time - self._previous
-        self._previous = frame.time
-        # Between steps only the frame that flow starts from is needed: the last before the next.
-        if not is_step and not self._steps.would_be_due(frame.time + 1.3 * interval):
+        is_step, leads_to_step = self._tick(frame.time)
+        if not is_step and not leads_to_step:
             return None
         size, cue_size = analysis_sizes(frame.size, self._analysis)
         bgr = frame.bgr(size)
@@ -103,6 +96,20 @@ class Viewer:
                 view.before = last
         self._last = view if sight == "watching" else None
         return view
+
+    def skip(self, frame: Frame) -> bool:
+        """Let a frame pass unseen, and tell whether a step fell on it."""
+        return self._tick(frame.time)[0]
+
+    def _tick(self, time: float) -> tuple[bool, bool]:
+        """Whether a step falls at `time`, and whether the next step's flow will start from it."""
+        if not self._latest < time < math.inf:
+            raise EgologError(f"a frame at {time} s: times must be finite and increase")
+        self._latest = time
+        if not self._frames.is_due(time):
+            return False, False
+        interval, self._previous = time - self._previous, time
+        return self._steps.is_due(time), self._steps.would_be_due(time + 1.3 * interval)
 
 
 class Ticker:

@@ -65,14 +65,21 @@ class Aligner:
         self._vocabularies, self._lag = vocabularies, lag
         self._parts = layout(recipe, vocabularies)
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
-        self._open: deque[tuple[float, Sight, bool]] = deque()  # and whether it had motion
+        # Each step's time, its sight unless it is held, and whether it had motion.
+        self._open: deque[tuple[float, Sight | None, bool]] = deque()
         self._opening: Step | None = None
+        self._last: Step | None = None
         self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
 
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         if view.is_step:
             self._open.append((view.time, view.sight, view.before is not None))
         return self._close(blocks, view.time - self._lag + _ROUNDING_S)
+
+    def hold(self, time: float) -> list[Step]:
+        """A step that was not analysed, and repeats the one before it."""
+        self._open.append((time, None, True))
+        return self._close([], time - self._lag + _ROUNDING_S)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
         return self._close(blocks, math.inf) + ([self._opening] if self._opening else [])
@@ -88,15 +95,18 @@ class Aligner:
             time, sight, has_motion = self._open.popleft()
             step, opening, self._opening = self._step(time, sight), self._opening, None
             if opening:
-                follows = has_motion and sight == "watching"
+                follows = has_motion and step.sight == "watching"
                 steps.append(replace(step, time=opening.time) if follows else opening)
-            if has_motion or sight != "watching":
+            if has_motion or step.sight != "watching":
                 steps.append(step)
             else:
                 self._opening = step
         return steps
 
-    def _step(self, time: float, sight: Sight) -> Step:
+    def _step(self, time: float, sight: Sight | None) -> Step:
+        if sight is None:
+            assert self._last is not None
+            return Step(time, self._last.sight, self._last.histograms)
         histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
         for middle, first, counts in self._waiting:
             if middle <= time:
@@ -104,4 +114,5 @@ class Aligner:
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
         for part in self._parts:
             histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
-        return Step(time, sight, histograms)
+        self._last = Step(time, sight, histograms)
+        return self._last

@@ -41,6 +41,9 @@ class Interpreter:
             findings.extend(self._see(step) if step.sight == "watching" else self._miss(step))
         return findings
 
+    def ongoing(self) -> Findings:
+        return self._stretch.ongoing() if self._stretch else Findings(coverage=self._lapse_so_far())
+
     def flush(self) -> Findings:
         """Decide all that is held back. Events that are still open end at the last usable step."""
         findings = self._end_stretch()
@@ -72,7 +75,10 @@ class Interpreter:
         return findings
 
     def _end_lapse(self) -> list[Coverage]:
-        """One span, named for what most of its steps were."""
-        spans = [Coverage(s, self._seen, self._latest) for s, _ in self._lapse.most_common(1)]
+        spans = self._lapse_so_far()
         self._lapse.clear()
         return spans
+
+    def _lapse_so_far(self) -> list[Coverage]:
+        """One span, named for what most of its steps were."""
+        return [Coverage(s, self._seen, self._latest) for s, _ in self._lapse.most_common(1)]

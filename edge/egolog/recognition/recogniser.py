@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from egolog.channels.describer import Describer
+from egolog.motion.pace import Pace
 from egolog.motion.view import Viewer
 from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import Aligner
@@ -21,11 +22,12 @@ from egolog.sources.frame import ArrayFrame, Frame, Image
 class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
-    From 4 frames a second up, it is at most 3 s behind.
+    From 4 frames a second up, it is at most 3 s behind. With a `pace`, it saves work while the
+    scene is still or dark.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, pace: Pace | None = None) -> None:
+        self._model, self._pace = model, pace
         self._start()
 
     def push(self, image: Image, time: float) -> Findings:
@@ -41,10 +43,21 @@ class Recogniser:
         return self.push_frame(ArrayFrame(image, float(time)))
 
     def push_frame(self, frame: Frame) -> Findings:
+        if self._pace and self._pace.holding:
+            if not self._viewer.skip(frame):
+                return Findings()
+            self._pace.step(frame, None)
+            return self._interpreter.push(self._aligner.hold(frame.time))
         view = self._viewer.push(frame)
         if view is None:
             return Findings()
+        if self._pace and view.is_step:
+            self._pace.step(frame, view)
         return self._interpreter.push(self._aligner.push(view, self._describer.push(view)))
+
+    def ongoing(self) -> Findings:
+        """The events and coverage that have begun, as far as they are decided. Starts are final."""
+        return self._interpreter.ongoing()
 
     def flush(self) -> Findings:
         """End the stream and give all that was held back. A new stream may then begin."""
@@ -61,11 +74,15 @@ class Recogniser:
         )
         self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
         self._interpreter = Interpreter(self._model)
+        if self._pace:
+            self._pace.restart()
 
 
-def recognise(model: Model, frames: Iterable[Frame]) -> Iterator[Findings]:
+def recognise(
+    model: Model, frames: Iterable[Frame], pace: Pace | None = None
+) -> Iterator[Findings]:
     """Run a model over a whole stream."""
-    recogniser = Recogniser(model)
+    recogniser = Recogniser(model, pace)
     yield from map(recogniser.push_frame, frames)
     yield recogniser.flush()
 

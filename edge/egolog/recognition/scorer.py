@@ -8,6 +8,7 @@ import numpy as np
 from egolog.numeric import Flags, Floats, Times, floats
 from egolog.recognition.chi2 import chi2_responses
 from egolog.recognition.context import Context
+from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import lookahead, probabilities
 from egolog.recognition.histograms import Step, layout
 from egolog.recognition.inputs import Inputs
@@ -44,11 +45,13 @@ class Scorer:
             kind: Inputs(head.settings, parts, objects, self.lookahead)
             for kind, head in self._heads.items()
         }
-        self._familiarity = [
-            (p.bins, model.familiarity[p.name]) for p in parts if p.name in model.familiarity
-        ]
         self._bins = parts[-1].bins.stop
-        self._around = Context([(-self.lookahead, self.lookahead)], self.lookahead, self._bins)
+        telling = [part for part in parts if part.name in model.familiarity]
+        self._familiarity = [model.familiarity[part.name] for part in telling]
+        self._telling_bins = np.r_[0:0, *(part.bins for part in telling)]
+        self._telling_edges = np.cumsum([part.size for part in telling], dtype=int)
+        around = [(-self.lookahead, self.lookahead)]
+        self._around = Context(around, self.lookahead, len(self._telling_bins))
 
     def push(self, steps: Sequence[Step], now: float) -> Scored:
         """Give the steps that can be scored, as no other step will come before `now`."""
@@ -61,8 +64,9 @@ class Scorer:
             respond = self._responders.get(kind, chi2_responses)
             responses = [respond(row, head.weights) for row in rows]
             log_odds[kind] = np.reshape(responses, (len(rows), len(head.bias))) + head.bias
-        times, means = self._around.push(times, histograms, now)
-        likeness = [f.likeness(means[:, 0, bins]) for bins, f in self._familiarity]
+        times, means = self._around.push(times, histograms[:, self._telling_bins], now)
+        by_part = np.hsplit(means[:, 0], self._telling_edges)
+        likeness = list(map(Familiarity.likeness, self._familiarity, by_part))
         best = np.max(likeness or [np.ones(len(times))], axis=0)
         return Scored(times, log_odds, self._apply_doubt(log_odds, 1 - best))
 

@@ -45,24 +45,24 @@ class Stretch:
             ]
             findings.events += self._decoders[kind].push(scored.times, log_odds, now)
         findings.events = self._with_objects(findings.events)
+        self._put_down |= {e.label: e.end for e in findings.events if e.kind == "object"}
         states = floats(scored.unfamiliar[:, None] == np.arange(3))
-        findings.coverage = [
-            Coverage("watching" if span.label == "watching" else "unfamiliar", span.start, span.end)
-            for span in self._coverage.push(scored.times, states, now)
-        ]
+        findings.coverage = _as_coverage(self._coverage.push(scored.times, states, now))
         return findings
+
+    def ongoing(self) -> Findings:
+        events = [event for decoder in self._decoders.values() for event in decoder.open_events()]
+        return Findings(self._with_objects(events), [], _as_coverage(self._coverage.open_events()))
 
     def _with_objects(self, events: list[Event]) -> list[Event]:
         """Both kinds are decided in step, so the objects of an activity are known as it ends."""
         if not events or "object" not in self._decoders:
             return events
-        fresh = [(e.label, e.start, e.end) for e in events if e.kind == "object"]
         handled = [
             *((label, -math.inf, end) for label, end in self._put_down.items()),
-            *fresh,
-            *((label, start, math.inf) for label, start in self._decoders["object"].open_events()),
+            *((e.label, e.start, e.end) for e in events if e.kind == "object"),
+            *((e.label, e.start, math.inf) for e in self._decoders["object"].open_events()),
         ]
-        self._put_down |= {label: end for label, _, end in fresh}
 
         def during(event: Event) -> tuple[str, ...]:
             edge = min(_LOOSE_EDGE * (event.end - event.start), 1)
@@ -70,3 +70,10 @@ class Stretch:
             return tuple(sorted({name for name, a, b in handled if a <= last and first <= b}))
 
         return [replace(e, objects=during(e)) if e.kind == "activity" else e for e in events]
+
+
+def _as_coverage(spans: list[Event]) -> list[Coverage]:
+    return [
+        Coverage("watching" if span.label == "watching" else "unfamiliar", span.start, span.end)
+        for span in spans
+    ]

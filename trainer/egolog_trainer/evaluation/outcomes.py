@@ -19,7 +19,8 @@ from egolog_trainer.features.encoders import Plan
 from egolog_trainer.features.steps import read_steps
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.kernels import KernelName
-from egolog_trainer.training import Material, fit_model, prepare
+from egolog_trainer.material import Material, prepare
+from egolog_trainer.training import fit_model
 from egolog_trainer.workers import Progress, in_parallel
 
 
@@ -82,7 +83,7 @@ def cross_validate(
 
 
 def _watch(model: Model, recording: Recording) -> Outcome:
-    return _outcome(model, recording, recognise_file(model, recording.path))
+    return outcome_of(model, recording, recognise_file(model, recording.path))
 
 
 def _test_fold(material: Material, kernel: KernelName) -> list[Outcome]:
@@ -91,11 +92,11 @@ def _test_fold(material: Material, kernel: KernelName) -> list[Outcome]:
     for recording in material.steps.keys() - set(material.plan.recordings):
         interpreter = Interpreter(model, responders)
         findings = interpreter.push(read_steps(material.steps[recording], parts))
-        outcomes.append(_outcome(model, recording, [findings, interpreter.flush()]))
+        outcomes.append(outcome_of(model, recording, [findings, interpreter.flush()]))
     return outcomes
 
 
-def _outcome(model: Model, recording: Recording, stream: Iterable[Findings]) -> Outcome:
+def outcome_of(model: Model, recording: Recording, stream: Iterable[Findings]) -> Outcome:
     found = Findings()
     for findings in stream:
         found.extend(findings)

@@ -21,7 +21,7 @@ _STEADINESS = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching c
 _CHANCE = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
 _OVERLAPS = (0.25, 0.5)
 
-_LABEL_OFFSET, _LABEL_COST = 0.7, 0.9
+_LABEL_OFFSET, _LABEL_COST = 0.7, 1.8
 _RARITY_OFFSET, _SURPRISE_COST, _EXCLUSIVE_COST = 0.3, 0.12, 0.1
 _CERTAIN = 50.0  # log-odds
 

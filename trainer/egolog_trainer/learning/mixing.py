@@ -14,6 +14,7 @@ from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
 from egolog_trainer.learning.design import Design
 from egolog_trainer.learning.lessons import equal_by_run
+from egolog_trainer.learning.svm import least_squares_inverse
 
 _SAMPLES = 1500  # every part's Gram matrix is held at once for these
 _ROUNDS = 4
@@ -75,9 +76,8 @@ def held_out_error(
     Samples count by their (N,) `stakes`, and each output's error is relative to the stakes of its
     positives, so that rare labels count too.
     """
-    system = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True))) + 1
-    system[np.diag_indices_from(system)] += regularisation
-    inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+    mixed = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True)))
+    inverse = least_squares_inverse(mixed, regularisation)
     full = inverse @ floats(wanted)
     outs = [folds == fold for fold in np.unique(folds)]
     residuals, importance, priors = np.empty((3, *wanted.shape), np.float32)

@@ -38,6 +38,14 @@ def fit_machines(
     return Machines(duals, bias, norms, priors)
 
 
+def least_squares_inverse(gram: Floats, regularisation: Floats | float) -> Floats:
+    """(N, N): what turns a least-squares SVM's targets into its duals."""
+    system = gram + 1  # the constant feature carries the bias
+    system[np.diag_indices_from(system)] += regularisation
+    inverse: Floats = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+    return inverse
+
+
 def _solve_squared(
     gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
@@ -45,9 +53,7 @@ def _solve_squared(
 
     One factorisation solves every output, and gives exactly the machines that leave a fold out.
     """
-    system = gram + 1  # the constant feature carries the bias
-    system[np.diag_indices_from(system)] += regularisation
-    inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+    inverse = least_squares_inverse(gram, regularisation)
     full = inverse @ floats(wanted)
     duals = np.repeat(full[:, None], len(kept), axis=1)
     for machine, out in enumerate(~kept):
