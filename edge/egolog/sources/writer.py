@@ -10,10 +10,10 @@ import av
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from egolog.schema.errors import EgologError
+from egolog.sources.decoded import BT709
 from egolog.sources.frame import Image, Size
 
 _TICK = Fraction(1, 90_000)
-_BT709 = 1  # FFmpeg's code for the matrix, the primaries and the transfer curve alike
 
 
 class VideoWriter:
@@ -39,7 +39,7 @@ class VideoWriter:
             codec.width, codec.height = (side + side % 2 for side in size)
             codec.pix_fmt = "yuv420p"
             codec.time_base = self._stream.time_base = _TICK
-            codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+            codec.colorspace = codec.color_primaries = codec.color_trc = BT709  # one code for all
             codec.color_range = ColorRange.MPEG
             codec.thread_count = 1  # x264's output depends on the number of threads
             self._container.start_encoding()

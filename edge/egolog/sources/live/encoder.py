@@ -1,0 +1,105 @@
+"""H.264 in software, for cameras that have no encoder of their own."""
+
+import math
+from contextlib import suppress
+from fractions import Fraction
+from queue import Full, Queue
+from threading import Thread
+from typing import Self
+
+import av
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, Interpolation
+
+from egolog.sources.decoded import DecodedFrame
+from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.reel import BITRATE, MOST_PIXELS, Reel
+from egolog.sources.live.timing import Pace
+
+_BACKLOG = 4  # frames; an encoder that falls further behind skips some
+_TICK = Fraction(1, 90_000)
+_X264 = {
+    "preset": "ultrafast",
+    "tune": "zerolatency",  # no B-frames, and each picture comes out as it goes in
+    "crf": "20",
+    "maxrate": str(BITRATE),
+    "bufsize": str(2 * BITRATE),
+    "forced-idr": "1",
+}
+
+
+class SoftwareEncoder:
+    """Encodes on a thread of its own. Leaving the `with` block finishes the frames that wait."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._waiting: Queue[tuple[DecodedFrame, Reel | None] | None] = Queue(_BACKLOG)
+        self._filming = False
+        self._failure: Exception | None = None
+        self._thread = Thread(target=self._work, name="encoder", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting.put(None)
+        self._thread.join()
+
+    def offer(self, frame: DecodedFrame, reel: Reel | None) -> None:
+        """Have the frame encoded onto `reel`, if there is one. Never waits."""
+        if self._failure:
+            raise self._failure
+        if reel or self._filming:  # the first frame without a reel frees x264's memory
+            with suppress(Full):
+                self._waiting.put_nowait((frame, reel))
+                self._filming = reel is not None
+
+    def _work(self) -> None:
+        take: _Take | None = None
+        while job := self._waiting.get():
+            frame, reel = job
+            try:
+                if take is None or take.reel is not reel:
+                    take = _Take(reel, frame, self._rate) if reel else None
+                if take:
+                    take.add(frame)
+            except Exception as error:  # `offer` raises it where it can be reported
+                self._failure = error
+
+
+class _Take:
+    """One run of x264. Pictures keep their matrix and turn, which costs nothing to state."""
+
+    def __init__(self, reel: Reel, first: DecodedFrame, rate: float) -> None:
+        self.reel = reel
+        self._rate, self._start, self._keyframes = rate, first.time, Pace(1)
+        width, height = first.stored_size
+        shrink = min(math.sqrt(MOST_PIXELS / (width * height)), 1)
+        self._codec: VideoCodecContext = av.CodecContext.create("libx264", "w")
+        self._codec.width = 2 * math.ceil(round(width * shrink) / 2)
+        self._codec.height = 2 * math.ceil(round(height * shrink) / 2)
+        self._codec.pix_fmt = "yuv420p"
+        self._codec.time_base = _TICK
+        self._codec.framerate = Fraction(rate).limit_denominator(1001)
+        self._codec.thread_count = 1
+        self._codec.options = dict(_X264)
+
+    def add(self, frame: DecodedFrame) -> None:
+        picture = frame.reformatter.reformat(
+            frame.picture,
+            self._codec.width,
+            self._codec.height,
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU601 if frame.picture.format.is_rgb else None,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.AREA,
+            threads=1,
+        )
+        picture.pts, picture.time_base = round((frame.time - self._start) / _TICK), _TICK
+        # By time and not by count, since cameras slow down in dim light.
+        picture.pict_type = PictureType.I if self._keyframes.keeps(frame.time) else PictureType.NONE
+        coding = Coding(self._rate, frame.quarter_turns, picture.colorspace)
+        for packet in self._codec.encode(picture):
+            self.reel.add(Packet(bytes(packet), frame.time, packet.is_keyframe, coding))

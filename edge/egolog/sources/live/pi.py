@@ -1,0 +1,136 @@
+"""A Raspberry Pi camera, through picamera2."""
+
+import atexit
+import os
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import libcamera
+from av import VideoFrame
+from av.video.reformatter import ColorRange
+from picamera2 import Picamera2
+from picamera2.encoders import H264Encoder
+from picamera2.outputs import Output
+
+from egolog.sources.decoded import BT601, BT709, DecodedFrame
+from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.pi_setup import configuration
+from egolog.sources.live.reel import BITRATE, Reel
+from egolog.sources.live.scalers import Scalers
+from egolog.sources.live.threaded import ThreadedCamera
+from egolog.sources.live.timing import SensorClock, frames_missed
+
+_POLL_S = 0.2
+
+
+class PiCamera(ThreadedCamera):
+    _remedy = (
+        "check its cable, that no other program is using it, and `rpicam-hello --list-cameras`"
+    )
+
+    def __init__(self, rotation: int, rate: float) -> None:
+        super().__init__("picamera")
+        self._rotation, self._rate = rotation, rate
+        self._clock = SensorClock()
+
+    def _capture(self) -> None:
+        camera = self._acquire()
+        with ExitStack() as stack:  # every step of stopping is tried, last first
+            stack.callback(camera.close)
+            stack.callback(camera.stop)
+            filming = stack.enter_context(ExitStack())
+            # A capture that is still waiting would block `stop` for as long as no frame comes.
+            stack.callback(camera.cancel_all_and_flush)
+            camera.configure(configuration(camera, self._rotation == 180, self._rate))
+            camera.start()
+            self._stream(camera, filming)
+
+    def _acquire(self) -> Any:
+        os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
+        if not Picamera2.global_camera_info():
+            raise self._error("no camera was found")
+        camera = Picamera2.__new__(Picamera2)
+        try:
+            camera.__init__()
+        except Exception:
+            # picamera2 leaves this pipe open, and retrying all day would use up every descriptor.
+            with suppress(AttributeError):
+                os.close(camera.notifyme_w)
+            raise
+        atexit.unregister(camera.close)  # it can wait for ever, and ours cannot
+        return camera
+
+    def _stream(self, camera: Any, filming: ExitStack) -> None:
+        granted = camera.camera_configuration()  # libcamera adjusts requests without a word
+        if granted["lores"]["format"] != "YUV420":
+            raise self._error(f"the camera gives {granted['lores']['format']}, not YUV420")
+        # The sensor can flip for nothing. Any turn that it does not make is left to software.
+        flipped = granted["transform"].hflip and granted["transform"].vflip
+        mounting = (self._rotation - 180 * flipped) % 360
+        coding = _coding(granted["colour_space"], mounting, self._rate)
+        scalers, reel, before = Scalers(), None, None
+        while request := self._next_request(camera):
+            try:
+                metadata, pixels = request.get_metadata(), request.make_array("lores")
+            finally:
+                request.release()
+            # The array is a copy, and its rows keep their padding.
+            picture = VideoFrame.from_numpy_buffer(pixels, "yuv420p", granted["lores"]["size"][0])
+            picture.colorspace = coding.matrix
+            picture.color_range = ColorRange.JPEG if coding.full_range else ColorRange.MPEG
+            time = self._clock.time_of(metadata["SensorTimestamp"] / 1e9)
+            period = metadata.get("FrameDuration", 0) / 1e6 or 1 / self._rate
+            frame = DecodedFrame(picture, time, 1, scalers, mounting)
+            self._deliver(frame, frames_missed(before, time, period))
+            before = time
+            if reel is not self._reel:
+                filming.close()
+                if reel := self._reel:
+                    self._start_encoder(camera, reel, coding, filming)
+
+    def _next_request(self, camera: Any) -> Any:
+        """None once closing. One job is awaited, as each that timed out would stay queued."""
+        job = camera.capture_request(wait=False)
+        while not self._closing.is_set():
+            with suppress(TimeoutError):
+                return camera.wait(job, timeout=_POLL_S)
+        return None
+
+    def _start_encoder(self, camera: Any, reel: Reel, coding: Coding, filming: ExitStack) -> None:
+        """A new encoder starts at a keyframe. Forcing one would crash that of the Pi 5."""
+        rate = round(self._rate)
+        encoder = H264Encoder(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
+        encoder.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
+        # A start that fails half way leaves the hardware encoder's thread running.
+        filming.callback(lambda: encoder.running and encoder.stop())
+        camera.start_encoder(encoder, _ReelOutput(encoder, reel, coding, self._clock), name="main")
+        filming.callback(camera.stop_encoder, encoder)
+
+
+def _coding(colours: Any, mounting: int, rate: float) -> Coding:
+    kinds = libcamera.ColorSpace
+    is_601 = colours is not None and colours.ycbcrEncoding == kinds.YcbcrEncoding.Rec601
+    is_full = colours is not None and colours.range == kinds.Range.Full
+    return Coding(rate, -mounting // 90 % 4, BT601 if is_601 else BT709, is_full)
+
+
+class _ReelOutput(Output):  # type: ignore[misc]
+    """Runs on picamera2's threads, which any exception would end, so it only passes bytes on."""
+
+    def __init__(self, encoder: Any, reel: Reel, coding: Coding, clock: SensorClock) -> None:
+        super().__init__()
+        self._encoder, self._reel, self._coding, self._clock = encoder, reel, coding, clock
+
+    def outputframe(
+        self,
+        frame: bytes,
+        keyframe: bool = True,
+        timestamp: int | None = None,
+        packet: object = None,
+        audio: bool = False,
+    ) -> None:
+        """`timestamp` is in microseconds from the encoder's first frame."""
+        first = self._encoder.firsttimestamp
+        if first is not None and timestamp is not None:
+            time = (first + timestamp) / 1e6 + self._clock.offset
+            self._reel.add(Packet(bytes(frame), time, bool(keyframe), self._coding))

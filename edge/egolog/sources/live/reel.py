@@ -1,0 +1,38 @@
+"""Encoded pictures on their way from an encoder's thread to whoever records them."""
+
+from collections import deque
+from threading import Lock
+
+from egolog.sources.live.camera import Packet
+
+BITRATE = 2_000_000  # bits a second, which is 0.9 GB an hour
+MOST_PIXELS = 1280 * 720  # of a recorded picture
+_LONGEST_S = 10.0
+
+
+class Reel:
+    """The packets of one spell of filming. The oldest give way, and what is left decodes."""
+
+    def __init__(self) -> None:
+        self._packets: deque[Packet] = deque()
+        self._lock = Lock()
+        self._needs_keyframe = True
+
+    def add(self, packet: Packet) -> None:
+        with self._lock:
+            waiting = self._packets
+            waiting.append(packet)
+            while packet.time - waiting[0].time > _LONGEST_S:
+                waiting.popleft()
+                self._needs_keyframe = True
+            while self._needs_keyframe and waiting:
+                if waiting[0].keyframe:
+                    self._needs_keyframe = False
+                else:
+                    waiting.popleft()
+
+    def drain(self) -> list[Packet]:
+        with self._lock:
+            packets = list(self._packets)
+            self._packets.clear()
+        return packets

@@ -1,0 +1,105 @@
+"""A camera whose device is touched by one thread of its own, so that a hang stays there."""
+
+import atexit
+import math
+from abc import abstractmethod
+from threading import Condition, Event, Thread
+from typing import Self
+
+from egolog.sources.frame import Frame
+from egolog.sources.live.camera import Camera, CameraError, CameraStuckError, FootageEnded, Packet
+from egolog.sources.live.reel import Reel
+
+_OPENING_S = 10.0
+_CLOSING_S = 4.0
+_unfinished: dict[str, Thread] = {}  # by camera name, threads that `close` gave up waiting for
+
+
+class ThreadedCamera(Camera):
+    """Subclasses write `_capture`; `open` starts it."""
+
+    _remedy: str  # what to try when the camera fails
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._closing = Event()
+        self._reel: Reel | None = None  # where packets should go; each filming has a new one
+        self._news = Condition()
+        self._newest: Frame | None = None
+        self._latest = -math.inf
+        self._ending: Exception | None = None
+        self._thread = Thread(target=self._run, name=name, daemon=True)
+
+    @abstractmethod
+    def _capture(self) -> None:
+        """Open the device, `_deliver` frames and fill `_reel` until `_closing`, and release it."""
+
+    def open(self) -> Self:
+        """Wait for the first frame, so that a slow start is not taken for a stall."""
+        if (earlier := _unfinished.get(self._name)) and earlier.is_alive():
+            raise CameraStuckError(
+                f"{self._name}: the camera hangs and cannot be released; "
+                "restart egolog, or else the device"
+            )
+        self._thread.start()
+        atexit.register(self.close)
+        try:
+            with self._news:
+                if not self._news.wait_for(self._has_news, _OPENING_S):
+                    raise self._error(f"no picture came in {_OPENING_S:g} s")
+                if isinstance(self._ending, CameraError):
+                    raise self._ending
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def frame(self, timeout_s: float) -> Frame | None:
+        with self._news:
+            self._news.wait_for(self._has_news, timeout_s)
+            frame, self._newest = self._newest, None
+            if frame is None and self._ending:
+                raise self._ending.with_traceback(None)
+        return frame
+
+    def film(self, on: bool) -> None:
+        self._reel = (self._reel or Reel()) if on else None
+
+    def packets(self) -> list[Packet]:
+        return reel.drain() if (reel := self._reel) else []
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        atexit.unregister(self.close)
+        self._thread.join(_CLOSING_S)
+        if self._thread.is_alive():
+            _unfinished[self._name] = self._thread
+
+    def _deliver(self, frame: Frame, missed: int = 0) -> None:
+        """`missed` frames were lost, before they reached us, since the last one."""
+        with self._news:
+            self.dropped += missed + (self._newest is not None or frame.time <= self._latest)
+            if frame.time > self._latest:
+                self._newest, self._latest = frame, frame.time
+                self._news.notify_all()
+
+    def _error(self, cause: str) -> CameraError:
+        return CameraError(f"{self._name}: {cause}; {self._remedy}")
+
+    def _has_news(self) -> bool:
+        return self._newest is not None or self._ending is not None
+
+    def _run(self) -> None:
+        ending: Exception = CameraError(f"{self._name}: the camera is closed")
+        try:
+            self._capture()
+        except (CameraError, FootageEnded) as error:
+            ending = error
+        except Exception as error:  # drivers and their bindings raise all sorts
+            cause = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
+            ending = self._error(f"the camera failed ({cause})")
+        with self._news:
+            self._ending = ending
+            self._news.notify_all()
