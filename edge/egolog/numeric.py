@@ -1,6 +1,7 @@
 """Array types, and the one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import cv2
@@ -14,6 +15,7 @@ Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_KERNELS: list[Any] = []
 
 
 def kernel(function: _Function) -> _Function:
@@ -22,7 +24,15 @@ def kernel(function: _Function) -> _Function:
     The cache misses edits to a helper in another file, so a kernel calls only its own module's.
     """
     jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-    return cast(_Function, jit(function))
+    _KERNELS.append(jit(function))
+    return cast(_Function, _KERNELS[-1])
+
+
+def forget_compiled() -> None:
+    """Empty the kernels' cache on disk, which a power cut can leave unreadable."""
+    for folder in {compiled.stats.cache_path for compiled in _KERNELS}:
+        for path in Path(folder).glob("*.nb[ic]"):
+            path.unlink()
 
 
 def floats(array: Any) -> Floats:

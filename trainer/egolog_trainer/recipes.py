@@ -3,14 +3,13 @@
 import re
 import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from egolog.schema.errors import EgologError
+from egolog.schema.presets import read_preset
 from egolog.schema.recipe import Recipe
 
 DEFAULT_PRESET = "standard"
@@ -37,7 +36,7 @@ def sweep_recipes(
         varied.setdefault(key, []).extend(options)
     recipes = []
     for values in product(*varied.values()):
-        settings, chosen = _read(preset), dict(zip(varied, values, strict=True))
+        settings, chosen = read_preset(preset), dict(zip(varied, values, strict=True))
         for key, value in ({key: value for key, [value] in fixed.items()} | chosen).items():
             *sections, name = key.split(".")
             table = settings
@@ -62,32 +61,3 @@ def _parse(assignment: str) -> tuple[str, list[Any]]:
     except tomllib.TOMLDecodeError:
         pass
     raise EgologError(f"{assignment}: write a setting as in cues.blur=0.05")
-
-
-def _read(preset: str) -> dict[str, Any]:
-    presets = {
-        entry.name.removesuffix(".toml"): entry
-        for entry in files("egolog_presets").iterdir()
-        if entry.name.endswith(".toml")
-    }
-    source = presets.get(preset) or Path(preset)
-    if not source.is_file():
-        raise EgologError(f"{preset}: not a recipe file or a preset ({', '.join(sorted(presets))})")
-    try:
-        settings = {"name": Path(source.name).stem} | tomllib.loads(source.read_text("utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise EgologError(f"{preset}: {error}") from None
-    if (base := settings.pop("extends", None)) is None:
-        return settings
-    if not isinstance(base, str) or base not in presets:
-        raise EgologError(f"{preset}: it can extend only a preset ({', '.join(sorted(presets))})")
-    return _merged(_read(base), settings)
-
-
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    return base | {
-        key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }

@@ -1,15 +1,17 @@
 """`egolog events` and `egolog coverage`."""
 
-from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from egolog.commands.printing import Format, FormatOption, write_rows
+from egolog.commands.times import parse_end_time, parse_time
 from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
 from egolog.log.reading import Entry, Selection, read_log
+from egolog.schema.boots import short
 from egolog.schema.events import KINDS, CoverageState, Kind
 
 # A terminal has room for fewer columns than an export.
@@ -18,21 +20,13 @@ EVENT_TABLE = (*WHEN, "kind", "label", "confidence", "objects")
 COVERAGE_TABLE = (*WHEN, "state")
 
 
-def _parse_time(text: str, time_of_a_bare_date: time = time.min) -> datetime:
-    with suppress(ValueError):
-        return datetime.combine(date.fromisoformat(text), time_of_a_bare_date)
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
-    raise typer.BadParameter(f"{text!r} is not a time like 2025-03-01 or 2025-03-01T08:30")
-
-
 SourceOption = Annotated[
     Path | None, typer.Option(help="Only from this file, this folder, or files of this name.")
 ]
 SinceOption = Annotated[
     datetime | None,
     typer.Option(
-        parser=_parse_time,
+        parser=parse_time,
         metavar="TIME",
         help="From this ISO date or time on. Leaves out what is undated.",
     ),
@@ -40,7 +34,7 @@ SinceOption = Annotated[
 UntilOption = Annotated[
     datetime | None,
     typer.Option(
-        parser=lambda text: _parse_time(text, time.max),
+        parser=parse_end_time,
         metavar="TIME",
         help="Before this ISO time, or to the end of this date. Leaves out what is undated.",
     ),
@@ -84,9 +78,14 @@ def _print_records(
 ) -> None:
     with read_log(selection) as entries:
         if output_format is Format.TABLE:
-            columns, entries = table_columns, map(_without_folder, entries)
+            columns, entries = table_columns, map(_for_terminal, entries)
         write_rows(columns, (export_row(entry, columns) for entry in entries), output_format)
 
 
-def _without_folder(entry: Entry) -> Entry:
-    return Entry(entry.record, entry.source and Path(entry.source).name)
+def _for_terminal(entry: Entry) -> Entry:
+    """A file goes by its name alone, and a boot stands in for one."""
+    record = entry.record
+    if record.boot_id is None:
+        return Entry(record, entry.source and Path(entry.source).name)
+    shown = replace(record, source_start=record.boot_start, source_end=record.boot_end)
+    return Entry(replace(shown, boot_start=None, boot_end=None), f"boot {short(record.boot_id)}")

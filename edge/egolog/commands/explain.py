@@ -13,7 +13,7 @@ import typer
 
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import counted, printable
+from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.explain.lettering import Lettering
 from egolog.explain.page import MOST_RATE, explained_frames
@@ -24,6 +24,7 @@ from egolog.recognition.model_file import load_model
 from egolog.recognition.recogniser import recognise
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
+from egolog.schema.wording import counted
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.frame import Frame
 from egolog.sources.writer import VideoWriter

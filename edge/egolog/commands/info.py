@@ -6,11 +6,12 @@ import msgspec
 import typer
 
 from egolog.commands.arguments import ModelArgument
-from egolog.commands.printing import Format, Row, counted, printable, write_rows
+from egolog.commands.printing import Format, Row, print_facts, write_rows
 from egolog.numeric import use_one_thread
 from egolog.recognition.cost import cpu_share
 from egolog.recognition.model import ClassFigures, Model
 from egolog.recognition.model_file import FORMAT_VERSION, load_model
+from egolog.schema.wording import counted
 
 _RELIABLE = 0.5
 
@@ -37,8 +38,7 @@ def info(
         "cost": f"{1000 * cpu_share(model):.0f} ms of CPU a second on this machine, decoding aside",
         "digest": model.digest,
     }
-    for name, fact in facts.items():
-        print(f"{name:<12}{printable(fact)}")
+    print_facts(facts.items())
     print()
     print_figures(model)
 

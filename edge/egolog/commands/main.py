@@ -42,11 +42,21 @@ COMMANDS = {
         extra="trainer",
     ),
     "predict": Command("egolog.commands.predict:predict", "Print every label's score over time."),
-    "run": Command("egolog.commands.run:run", "Log the events in videos and stills."),
+    "run": Command("egolog.commands.run:run", "Log the events in files, or from a camera."),
     "events": Command("egolog.commands.events:events", "List or export the logged events."),
     "coverage": Command("egolog.commands.events:coverage", "List when the camera was watching."),
     "explain": Command("egolog.commands.explain:explain", "Draw what a model sees on footage."),
     "info": Command("egolog.commands.info:info", "Describe a model."),
+    "record": Command("egolog.commands.record:record", "Record footage to label."),
+    "teach": Command("egolog.commands.teach:teach", "Record a few takes of one thing to learn."),
+    "install": Command("egolog.commands.install:install", "Make a model the one that is worn."),
+    "daemon": Command("egolog.commands.daemon:daemon", "Run the wearable, as its service does."),
+    "pause": Command("egolog.commands.controls:pause", "Stop the camera."),
+    "resume": Command("egolog.commands.controls:resume", "End a pause."),
+    "erase": Command("egolog.commands.erase:erase", "Remove events and video for good."),
+    "date": Command("egolog.commands.date:date", "List undated boots, or date one."),
+    "status": Command("egolog.commands.controls:status", "Say what the wearable is doing."),
+    "doctor": Command("egolog.commands.doctor:doctor", "Check camera, clock, disk and model."),
 }
 
 

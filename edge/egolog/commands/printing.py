@@ -51,8 +51,9 @@ def printable(text: str) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    for name, fact in facts:
+        print(f"{name:<12}{printable(fact)}")
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:

@@ -4,9 +4,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-from egolog.commands.arguments import Failures, FootageArgument, ModelArgument
-from egolog.commands.printing import counted, printable
+import typer
+
+from egolog.commands.arguments import Failures, ModelArgument
+from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
 from egolog.numeric import use_one_thread
@@ -14,12 +17,44 @@ from egolog.recognition.findings import Findings
 from egolog.recognition.model_file import load_model
 from egolog.recognition.recogniser import recognise_file
 from egolog.schema.content import content_digest
+from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage
+from egolog.schema.settings import RecordMode
+from egolog.schema.wording import counted
 from egolog.sources.files import media_files
+from egolog.sources.live.opening import is_live
 
 
-def run(model_file: ModelArgument, sources: FootageArgument) -> None:
-    """Log the events in footage. Running a file again replaces its events."""
+def run(
+    model_file: ModelArgument,
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Videos, stills or folders; or one of picamera, camera:N, play:FILE, loop:FILE.",
+        ),
+    ],
+    record: Annotated[
+        RecordMode | None, typer.Option(help="Keep a camera's video: all, or clips of events.")
+    ] = None,
+) -> None:
+    """Log the events in footage, or from a camera until Ctrl-C.
+
+    Running a file again replaces its events.
+    """
+    if not any(map(is_live, sources)):
+        if record not in (None, "none"):
+            raise EgologError("--record is for a camera; files are recorded already")
+        _run_files(model_file, [Path(source) for source in sources])
+    elif len(sources) > 1:
+        raise EgologError("a camera is run by itself; name one, and no files")
+    else:
+        from egolog.commands.daemon import serve  # files have no need of the daemon
+
+        serve(model_file, sources[0], record)
+
+
+def _run_files(model_file: Path, sources: Sequence[Path]) -> None:
     use_one_thread()
     model, failures, files = load_model(model_file), Failures(), media_files(sources)
     logged: dict[str, tuple[Path, int]] = {}  # by content: the file and its number of events

@@ -6,6 +6,7 @@ the system's clock counts only while the kernel, or a real-time clock, vouches f
 
 import ctypes
 import time
+from functools import cached_property
 from pathlib import Path
 
 from egolog.schema.boots import Anchor
@@ -18,8 +19,9 @@ _EARLIEST = 1_767_225_600  # 2026; an RTC that lost its power starts again from 
 
 
 class Clock:
-    def __init__(self) -> None:
-        self.boot_id = boot_id()
+    @cached_property
+    def boot_id(self) -> str:
+        return boot_id()
 
     def now(self) -> float:
         """Seconds since the boot."""

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from egolog.log.ledger import Ledger
 from egolog.log.masks import Span
 from egolog.log.salvage import logs_set_aside
 from egolog.schema.boots import Boot, possible_origins
 from egolog.schema.records import FOREVER
+from egolog.schema.requests import EraseAll, EraseLast, EraseRange
 
-UNLOGGED_S = 5.0  # a boot may have run this long after it last wrote
+UNLOGGED_S = 10.0  # a boot may have run this long after it last wrote
 EVERYTHING = (-FOREVER, FOREVER)
 
 
@@ -38,13 +37,18 @@ class Reach(NamedTuple):
         return spans[boot_id][0] > time if boot_id in spans else self.spans[0][0] > 0
 
 
-def reach_of_range(boots: Sequence[Boot], since: float, until: float) -> Reach:
-    """From Unix times. An undated boot loses all that could lie between them."""
-    spans = [(since - o.latest, until - o.earliest) for o in possible_origins(boots)]
-    return Reach(boots, spans, (since, until))
+def reach_of(request: EraseLast | EraseRange | EraseAll, boots: Sequence[Boot]) -> Reach:
+    match request:
+        case EraseLast(seconds):
+            return _reach_of_last(boots, seconds)
+        case EraseRange(since, until):  # an undated boot loses all that could lie in it
+            spans = [(since - o.latest, until - o.earliest) for o in possible_origins(boots)]
+            return Reach(boots, spans, (since, until))
+        case _:
+            return Reach(boots, [EVERYTHING] * len(boots), EVERYTHING)
 
 
-def reach_of_last(boots: Sequence[Boot], seconds: float) -> Reach:
+def _reach_of_last(boots: Sequence[Boot], seconds: float) -> Reach:
     """Back from the end of the present boot. Time off counts only where both ends are dated."""
     spans: list[Span] = []
     start, later = boots[-1].seen - seconds, None
@@ -59,12 +63,6 @@ def reach_of_last(boots: Sequence[Boot], seconds: float) -> Reach:
     anchor = boots[-1].anchor_at(boots[-1].seen)
     now = anchor.origin + boots[-1].seen if anchor else None
     return Reach(boots, spans, None if now is None else (now - seconds, now))
-
-
-def reach_of_everything(boots: Sequence[Boot]) -> Reach:
-    return Reach(
-        [replace(boot, anchors=()) for boot in boots], [EVERYTHING] * len(boots), EVERYTHING
-    )
 
 
 def erase_records(ledger: Ledger, reach: Reach) -> int:

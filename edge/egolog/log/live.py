@@ -1,14 +1,14 @@
 """Writing a live camera's records, on the seconds of a boot, and dating them when that can be."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
 
 from egolog.log.ledger import Ledger
-from egolog.schema.boots import Anchor, Boot, possible_origins
+from egolog.schema.boots import Anchor, Boot
 from egolog.schema.records import Record
 
 
@@ -18,24 +18,36 @@ def read_boots(database: sqlite3.Connection | None) -> list[Boot]:
     return [_boot_from_row(row) for row in rows]
 
 
-class LiveLog:
-    """The present boot. Its anchors are kept in memory too, so they hold while the disk is full."""
+class PresentBoot:
+    """Its anchors are kept in memory, so that they hold while the disk is full."""
 
-    def __init__(self, ledger: Ledger, boot_id: str) -> None:
-        self._ledger = ledger
-        boots = read_boots(ledger.database)
-        earlier = [boot for boot in boots if boot.id != boot_id]
+    def __init__(self, boots: Sequence[Boot], boot_id: str) -> None:
         fresh = Boot(boot_id, max((boot.number for boot in boots), default=0) + 1)
         self.boot = next((boot for boot in boots if boot.id == boot_id), fresh)
-        sure = [b if b.anchors and b.anchors[-1].clock in ("ntp", "hub") else None for b in earlier]
+        earlier = [boot for boot in boots if boot.id != boot_id]
         self._earliest = max(
-            (possible_origins([boot])[0].earliest + boot.seen for boot in sure if boot), default=0.0
+            (a.origin + b.seen for b in earlier for a in b.anchors if a.clock in ("ntp", "hub")),
+            default=0.0,
         )
 
     def anchor(self, anchor: Anchor | None) -> None:
         """An RTC that puts this boot before an earlier one has stopped, and is not believed."""
         if anchor and not (anchor.clock == "rtc" and anchor.origin + anchor.time < self._earliest):
             self.boot = self.boot.anchored(anchor)
+
+    def among(self, boots: Sequence[Boot], now: float) -> list[Boot]:
+        """The earlier `boots`, and last this one as far as it has come."""
+        return [*(boot for boot in boots if boot.id != self.boot.id), replace(self.boot, seen=now)]
+
+
+class LiveLog(PresentBoot):
+    def __init__(self, ledger: Ledger, boot_id: str) -> None:
+        super().__init__(read_boots(ledger.database), boot_id)
+        self._ledger = ledger
+
+    def boots(self, now: float) -> list[Boot]:
+        with self._ledger.transaction():
+            return self.among(read_boots(self._ledger.database), now)
 
     def write(self, records: Iterable[Record], seen: float) -> None:
         """In one transaction, store or extend records, which come with their ids."""

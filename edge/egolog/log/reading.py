@@ -35,9 +35,11 @@ def read_log(selection: Selection) -> Iterator[Iterator[Entry]]:
     """Stream a snapshot: dated records in order of time, then the undated ones file by file."""
     conditions = list(_conditions(selection))
     query = f"""
-        SELECT records.*, source FROM records LEFT JOIN recordings USING (content)
+        SELECT records.*, source FROM records
+        LEFT JOIN recordings USING (content) LEFT JOIN boots ON boots.id = boot_id
         WHERE {" AND ".join(f"({condition})" for condition, _ in conditions)}
-        ORDER BY unix_start NULLS LAST, source, content, source_start, kind, label
+        ORDER BY unix_start NULLS LAST, source, content, source_start,
+            boots.number, boot_start, kind, label
     """
     values = [value for _, values in conditions for value in values]
     with connect_reader() as database:

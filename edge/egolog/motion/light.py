@@ -15,6 +15,7 @@ _BLACK, _DIM = 20, 80  # levels of white: too dark to use, and dark enough for n
 _EDGE = 0.18  # of white: the Laplacian of a sharp edge in the thumbnail
 _ABOVE_NOISE = 5  # times the median Laplacian, which noise alone almost never reaches
 _FEWEST_EDGES = 0.005  # of the pixels
+_FAINTEST_STEP = 4  # levels between neighbours
 
 _BALANCED_WHITE = 200.0
 _STRONGEST_CAST = 3.0  # between channels; beyond it the scene is coloured, not the light
@@ -41,6 +42,21 @@ def inspect(bgr: Image) -> tuple[Sight, Floats]:
     if white.max() >= _BLACK and edges >= _FEWEST_EDGES:
         return "watching", white
     return ("dark" if white.max() < _DIM else "blurred"), white
+
+
+def is_bright(bgr: Image) -> bool:
+    """Whether there is light enough for the sensor's noise not to show."""
+    return float(np.median(inspect(bgr)[1])) >= _DIM
+
+
+def sharpness(bgr: Image) -> float:
+    """0 to 1: how much of its edges the picture would lose to more blur, on the worse axis."""
+    grey, shares = floats(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)), []
+    for axis, smear in enumerate([(1, 7), (7, 1)]):
+        steps, blurred = (np.abs(np.diff(g, axis=axis)) for g in (grey, cv2.blur(grey, smear)))
+        edges = steps > _FAINTEST_STEP
+        shares.append(np.maximum(steps - blurred, 0)[edges].sum() / max(steps[edges].sum(), 1))
+    return float(min(shares))
 
 
 class Balancer:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
@@ -28,6 +28,11 @@ class Anchor(Struct, frozen=True):
     clock: ClockName
     utc_offset: int | None = None  # given by a person; otherwise the system's zone holds
 
+    @property
+    def doubt_s(self) -> float:
+        """By how much such a clock may be wrong, for the sake of privacy."""
+        return _DOUBT_S[self.clock]
+
 
 class Boot(Struct, frozen=True):
     id: str
@@ -38,6 +43,14 @@ class Boot(Struct, frozen=True):
     def anchor_at(self, time: float) -> Anchor | None:
         earlier = [anchor for anchor in self.anchors if anchor.time <= time]
         return earlier[-1] if earlier else next(iter(self.anchors), None)
+
+    def wall_time(self, time: float) -> datetime | None:
+        """The local time at one of its seconds, if it is dated."""
+        if (anchor := self.anchor_at(time)) is None:
+            return None
+        offset = anchor.utc_offset
+        zone = None if offset is None else timezone(timedelta(seconds=offset))
+        return datetime.fromtimestamp(anchor.origin + time, UTC).astimezone(zone)
 
     def anchored(self, anchor: Anchor) -> "Boot":
         """A better clock, or one that has stepped, dates the whole boot anew.
@@ -75,13 +88,12 @@ class Origins(NamedTuple):
     latest: float
 
 
-def possible_origins(boots: Sequence[Boot], latest_end: float = FOREVER) -> list[Origins]:
+def possible_origins(boots: Sequence[Boot]) -> list[Origins]:
     """For boots in order. An undated one lies somewhere between its dated neighbours."""
     lows, highs = [], []
     for boot in boots:
-        doubts = [(anchor.origin, _DOUBT_S[anchor.clock]) for anchor in boot.anchors]
-        lows.append(min((origin - doubt for origin, doubt in doubts), default=0.0))
-        highs.append(max((origin + doubt for origin, doubt in doubts), default=latest_end))
+        lows.append(min((a.origin - a.doubt_s for a in boot.anchors), default=0.0))
+        highs.append(max((a.origin + a.doubt_s for a in boot.anchors), default=FOREVER))
     neighbours = list(pairwise(range(len(boots))))
     for before, after in neighbours:
         if not boots[after].anchors:
@@ -98,3 +110,8 @@ def system_offset(unix_time: float) -> int:
     offset = datetime.fromtimestamp(unix_time).astimezone().utcoffset()
     assert offset is not None
     return round(offset.total_seconds())
+
+
+def short(boot_id: str) -> str:
+    """How people and file names call a boot."""
+    return boot_id[:8]

@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from egolog.schema.events import Coverage, Event, Kind
+from egolog.schema.events import KINDS, Coverage, Event, Kind
 
 RecordKind = Kind | Literal["coverage"]
 
+RECORD_KINDS: tuple[RecordKind, ...] = (*KINDS, "coverage")
 UNKNOWN_CLOCK = "unknown"
 FOREVER = 1e11  # seconds: beyond any time, and still a number in JSON and SQL
 

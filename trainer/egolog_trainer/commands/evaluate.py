@@ -10,12 +10,13 @@ import msgspec
 import typer
 
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import Format, counted, printable, write_rows
+from egolog.commands.printing import Format, printable, write_rows
 from egolog.commands.progress import show_progress
 from egolog.recognition.model_file import load_model
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
+from egolog.schema.wording import counted
 from egolog_trainer.commands.arguments import DataArgument, SetOption
 from egolog_trainer.evaluation import tables
 from egolog_trainer.evaluation.cautions import cautions

@@ -1,0 +1,59 @@
+"""`egolog date`."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import Format, Row, write_rows
+from egolog.commands.times import parse_time
+from egolog.schema.boots import Anchor, Boot, possible_origins, short
+from egolog.schema.errors import EgologError
+from egolog.schema.records import FOREVER
+from egolog.schema.requests import DateBoot
+from egolog.schema.wording import spoken_duration
+from egolog.wearable.keeper import perform
+from egolog.wearable.status import boots_now
+
+
+def date(
+    boot: Annotated[str | None, typer.Argument(help="A boot from the list, or `now`.")] = None,
+    time: Annotated[
+        datetime | None,
+        typer.Argument(
+            parser=parse_time, help="When it was switched on; or, for `now`, the time now."
+        ),
+    ] = None,
+) -> None:
+    """List the boots whose time is unknown, or date one: `egolog date now 2027-03-01T08:30`."""
+    boots = boots_now()
+    if boot is None:
+        rows = _undated(boots)
+        if rows:
+            write_rows(("boot", "ran for", "began after", "began before"), rows, Format.TABLE)
+        print("Date one with `egolog date BOOT TIME`." if rows else "Every boot is dated.")
+        return
+    if time is None:
+        raise EgologError(f"give a time too, as in `egolog date {boot} 2027-03-01T08:30`")
+    named = boots[-1:] if boot == "now" else [b for b in boots if boot in (b.id, short(b.id))]
+    if not named:
+        raise EgologError(f"no boot has the id {boot}; `egolog date` lists them")
+    moment, offset = named[0].seen if boot == "now" else 0.0, time.utcoffset()
+    seconds = None if offset is None else round(offset.total_seconds())
+    print(perform(DateBoot(named[0].id, Anchor(0.0, time.timestamp() - moment, "manual", seconds))))
+
+
+def _undated(boots: list[Boot]) -> list[Row]:
+    def shown(time: float) -> str | None:
+        known = FOREVER / 1000 < time < FOREVER / 2
+        return f"{datetime.fromtimestamp(time):%Y-%m-%dT%H:%M}" if known else None
+
+    return [
+        (
+            "now" if boot is boots[-1] else short(boot.id),
+            spoken_duration(boot.seen),
+            *map(shown, ends),
+        )
+        for boot, ends in zip(boots, possible_origins(boots), strict=True)
+        if not boot.anchors
+    ]

@@ -1,0 +1,141 @@
+"""`egolog doctor`."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from egolog.commands.outputs import require_writable
+from egolog.commands.printing import print_facts
+from egolog.commands.record import CameraOption, verdict
+from egolog.log.clock import Clock
+from egolog.log.videos import ROOM_FOR_THE_LOG
+from egolog.numeric import use_one_thread
+from egolog.recognition.cost import cpu_share, untrained_model, warm_up
+from egolog.recognition.model import Model
+from egolog.recognition.model_file import load_model
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder
+from egolog.schema.presets import read_preset
+from egolog.schema.recipe import Recipe
+from egolog.schema.requests import StartTake
+from egolog.schema.settings import MODEL_NAME, load_settings
+from egolog.wearable.filming import camera_service, film
+from egolog.wearable.models import MOST_CPU_SHARE, describe_load
+from egolog.wearable.status import read_status
+
+Finding = tuple[bool, str]  # whether all is well, and what was found
+
+_PRESETS = ("light", "standard")  # `accurate` needs its network, which only a model holds
+_LOOK_S = 2.0
+
+
+def doctor(
+    model_file: Annotated[
+        Path | None, typer.Argument(metavar="[MODEL]", help="By default, the installed one.")
+    ] = None,
+    source: CameraOption = None,
+    snapshot: Annotated[
+        Path | None, typer.Option(help="Save what the camera sees as this JPEG, for aiming it.")
+    ] = None,
+    warm: Annotated[
+        bool, typer.Option("--warm", help="Only compile the kernels, for a quick first start.")
+    ] = False,
+) -> None:
+    """Check the camera, clock, disk and model, and measure each preset on this board."""
+    use_one_thread()
+    if warm:
+        for preset in _PRESETS:
+            warm_up(_untrained(preset))
+        return
+    if snapshot:
+        require_writable(snapshot, [])
+    load_settings()
+    healthy = True
+    for name, check in _checks(model_file, source, snapshot):
+        try:
+            good, text = check()
+        except (EgologError, OSError) as error:
+            good, text = False, str(error)
+        print_facts([(name, f"{'ok     ' if good else 'PROBLEM'}  {text}")])
+        healthy &= good
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def _checks(
+    model_file: Path | None, source: str | None, snapshot: Path | None
+) -> Iterator[tuple[str, Callable[[], Finding]]]:
+    yield "daemon", _daemon
+    yield "camera", lambda: _camera(source, snapshot)
+    yield "clock", _clock
+    yield "disk", _disk
+    yield "model", lambda: _model(model_file)
+    for preset in _PRESETS:
+        yield preset, partial(_preset, preset)
+
+
+def _daemon() -> Finding:
+    status = read_status()
+    weak = ["the power supply is too weak"] * bool(status.undervoltage)
+    return not (status.problems or weak), "; ".join([status.state, *status.problems, *weak])
+
+
+def _camera(source: str | None, snapshot: Path | None) -> Finding:
+    with camera_service(source):
+        report, interrupted = film(StartTake(_LOOK_S, None, snapshot is not None))
+    if interrupted:
+        raise KeyboardInterrupt
+    if report.problem:
+        return False, report.problem
+    good, reason = verdict(report)
+    text = f"{(report.frames - 1) / report.seconds:.0f} frames a second; the picture is {reason}"
+    if snapshot and report.snapshot:
+        snapshot.write_bytes(report.snapshot)
+        return good, f"{text}; saved as {snapshot}"
+    return good, f"{text}; --snapshot FILE saves one for aiming"
+
+
+def _clock() -> Finding:
+    status, has_rtc = read_status(), Clock().rtc_time() is not None
+    now = f"{status.time}, by {status.clock}" if status.time else "the time is unknown"
+    if not has_rtc:
+        now += "; no RTC: fit one if days are spent offline, or they stay undated"
+    elif not status.time:
+        now += "; the RTC has lost it: connect to a network once, and check its battery"
+    return status.time is not None, now
+
+
+def _disk() -> Finding:
+    status = read_status()
+    text = f"{status.disk_free_gb:g} GB free; {status.video_gb:g} GB of video"
+    roomy = status.disk_free_gb * 1e9 > ROOM_FOR_THE_LOG
+    return roomy, text if roomy else f"{text}; the log needs more room"
+
+
+def _model(model_file: Path | None) -> Finding:
+    path = model_file or home_folder() / MODEL_NAME
+    if model_file is None and not path.exists():
+        return False, "none is installed; see `egolog teach`, `train` and `install`"
+    model = load_model(path)
+    share = cpu_share(model)
+    return share <= MOST_CPU_SHARE, f"{model.recipe.name}: {_speed(model, share)}"
+
+
+def _preset(preset: str) -> Finding:
+    """A preset that is too slow is no fault, as another may be used."""
+    model = _untrained(preset)
+    return True, _speed(model, cpu_share(model))
+
+
+def _speed(model: Model, share: float) -> str:
+    needed = 1 / model.recipe.analysis.step_s
+    rates = f"can analyse {needed / share:.0f} frames a second and needs {needed:g}"
+    return f"{rates}, so it {describe_load(share)}"
+
+
+def _untrained(preset: str) -> Model:
+    return untrained_model(msgspec.convert(read_preset(preset), Recipe))

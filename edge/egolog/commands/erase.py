@@ -1,0 +1,100 @@
+"""`egolog erase`."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from egolog.commands.times import parse_duration, parse_end_time, parse_time
+from egolog.log.erasure import reach_of
+from egolog.log.reading import Selection, read_log
+from egolog.schema import requests
+from egolog.schema.errors import EgologError
+from egolog.schema.records import FOREVER, RECORD_KINDS
+from egolog.schema.wording import spoken_duration
+from egolog.wearable.keeper import perform
+from egolog.wearable.status import boots_now
+
+
+def erase(
+    last: Annotated[
+        float | None, typer.Option(parser=parse_duration, metavar="TIME", help="Such as 10m or 2h.")
+    ] = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(parser=parse_time, metavar="TIME", help="From this ISO date or time on."),
+    ] = None,
+    until: Annotated[
+        datetime | None,
+        typer.Option(parser=parse_end_time, metavar="TIME", help="Up to this ISO date or time."),
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option(help="All that was found in this file or folder.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Everything.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Remove events, coverage and recorded video, from every copy on this device.
+
+    Where the time is uncertain, all that could lie in the range goes.
+    """
+    if sum(map(bool, (last, since or until, source, everything))) != 1:
+        raise EgologError("say what to erase, with one of --last, --since/--until, --source, --all")
+    request: requests.Erase
+    question = None
+    if last:
+        request = requests.EraseLast(last)
+    elif source:
+        request = requests.EraseRecordings(_contents_of(source))
+    elif everything:
+        request, question = requests.EraseAll(), "Erase every event and video, taught takes too?"
+    else:
+        request = _range(since, until)
+        question = _question_about_undated(request)
+    if question and not yes and sys.stdin.isatty() and not typer.confirm(question, err=True):
+        raise EgologError("nothing was erased")
+    print(perform(request))
+
+
+def _contents_of(source: Path) -> tuple[str, ...]:
+    with read_log(Selection(RECORD_KINDS, source=source)) as entries:
+        contents = {entry.record.timeline for entry in entries}
+    if not contents:
+        raise EgologError(f"{source}: the log holds nothing from there; see `egolog coverage`")
+    return tuple(contents)
+
+
+def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:
+    """A time without an offset is local, here or wherever records of that local time were made."""
+    with read_log(Selection(RECORD_KINDS, since=since, until=until)) as entries:
+        offsets = {entry.record.utc_offset or 0 for entry in entries}
+
+    def readings(time: datetime) -> list[float]:
+        if time.tzinfo:
+            return [time.timestamp()]
+        recorded = [time.replace(tzinfo=UTC).timestamp() - offset for offset in offsets]
+        return recorded or [time.replace(fold=fold).timestamp() for fold in (0, 1)]
+
+    if since and until and since.timestamp() >= until.timestamp():
+        raise EgologError("--until must come after --since")
+    return requests.EraseRange(
+        min(readings(since)) if since else 0.0, max(readings(until)) if until else FOREVER
+    )
+
+
+def _question_about_undated(request: requests.EraseRange) -> str | None:
+    reach = reach_of(request, boots_now())
+    spans = reach.covered()
+    seconds = sum(
+        min(spans[boot.id][1], boot.seen) - max(spans[boot.id][0], 0)
+        for boot in reach.boots
+        if boot.id in spans and not boot.anchors
+    )
+    if seconds <= 0:
+        return None
+    return (
+        f"{spoken_duration(seconds)} of undated time could lie in that range, and would go too "
+        "(`egolog date` can prevent that). Erase?"
+    )

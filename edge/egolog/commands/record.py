@@ -1,0 +1,49 @@
+"""`egolog record`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import printable
+from egolog.commands.times import parse_duration
+from egolog.log.videos import RECORD_FOLDER
+from egolog.schema.errors import EgologError
+from egolog.schema.requests import StartTake, TakeReport
+from egolog.schema.wording import spoken_duration
+from egolog.wearable.filming import camera_service, film
+
+CameraOption = Annotated[
+    str | None,
+    typer.Option(
+        "--source", help="picamera, camera:N or play:FILE; by default, as in the settings."
+    ),
+]
+
+_MOSTLY = 0.7
+
+
+def record(
+    source: CameraOption = None,
+    length: Annotated[
+        float, typer.Option("--for", parser=parse_duration, metavar="TIME", help="At the most.")
+    ] = "1h",  # type: ignore[assignment]
+) -> None:
+    """Record footage to label, until Ctrl-C. It prints the files, which outlast a power cut."""
+    with camera_service(source):
+        print(f"Recording for {spoken_duration(length)}; Ctrl-C stops.", file=sys.stderr)
+        report, _ = film(StartTake(length, (RECORD_FOLDER,)))
+    for path in report.files:
+        print(printable(path))
+    if report.problem:
+        raise EgologError(f"stopped after {spoken_duration(report.seconds)}: {report.problem}")
+    print(f"Recorded {spoken_duration(report.seconds)}: {verdict(report)[1]}.", file=sys.stderr)
+
+
+def verdict(report: TakeReport) -> tuple[bool, str]:
+    """Whether a take will do, and why. Dim light hides blur, so it is named first."""
+    if report.bright < _MOSTLY:
+        return False, "too dark; find more light"
+    if report.sharp < _MOSTLY:
+        return False, "bright enough, but blurred; move more slowly, and check the lens"
+    return True, "sharp and bright enough"

@@ -1,0 +1,113 @@
+"""`egolog teach`."""
+
+import re
+import sys
+import unicodedata
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import printable
+from egolog.commands.record import CameraOption, verdict
+from egolog.commands.times import parse_duration
+from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
+from egolog.schema.errors import EgologError
+from egolog.schema.events import Kind
+from egolog.schema.home import home_folder
+from egolog.schema.requests import StartTake
+from egolog.schema.wording import counted
+from egolog.wearable.filming import camera_service, film
+
+_KIND_FOLDERS: dict[Kind, str] = {"object": "objects", "activity": "activities"}
+_PLACES = 3
+_NONE = "none"
+# The takes are copied to a workstation, which may run Windows.
+_UNFIT_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$|^(con|prn|aux|nul|(com|lpt)\d)$', re.I)
+
+
+def teach(
+    label: Annotated[str | None, typer.Argument(help="The object or activity.")] = None,
+    kind: Annotated[Kind, typer.Option(help="What it is.")] = "object",
+    length: Annotated[
+        float, typer.Option("--for", parser=parse_duration, metavar="TIME", help="Of each take.")
+    ] = "6s",  # type: ignore[assignment]
+    source: CameraOption = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Remove the last take, of LABEL if one is given.")
+    ] = False,
+) -> None:
+    """Record three takes of one thing in different places, and one of empty hands."""
+    if undo:
+        _undo(label and _clean(label))
+        return
+    if label is None:
+        raise EgologError("name what to teach, as in `egolog teach mug`")
+    label, kinds = _clean(label), _KIND_FOLDERS[kind]
+    doing = f'Handle the "{label}" as you would' if kind == "object" else f'Start "{label}"'
+    kept = 0
+    with camera_service(source):
+        for place in range(1, _PLACES + 1):
+            where = "" if place == 1 else "Go to another place. "
+            prompt = f"Take {place} of {_PLACES + 1}. {where}{doing}, in view"
+            kept += _take(prompt, (kinds, label), length)
+        prompt = f"Take {_PLACES + 1} of {_PLACES + 1}. Put it away, and move your empty hands"
+        kept += _take(prompt, (kinds, _NONE), length)
+    folder = printable(str(home_folder() / TEACH_FOLDER))
+    print(f"Kept {counted(kept, 'take')}. `egolog train` takes this folder as it is: {folder}")
+
+
+def _take(prompt: str, folders: tuple[str, str], seconds: float) -> bool:
+    """Each take of a label is a group of its own, so that training tests on a place it left out."""
+    parent = home_folder().joinpath(TEACH_FOLDER, *folders)
+    group = next(g for n in range(1, 10_000) if not (parent / (g := f"place-{n}")).exists())
+    while True:
+        _ask(f"{prompt}; then press Enter.")
+        print(f"Recording for {seconds:g} s...", file=sys.stderr)
+        report, interrupted = film(StartTake(seconds, (TEACH_FOLDER, *folders, group)))
+        good, reason = verdict(report)
+        answer = "n"
+        try:
+            if interrupted:
+                raise KeyboardInterrupt
+            if report.problem:
+                raise EgologError(f"the take was lost: {report.problem}")
+            choices = "[Y/n]" if good else "[y/N]"
+            answer = _ask(f"That was {reason}. Keep it? {choices}") or ("y" if good else "n")
+        finally:
+            if not answer.startswith("y"):
+                for path in report.files:
+                    remove_video(Path(path))
+        if answer.startswith("y"):
+            return True
+        if _ask("Removed. Try it again? [Y/n]").startswith("n"):
+            return False
+
+
+def _ask(question: str) -> str:
+    print(printable(question), end=" ", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        print(file=sys.stderr)
+        raise EgologError("the input ended; `egolog teach` needs a terminal, as with `ssh -t`")
+    return line.strip().lower()
+
+
+def _clean(label: str) -> str:
+    label = " ".join(unicodedata.normalize("NFC", label).split())
+    if not label or _UNFIT_NAME.search(label) or len(label.encode(errors="replace")) > 100:
+        raise EgologError(f"{label!r} cannot be a folder's name; use a few plain words")
+    return label
+
+
+def _undo(label: str | None) -> None:
+    takes = [
+        video.path
+        for video in list_videos([TEACH_FOLDER])
+        if label is None or video.path.parent.parent.name.casefold() == label.casefold()
+    ]
+    if not takes:
+        raise EgologError("there is no such take to remove")
+    for path in takes:
+        if path.parent == takes[-1].parent:
+            remove_video(path)
+    print(printable(f"Removed {takes[-1].parent}"))

@@ -1,0 +1,99 @@
+"""Recorded video. A file's name says when it began, so that even a broken one can be erased."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from egolog.log.erasure import Reach
+from egolog.schema.boots import Boot, short
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder
+
+RUN_FOLDER, RECORD_FOLDER, TEACH_FOLDER = FOLDERS = "video", "recordings", "taught"
+LONGEST_SEGMENT_S = 300.0
+ROOM_FOR_THE_LOG = 256_000_000  # bytes
+
+_NAME = re.compile(r"(\d+)_[\w-]+_([0-9a-f]{8})_(\d+)\.mkv")
+_SLACK_S = 5.0  # a segment ends at the first keyframe after its time is up
+
+
+class Video(NamedTuple):
+    number: int  # their order
+    boot: str  # its short name
+    start: float  # seconds into the boot
+    path: Path
+
+
+def video_name(number: int, boot: Boot, start: float) -> str:
+    wall = boot.wall_time(start)
+    stamp = f"{wall:%Y%m%d-%H%M%S}" if wall else "undated"
+    return f"{number:06}_{stamp}_{short(boot.id)}_{round(1000 * start)}.mkv"
+
+
+def list_videos(folders: Iterable[str] = FOLDERS, home: Path | None = None) -> list[Video]:
+    """The oldest first."""
+    paths = (path for folder in folders for path in ((home or home_folder()) / folder).rglob("*"))
+    return sorted(
+        Video(int(match[1]), match[2], int(match[3]) / 1000, path)
+        for path in paths
+        if (match := _NAME.fullmatch(path.name))
+    )
+
+
+def remove_video(path: Path) -> None:
+    """Folders that this leaves empty go too, as they are named for what was taught."""
+    path.unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in path.parents:
+            if folder.name in FOLDERS:
+                break
+            folder.rmdir()
+
+
+def video_bytes(videos: Iterable[Video]) -> int:
+    total = 0
+    for video in videos:
+        with suppress(FileNotFoundError):
+            total += video.path.stat().st_size
+    return total
+
+
+def make_room(quota: int, in_use: Iterable[Path]) -> bool:
+    """Remove the oldest video of `run` until there is room. False if that was not enough."""
+    spare = [video for video in list_videos([RUN_FOLDER]) if video.path not in in_use]
+    excess = max(
+        video_bytes(list_videos()) - quota, ROOM_FOR_THE_LOG - shutil.disk_usage(home_folder()).free
+    )
+    for video in spare:
+        if excess > 0:
+            excess -= video_bytes([video])
+            remove_video(video.path)
+    return excess <= 0
+
+
+def erase_videos(reach: Reach, duration: Callable[[Path], float]) -> int:
+    """Remove every segment of which any part is covered, and count them."""
+    spans = {short(boot.id): span for boot, span in zip(reach.boots, reach.spans, strict=True)}
+    count = 0
+    for video in list_videos():
+        if video.boot in spans:
+            covered = reaches_into(video, *spans[video.boot], duration)
+        else:
+            covered = not reach.begins_after(video.boot, video.start)
+        if covered:
+            remove_video(video.path)
+            count += 1
+    return count
+
+
+def reaches_into(video: Video, start: float, end: float, duration: Callable[[Path], float]) -> bool:
+    """Whether it shows any of these seconds of its boot. One that cannot be read may."""
+    if video.start > end or video.start + LONGEST_SEGMENT_S + _SLACK_S < start:
+        return False
+    try:
+        return video.start >= start or video.start + duration(video.path) >= start
+    except EgologError:
+        return True

@@ -1,0 +1,100 @@
+"""What commands ask of the log's writer, and its answers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from egolog.schema.boots import Anchor
+
+
+class _Request(Struct, frozen=True, tag=True):
+    pass
+
+
+class Pause(_Request, frozen=True):
+    seconds: float | None = None
+
+
+class Resume(_Request, frozen=True):
+    pass
+
+
+class EraseLast(_Request, frozen=True):
+    seconds: float
+
+
+class EraseRange(_Request, frozen=True):
+    since: float  # Unix times
+    until: float
+
+
+class EraseRecordings(_Request, frozen=True):
+    contents: tuple[str, ...]
+
+
+class EraseAll(_Request, frozen=True):
+    pass
+
+
+class DateBoot(_Request, frozen=True):
+    boot_id: str
+    anchor: Anchor
+
+
+class UseModel(_Request, frozen=True):
+    path: str  # a copy in the home folder, which becomes the installed model
+
+
+class AskStatus(_Request, frozen=True):
+    pass
+
+
+class StartTake(_Request, frozen=True):
+    seconds: float
+    folder: tuple[str, ...] | None  # under the home folder; None looks and records nothing
+    snapshot: bool = False
+
+
+class AskTake(_Request, frozen=True):
+    stop: bool = False
+
+
+Erase = EraseLast | EraseRange | EraseRecordings | EraseAll
+KeeperRequest = Pause | Resume | Erase | DateBoot | UseModel  # these need no daemon
+Request = KeeperRequest | AskStatus | StartTake | AskTake
+
+
+class TakeReport(Struct, frozen=True):
+    running: bool
+    seconds: float
+    files: tuple[str, ...]
+    frames: int
+    bright: float  # shares of the frames that were judged
+    sharp: float
+    problem: str | None
+    snapshot: bytes | None  # JPEG
+
+
+State = Literal["watching", "paused", "quiet hours", "stalled", "no model", "not running"]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    state: State
+    pause_left_s: float | None = None
+    camera: str
+    camera_on: bool = False
+    recording: bool = False
+    model: str | None = None  # its digest
+    frames: int = 0
+    dropped_frames: int = 0
+    analysed_steps: int = 0
+    held_steps: int = 0
+    boot_id: str
+    boot_s: float
+    time: str | None  # ISO 8601, if the boot is dated
+    clock: str
+    disk_free_gb: float
+    video_gb: float
+    temperature_c: float | None
+    undervoltage: bool | None
+    problems: tuple[str, ...] = ()

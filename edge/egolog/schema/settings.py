@@ -1,0 +1,65 @@
+"""The wearable's settings: one TOML file in the home folder, and every key optional."""
+
+import re
+import tomllib
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder
+from egolog.schema.recipe import Settings
+
+SETTINGS_NAME = "settings.toml"
+MODEL_NAME = "model.safetensors"
+
+RecordMode = Literal["none", "events", "all"]
+Pin = Annotated[int, Meta(ge=0, le=27)]
+
+_HOURS = re.compile(r"\s*(\d\d?)[:.](\d\d)\s*(?:-|–|to)\s*(\d\d?)[:.](\d\d)\s*")
+_MINUTES_A_DAY = 24 * 60
+
+
+class DeviceSettings(Settings, frozen=True):
+    camera: str = "picamera"
+    rotation: Literal[0, 90, 180, 270] = 0
+    rate: Annotated[float, Meta(ge=5, le=60)] = 15.0
+    record: RecordMode = "none"
+    quota_gb: Annotated[float, Meta(gt=0, le=1e6)] = 8.0
+    quiet_hours: str | tuple[str, ...] = ()
+    button_pin: Pin | None = None
+    led_pin: Pin | None = None
+    warm_c: Annotated[float, Meta(ge=20, le=110)] = 60.0
+
+    def __post_init__(self) -> None:
+        self.quiet_minutes()
+        if self.button_pin is not None and self.button_pin == self.led_pin:
+            raise ValueError("button_pin and led_pin are the same pin")
+
+    def quiet_minutes(self) -> frozenset[int]:
+        """Of the day, counted from midnight."""
+        ranges = (self.quiet_hours,) if isinstance(self.quiet_hours, str) else self.quiet_hours
+        return frozenset(minute for text in ranges for minute in _minutes_in(text))
+
+
+def load_settings() -> DeviceSettings:
+    path = home_folder() / SETTINGS_NAME
+    if not path.exists():
+        return DeviceSettings()
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), DeviceSettings)
+    except UnicodeDecodeError:
+        raise EgologError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise EgologError(f"{path}: {error}") from None
+
+
+def _minutes_in(text: str) -> list[int]:
+    if match := _HOURS.fullmatch(text):
+        hours, minutes = (list(map(int, match.group(k, k + 2))) for k in (1, 2))
+        start, end = (60 * hour + minute for hour, minute in zip(hours, minutes, strict=True))
+        if max(minutes) < 60 and max(start, end) <= _MINUTES_A_DAY and start != end:
+            end += _MINUTES_A_DAY * (end < start)
+            return [minute % _MINUTES_A_DAY for minute in range(start, end)]
+    raise ValueError(f'quiet_hours has {text!r}; write each range as in "22:00-07:00"')

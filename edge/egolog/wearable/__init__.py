@@ -1,0 +1,1 @@
+"""The daemon that runs all day: camera, recogniser, log, recorder and controls."""

@@ -1,0 +1,71 @@
+"""Takes, as commands ask for them: from the running daemon, or else from one of their own."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
+
+from egolog.schema.errors import EgologError
+from egolog.schema.requests import AskStatus, AskTake, StartTake, Status, TakeReport
+from egolog.schema.settings import load_settings
+from egolog.sources.live.opening import camera_opener
+from egolog.wearable.control import NoDaemonError, ask
+
+_POLL_S = 0.1
+
+
+@contextmanager
+def camera_service(source: str | None) -> Iterator[None]:
+    """Make sure that a daemon answers, with `source` or else the camera in the settings."""
+    try:
+        camera = ask(AskStatus(), Status).camera
+    except NoDaemonError:
+        camera = None
+    if camera is None:
+        with _own_daemon(source):
+            yield
+    elif source in (None, camera):
+        yield
+    else:
+        raise EgologError(f"the daemon is running with {camera}; leave out --source")
+
+
+def film(take: StartTake) -> tuple[TakeReport, bool]:
+    """Wait for a take to end. Ctrl-C ends it early, and the flag then says so."""
+    ask(take, type(None))
+    with suppress(KeyboardInterrupt):
+        while (report := ask(AskTake(), TakeReport)).running:
+            time.sleep(_POLL_S)
+        return report, False
+    return ask(AskTake(stop=True), TakeReport), True
+
+
+@contextmanager
+def _own_daemon(source: str | None) -> Iterator[None]:
+    """It has no model, so it logs no events, but `pause` and `erase` reach it like any other."""
+    from egolog.wearable.daemon import open_daemon  # a client has no need of numba
+
+    settings = load_settings()
+    settings = replace(settings, camera=source or settings.camera)
+    opener = camera_opener(settings.camera, rotation=settings.rotation, rate=settings.rate)
+    listening, stop = threading.Event(), threading.Event()
+
+    def serve() -> None:
+        with open_daemon(settings, opener) as daemon:
+            listening.set()
+            while not stop.is_set():  # past the end of a file, to give the take's report
+                daemon.run(stop)
+
+    with ThreadPoolExecutor(1) as pool:
+        served = pool.submit(serve)
+        served.add_done_callback(lambda _: listening.set())
+        try:
+            listening.wait()
+            if not served.done():
+                yield
+        finally:
+            stop.set()
+            served.result()

@@ -1,0 +1,37 @@
+"""Putting a model on the wearable: verify it, try it, and only then swap it in."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from egolog.numeric import use_one_thread
+from egolog.recognition.cost import cpu_share
+from egolog.recognition.model_file import load_model
+from egolog.schema.home import make_home_folder
+from egolog.schema.requests import UseModel
+from egolog.schema.settings import MODEL_NAME
+from egolog.wearable.keeper import perform
+
+MOST_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
+
+
+def install_model(path: Path) -> str:
+    """What happened, in a sentence or two. If it raises, the model before stays."""
+    use_one_thread()
+    share = cpu_share(load_model(path))
+    with tempfile.TemporaryDirectory(dir=make_home_folder(), prefix=".egolog-") as folder:
+        copy = Path(folder, MODEL_NAME)
+        with path.open("rb") as original, copy.open("wb") as file:
+            shutil.copyfileobj(original, file)
+            file.flush()
+            os.fsync(file.fileno())
+        done = perform(UseModel(str(copy)))
+    return f"{done} It {describe_load(share)}."
+
+
+def describe_load(share: float) -> str:
+    load = f"takes {share:.0%} of a core"
+    if share <= MOST_CPU_SHARE:
+        return load
+    return f"{load}, which is too slow for this board: frames will be dropped; try a lighter preset"

@@ -1,0 +1,84 @@
+"""When the camera must be off: a pause, or quiet hours. Any doubt keeps it off."""
+
+import math
+import os
+from typing import Literal
+
+import msgspec
+
+from egolog.schema.boots import Boot, possible_origins
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder
+
+_NAME = "paused"
+
+
+class _Pause(msgspec.Struct, frozen=True):
+    seconds: float | None = None  # None lasts until it is resumed
+    boot_id: str = ""
+    boot_end: float = 0.0
+    unix_end: float | None = None
+
+
+class Rest:
+    """A pause is a file. One that is empty, as a full disk or a power cut leaves it, never ends."""
+
+    def __init__(self, quiet_minutes: frozenset[int] = frozenset()) -> None:
+        self._quiet_minutes, self._path = quiet_minutes, home_folder() / _NAME
+        self._pause: _Pause | None
+        try:
+            self._pause = msgspec.json.decode(self._path.read_bytes(), type=_Pause)
+        except FileNotFoundError:
+            self._pause = None
+        except (OSError, msgspec.DecodeError):
+            self._pause = _Pause()
+
+    def pause(self, seconds: float | None, boot: Boot, now: float) -> None:
+        end = now + (seconds or 0)
+        unix_end = possible_origins([boot])[0].latest + end if boot.anchors else None
+        self._pause = _Pause(seconds, boot.id, end, unix_end)
+        try:
+            self._path.touch(0o600)
+            self._path.write_bytes(msgspec.json.encode(self._pause))
+        except OSError as error:
+            if not self._path.exists():
+                raise EgologError(
+                    f"{self._path}: {error.strerror}; the pause will not outlast a restart"
+                ) from None
+        for path in (self._path, self._path.parent):
+            descriptor = os.open(path, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+
+    def resume(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._pause = None
+
+    def pause_left(self, boot: Boot, now: float) -> float:
+        """Seconds. After a reboot, time spent switched off counts only if both ends are dated."""
+        if (pause := self._pause) is None:
+            return 0.0
+        if pause.seconds is None:
+            return math.inf
+        end = pause.boot_end if pause.boot_id == boot.id else pause.seconds
+        if pause.boot_id != boot.id and pause.unix_end and boot.anchors:
+            end = min(end, pause.unix_end - possible_origins([boot])[0].earliest)
+        return max(end - now, 0.0)
+
+    def reason(self, boot: Boot, now: float) -> Literal["paused", "quiet hours"] | None:
+        if self.pause_left(boot, now):
+            return "paused"
+        return "quiet hours" if self._may_be_quiet(boot, now) else None
+
+    def forget_if_over(self, boot: Boot, now: float) -> None:
+        """Or the next boot would start it again."""
+        if self._pause and not self.pause_left(boot, now):
+            self.resume()
+
+    def _may_be_quiet(self, boot: Boot, now: float) -> bool:
+        if not self._quiet_minutes:
+            return False
+        if (anchor := boot.anchor_at(now)) is None:
+            return True
+        ends = (boot.wall_time(now + shift) for shift in (-anchor.doubt_s, 0, anchor.doubt_s))
+        return any(t is None or 60 * t.hour + t.minute in self._quiet_minutes for t in ends)

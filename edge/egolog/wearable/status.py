@@ -1,0 +1,34 @@
+"""The wearable's state, from the daemon or, if there is none, from its files."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from egolog.log.clock import Clock
+from egolog.log.database import connect_reader
+from egolog.log.live import PresentBoot, read_boots
+from egolog.schema.boots import Boot
+from egolog.schema.requests import AskStatus, Status
+from egolog.schema.settings import load_settings
+from egolog.wearable.control import NoDaemonError, ask
+from egolog.wearable.health import board_status
+from egolog.wearable.rest import Rest
+
+
+def read_status() -> Status:
+    with suppress(NoDaemonError):
+        return ask(AskStatus(), Status)
+    boot = boots_now()[-1]
+    left = Rest().pause_left(boot, boot.seen)
+    status = board_status("not running", load_settings().camera, boot, boot.seen, left)
+    return replace(status, problems=("it will start paused; see `egolog resume`",) * bool(left))
+
+
+def boots_now() -> list[Boot]:
+    """The oldest first, and last the present one as far as it has come."""
+    clock = Clock()
+    with connect_reader() as database:
+        boots = read_boots(database)
+    present = PresentBoot(boots, clock.boot_id)
+    present.anchor(clock.reading())
+    return present.among(boots, clock.now())

@@ -1,0 +1,52 @@
+"""The recogniser on a live stream, feeding the diary and the recorder."""
+
+from egolog.motion.pace import Pace
+from egolog.recognition.cost import warm_up
+from egolog.recognition.findings import Findings
+from egolog.recognition.model import Model
+from egolog.recognition.recogniser import Recogniser
+from egolog.sources.frame import Frame
+from egolog.wearable.diary import Diary
+from egolog.wearable.recorder import Recorder
+
+
+class Watch:
+    def __init__(self, diary: Diary, recorder: Recorder) -> None:
+        self._diary, self._recorder = diary, recorder
+        self.pace = Pace()
+        self.model: Model | None = None
+        self._recogniser: Recogniser | None = None  # while frames are coming
+
+    @property
+    def is_awake(self) -> bool:
+        return self._recogniser is not None
+
+    def use(self, model: Model) -> None:
+        """If the model fails, the one before it stays."""
+        warm_up(model)
+        self.stop()
+        self.model = model
+
+    def see(self, frame: Frame) -> None:
+        if self.model is None:
+            return
+        if self._recogniser is None:
+            self._recogniser = Recogniser(self.model, self.pace)
+            self._diary.wake(frame.time)
+        self._pass_on(self._recogniser.push_frame(frame))
+
+    def note_ongoing(self) -> None:
+        if self._recogniser:
+            self._pass_on(self._recogniser.ongoing())
+
+    def stop(self) -> None:
+        """End all events at the last frame, and forget what was seen."""
+        if self._recogniser:
+            self._pass_on(self._recogniser.flush())
+            self._recogniser = None
+            self._diary.rest("off", 0.0)
+
+    def _pass_on(self, findings: Findings) -> None:
+        assert self.model
+        self._diary.take(findings, self.model.digest)
+        self._recorder.mark(findings.events)
