@@ -44,7 +44,7 @@ CAMERAS = {
     "warmer": Camera(gains=(0.8, 1, 1.15)),
     "cooler": Camera(gains=(1.2, 1, 0.85)),
 }
-STRIDES = {"live": 1, "warm": 2, "hot": 4}
+STRIDES = {"live": 1, "warm": 2, "hot": 3}
 FIGURES = "object_f1@25", "activity_f1@25", "activity_f1@50"
 
 

@@ -1,4 +1,6 @@
 import os
+import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,7 +8,8 @@ import pytest
 
 from logbook import egolog
 
-pytest.register_assert_rewrite("toys")
+collect_ignore = [] if sys.platform == "linux" else ["wearable"]
+pytest.register_assert_rewrite("toys", "wearing")
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +27,14 @@ def egolog_home(tmp_path, monkeypatch):
     home = tmp_path / "home"
     monkeypatch.setenv("EGOLOG_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def time_zone():
+    """Sets the system's zone for a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda name: (patch.setenv("TZ", name), time.tzset())
+    time.tzset()
 
 
 @pytest.fixture(scope="session")

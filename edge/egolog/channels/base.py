@@ -53,6 +53,9 @@ class Channel(ABC):
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
         """`saliency` is given for the frames on which a time step falls."""
 
+    def hold(self) -> None:  # noqa: B027 (most channels remember nothing)
+        """A step has passed unseen, and is taken to be like the last."""
+
     def flush(self) -> list[Block]:
         """The blocks still held back at the end of the stream."""
         return []
@@ -78,6 +81,10 @@ class GridChannel(Channel):
     def finish(self, cells: Floats) -> Floats:
         """Descriptors from (N, depth × cells² × F) cell means, which may be overwritten."""
         return cells
+
+    def hold(self) -> None:
+        if self._recent:
+            self._recent.appendleft(self._recent[0])
 
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
         settings = self.settings

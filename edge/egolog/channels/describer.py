@@ -43,5 +43,9 @@ class Describer:
             saliency = self.saliency = self._attention.look(view)
         return [block for channel in self._channels for block in channel.push(view, saliency)]
 
+    def hold(self) -> None:
+        for channel in self._channels:
+            channel.hold()
+
     def flush(self) -> list[Block]:
         return [block for channel in self._channels for block in channel.flush()]

@@ -47,6 +47,7 @@ class Recogniser:
             if not self._viewer.skip(frame):
                 return Findings()
             self._pace.step(frame, None)
+            self._describer.hold()
             return self._interpreter.push(self._aligner.hold(frame.time))
         view = self._viewer.push(frame)
         if view is None:

@@ -48,7 +48,8 @@ def load_settings() -> DeviceSettings:
     if not path.exists():
         return DeviceSettings()
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), DeviceSettings)
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return msgspec.convert(table, DeviceSettings, strict=False)
     except UnicodeDecodeError:
         raise EgologError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:

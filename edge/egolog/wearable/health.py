@@ -35,7 +35,7 @@ def undervoltage() -> bool | None:
 
 def stride_for(temperature: float | None, warm_c: float, stride: int) -> int:
     """One step in how many to analyse. The present `stride` holds until it is clearly cooler."""
-    for wanted, limit in ((4, warm_c + _HOT_ABOVE_WARM_C), (2, warm_c)):
+    for wanted, limit in ((3, warm_c + _HOT_ABOVE_WARM_C), (2, warm_c)):
         if temperature is not None and temperature >= limit - _COOLING_C * (stride >= wanted):
             return wanted
     return 1

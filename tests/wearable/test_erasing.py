@@ -1,0 +1,125 @@
+import random
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import toys
+from egolog.log.erasure import reach_of
+from egolog.log.reading import Selection, read_log
+from egolog.log.salvage import logs_set_aside
+from egolog.log.videos import list_videos
+from egolog.schema.boots import Anchor, Boot
+from egolog.schema.errors import EgologError
+from egolog.schema.events import Event
+from egolog.schema.requests import EraseLast, EraseRange, StartTake
+from logbook import KETTLE, MUG, log_run, records, spans, sql
+from wearing import NOON, Board, all_stored_bytes, near, worn
+
+
+def test_the_last_minutes_leave_no_trace_and_the_rest_stays(toy):
+    with worn(Board(), toy.model, record="all") as daemon:
+        daemon.wait(66)
+        daemon.handle(StartTake(1, ("taught", "objects", "secret", "place-1")))
+        daemon.wait(4.5)  # an event is open, and partly still in memory
+        assert "and 2 video files" in daemon.handle(EraseLast(4.6))
+        assert max(r.boot_end for r in records(kinds=["object", "coverage"])) <= 65.9
+        assert [round(video.start) for video in list_videos()] == [0]
+        assert list(Path(list_videos()[0].path.parents[1], "taught").iterdir()) == []
+        assert len(spans(kinds=["object"])) == 11
+        assert b"sliding" in all_stored_bytes()
+        daemon.handle(EraseLast(600))
+        assert not any(word in all_stored_bytes() for word in (b"sliding", b"lifting", b"green"))
+        daemon.wait(13.5)
+    assert spans(kinds=["object"])[-2:] == near(("red", 73, 77), ("green", 79, 83))
+    assert {reason for (reason,) in sql("SELECT reason FROM tombstones")} == {"erased"}
+
+
+def test_erasure_fails_loudly_while_a_reader_holds_old_pages_and_is_then_completed(
+    toy, monkeypatch
+):
+    monkeypatch.setattr("egolog.log.ledger._READERS_WAIT_MS", 10)
+    with worn(Board(), toy.model) as daemon:
+        daemon.wait(12)
+        daemon._keeper.rest.pause(None, Boot("", 0), 0)
+        with read_log(Selection()), pytest.raises(EgologError, match="keeps traces"):
+            daemon.handle(EraseLast(600))
+        daemon.wait(6)
+        assert b"sliding" not in all_stored_bytes()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_whatever_the_clocks_know_every_second_in_the_range_is_covered(seed):
+    draw, boots, origins, now = random.Random(seed), [], [], NOON
+    for number in range(5):
+        now += draw.choice([1, 100, 5000])
+        anchors = (Anchor(0, now + draw.uniform(-2, 2), "ntp"),) * draw.randint(0, 1)
+        boots.append(Boot(str(number), number, draw.uniform(50, 3000), anchors))
+        origins.append(now)
+        now += boots[-1].seen
+    since = draw.uniform(NOON, now)
+    until = draw.uniform(since, now)
+    for request, end in [(EraseRange(since, until), until), (EraseLast(now - since), now)]:
+        covered = reach_of(request, boots).covered()
+        for boot, origin in zip(boots, origins, strict=True):
+            first, last = max(since - origin, 0), min(end - origin, boot.seen)
+            if first < last:
+                assert covered[boot.id][0] <= first + 1e-2
+                assert covered[boot.id][1] >= last - 1e-2
+
+
+def test_dated_boots_lose_little_more_than_was_asked():
+    boots = [Boot(str(n), n, 1000, (Anchor(0, NOON + 2000 * n, "ntp"),)) for n in range(3)]
+    assert reach_of(EraseRange(NOON + 2100, NOON + 2200), boots).covered() == {"1": (98, 202)}
+    assert reach_of(EraseLast(2100), boots).covered() == {"1": (896, 1010), "2": (-1100, 1010)}
+
+
+def test_a_local_range_means_the_time_where_it_was_recorded(toy, time_zone):
+    time_zone("Australia/Brisbane")
+    with worn(Board(NOON - 365 * 86400), toy.model) as daemon:
+        daemon.wait(24)
+    time_zone("Europe/Paris")
+    toys.succeed("erase", "--since", "2026-03-01T22:00:08", "--until", "2026-03-01T22:00:16")
+    assert spans(kinds=["object"]) == near(("red", 1, 5), ("green", 19, 23))
+
+
+def test_files_are_erased_by_their_date_or_their_name():
+    log_run(KETTLE, MUG, start=datetime(2025, 3, 1, tzinfo=UTC), clock="given")
+    log_run(Event("object", "pills", 1, 9, 1), source="other.mp4", content="c2")
+    toys.succeed("erase", "--until", "2025-03-01T00:00:20Z")
+    assert [label for label, *_ in spans()] == ["mug", "pills"]
+    toys.succeed("erase", "--source", "other.mp4")
+    assert b"pills" not in all_stored_bytes()
+    toys.succeed("erase", "--all")
+    assert spans() == []
+
+
+def test_a_log_that_was_set_aside_goes_only_if_it_may_hold_what_is_erased(egolog_home):
+    log_run(KETTLE)
+    path = egolog_home / "log.sqlite"
+    path.write_bytes(bytes(100) + path.read_bytes()[100:])
+    log_run(MUG, content="c2")
+    (aside,) = logs_set_aside()
+    aside.folder.rename(aside.folder.with_name(f"{aside.boot_id}_{int(aside.time) - 10}_x"))
+    toys.succeed("erase", "--last", "5s")
+    assert b"kettle" in all_stored_bytes()
+    assert "1 damaged log" in toys.succeed("erase", "--last", "15s")
+    assert b"kettle" not in all_stored_bytes()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        ["--last", "10"],
+        ["--last", "-5m"],
+        ["--last", "5m", "--all"],
+        ["--since", "2025-03-02", "--until", "2025-03-01"],
+        ["--since", "0001-01-01"],
+        ["--source", "nothing.mp4"],
+    ],
+)
+def test_an_unclear_erasure_is_refused_in_one_line(words):
+    log_run(KETTLE, start=datetime(2025, 3, 1, tzinfo=UTC), clock="given")
+    done = toys.cli("erase", *words)
+    assert (bool(done.returncode), done.stderr.count("\n"), len(spans())) == (True, 1, 1)
