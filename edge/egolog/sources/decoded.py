@@ -4,19 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import cv2
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import Interpolation
 
 from egolog.sources.frame import Image, Size, resized
+from egolog.sources.stored import BT601, BT709, UNSPECIFIED_MATRIX, turned, turned_size
 
 # Without full chroma, swscale halves the colour resolution and leaves green 1.5 levels low.
 # Without accurate rounding, a picture converted at its own size comes out darker.
 _SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
-BT709, _UNSPECIFIED_MATRIX, BT601 = 1, 2, 6  # the codes of H.264 and FFmpeg alike
 _HD_SIDE = 1280
-_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Reformatter(Protocol):
@@ -38,13 +36,13 @@ class DecodedFrame:
 
     def __post_init__(self) -> None:
         # Like players, take untagged HD for BT.709; swscale takes all untagged video for BT.601.
-        if self.picture.colorspace == _UNSPECIFIED_MATRIX:
+        if self.picture.colorspace == UNSPECIFIED_MATRIX:
             is_hd = max(self.picture.width, self.picture.height) >= _HD_SIDE
             self.picture.colorspace = BT709 if is_hd else BT601
 
     @property
     def size(self) -> Size:
-        return self._turned(self.stored_size)
+        return turned_size(self.stored_size, self.quarter_turns)
 
     @property
     def stored_size(self) -> Size:
@@ -57,15 +55,13 @@ class DecodedFrame:
         return round((self.picture.rotation - self.mounting) / 90) % 4
 
     def bgr(self, size: Size) -> Image:
-        stored = self._turned(size)
+        stored = turned_size(size, self.quarter_turns)
         if self.picture.interlaced_frame:
             # swscale would shrink each field alone and keep the combing; this blends them.
             image = resized(self._converted((stored[0], self.picture.height)), stored)
         else:
             image = self._converted(stored)
-        if turns := self.quarter_turns:
-            return np.asarray(cv2.rotate(image, _TURNS[turns]), np.uint8)
-        return image
+        return turned(image, self.quarter_turns)
 
     def _converted(self, size: Size) -> Image:
         """Scale and convert in one pass, by the range and matrix that the frame states."""
@@ -73,6 +69,3 @@ class DecodedFrame:
             self.picture, *size, format="bgr24", interpolation=_SCALING, threads=1
         )
         return np.ascontiguousarray(converted.to_ndarray(), np.uint8)
-
-    def _turned(self, size: Size) -> Size:
-        return (size[1], size[0]) if self.quarter_turns % 2 else size

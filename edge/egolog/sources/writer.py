@@ -10,8 +10,8 @@ import av
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from egolog.schema.errors import EgologError
-from egolog.sources.decoded import BT709
 from egolog.sources.frame import Image, Size
+from egolog.sources.stored import BT709
 
 _TICK = Fraction(1, 90_000)
 

@@ -30,6 +30,7 @@ def step(board, camera, tick):
 
 def start_filming(board, camera, until, tick):
     """The encoder starts or stops between frames, so this takes one."""
+    until(lambda: board.jobs)
     earlier = board.encoder
     camera.film(True)
     step(board, camera, tick)
@@ -167,10 +168,11 @@ def test_the_software_encoder_of_the_pi_5_takes_the_same_arguments(picamera2):
     assert {"bitrate", "repeat", "iperiod", "framerate"} <= set(signature.parameters)
 
 
-def test_an_encoder_that_cannot_start_breaks_the_camera_loudly(board):
+def test_an_encoder_that_cannot_start_breaks_the_camera_loudly(board, until):
     board.calls.start_encoder.side_effect = PermissionError(13, "Permission denied")
     with opened() as camera:
         camera.frame(20)
+        until(lambda: board.jobs)
         camera.film(True)
         step(board, camera, 1)
         with pytest.raises(CameraError, match="Permission denied"):

@@ -1,24 +1,23 @@
 """A Raspberry Pi camera, through picamera2."""
 
 import atexit
+import gc
 import os
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import libcamera
-from av import VideoFrame
-from av.video.reformatter import ColorRange
 from picamera2 import Picamera2
 from picamera2.encoders import H264Encoder
 from picamera2.outputs import Output
 
-from egolog.sources.decoded import BT601, BT709, DecodedFrame
 from egolog.sources.live.camera import Coding, Packet
 from egolog.sources.live.pi_setup import configuration
 from egolog.sources.live.reel import BITRATE, Reel
-from egolog.sources.live.scalers import Scalers
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import SensorClock, frames_missed
+from egolog.sources.live.yuv import YuvFrame
+from egolog.sources.stored import BT601, BT709
 
 _POLL_S = 0.2
 
@@ -34,6 +33,12 @@ class PiCamera(ThreadedCamera):
         self._clock = SensorClock()
 
     def _capture(self) -> None:
+        try:
+            self._use_camera()
+        finally:
+            gc.collect()  # picamera2 leaves its descriptors and buffers in reference cycles
+
+    def _use_camera(self) -> None:
         camera = self._acquire()
         with ExitStack() as stack:  # every step of stopping is tried, last first
             stack.callback(camera.close)
@@ -68,23 +73,21 @@ class PiCamera(ThreadedCamera):
         flipped = granted["transform"].hflip and granted["transform"].vflip
         mounting = (self._rotation - 180 * flipped) % 360
         coding = _coding(granted["colour_space"], mounting, self._rate)
-        scalers, reel, before = Scalers(), None, None
+        reel, before = None, None
         while request := self._next_request(camera):
             try:
                 metadata, pixels = request.get_metadata(), request.make_array("lores")
             finally:
                 request.release()
-            # The array is a copy, and its rows keep their padding.
-            picture = VideoFrame.from_numpy_buffer(pixels, "yuv420p", granted["lores"]["size"][0])
-            picture.colorspace = coding.matrix
-            picture.color_range = ColorRange.JPEG if coding.full_range else ColorRange.MPEG
             time = self._clock.time_of(metadata["SensorTimestamp"] / 1e9)
             period = metadata.get("FrameDuration", 0) / 1e6 or 1 / self._rate
-            frame = DecodedFrame(picture, time, 1, scalers, mounting)
+            frame = YuvFrame(pixels, granted["lores"]["size"][0], time, coding)
             self._deliver(frame, frames_missed(before, time, period))
             before = time
             if reel is not self._reel:
-                filming.close()
+                if reel:
+                    filming.close()
+                    gc.collect()  # and so it does with an encoder's memory
                 if reel := self._reel:
                     self._start_encoder(camera, reel, coding, filming)
 

@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from egolog.sources.decoded import BT601, DecodedFrame
+from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.encoder import SoftwareEncoder
 from egolog.sources.live.scalers import Scalers
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import Pace, SensorClock, frames_missed
+from egolog.sources.stored import BT601
 
 # Nearly every camera has this mode, it fits USB 2 at full rate, and it needs no decoding.
 _YUYV, _WIDTH, _HEIGHT = cv2.VideoWriter.fourcc(*"YUYV"), 640, 480

@@ -1,0 +1,20 @@
+"""How a video's picture is stored: in the colours of some matrix, and perhaps on its side."""
+
+import cv2
+import numpy as np
+
+from egolog.sources.frame import Image, Size
+
+BT709, UNSPECIFIED_MATRIX, BT601 = 1, 2, 6  # the codes of H.264 and FFmpeg alike
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+
+def turned(image: Image, quarter_turns: int) -> Image:
+    """Anticlockwise, by 0 to 3 quarters."""
+    if not quarter_turns:
+        return image
+    return np.asarray(cv2.rotate(image, _TURNS[quarter_turns]), np.uint8)
+
+
+def turned_size(size: Size, quarter_turns: int) -> Size:
+    return (size[1], size[0]) if quarter_turns % 2 else size
