@@ -23,6 +23,7 @@ _OVERLAPS = (0.25, 0.5)
 
 _LABEL_OFFSET, _LABEL_COST = 0.7, 1.8
 _RARITY_OFFSET, _SURPRISE_COST, _EXCLUSIVE_COST = 0.3, 0.12, 0.1
+_CLIP_MARGIN, _CLIP_FALSE_PER_CENT, _CLIP_STEADINESS = 1.0, 3, 0.5
 _CERTAIN = 50.0  # log-odds
 
 
@@ -35,7 +36,9 @@ class Tally:
     hits: dict[float, Counter[str]]  # by the least overlap
 
 
-def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> tuple[Decoding, Tally]:
+def choose_decoding(
+    settings: HeadSettings, held: HeldOut, step_s: float, whole_clips: bool = False
+) -> tuple[Decoding, Tally]:
     """The best settings, and the held-out events that they give."""
     if settings.exclusive:
         shares = (held.wanted.sum(axis=0) + 1) / (held.known.sum() + 1)
@@ -45,6 +48,18 @@ def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> tup
     else:
         offsets = np.full(settings.outputs, _LABEL_OFFSET)
         costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
+    exact = Decoding(floats(0 * offsets), floats(0 * costs))
+    truth = [
+        [Span(e.kind, e.label, e.start, e.end) for e in events]
+        for events in _decode(settings, exact, held, np.where(held.wanted, 1.0, -1.0), step_s)
+    ]
+    if (
+        whole_clips
+        and settings.kind == "object"
+        and (bar := _threshold_for_clips(held)) is not None
+    ):
+        decoding = Decoding(floats(np.full_like(offsets, -bar)), floats(costs * _CLIP_STEADINESS))
+        return decoding, _tally(_decode(settings, decoding, held, held.scores, step_s), truth)
     is_label = np.arange(settings.outputs) < len(settings.labels)
     moving = len(held.times) > len(held.pieces)  # stills never switch
     steadiness = _STEADINESS if moving else np.ones(1)
@@ -52,17 +67,26 @@ def choose_decoding(settings: HeadSettings, held: HeldOut, step_s: float) -> tup
         Decoding(floats(offsets + bold * is_label), floats(costs * steady))
         for bold, steady in product(_BOLDNESS, steadiness)
     ]
-    exact = Decoding(floats(0 * offsets), floats(0 * costs))
-    truth = [
-        [Span(e.kind, e.label, e.start, e.end) for e in events]
-        for events in _decode(settings, exact, held, np.where(held.wanted, 1.0, -1.0), step_s)
-    ]
     tallies = [_tally(_decode(settings, d, held, held.scores, step_s), truth) for d in decodings]
     merit = np.reshape([_merit(tally) for tally in tallies], (len(_BOLDNESS), len(steadiness)))
     distance = np.abs(_BOLDNESS[:, None]) + (np.log2(steadiness) / 2) ** 2
     doubt = _CHANCE / np.sqrt(max(tallies[0].true.total(), 1))
     best = int(np.argmax(gaussian_filter(merit, 0.7, mode="nearest") - doubt * distance))
     return decodings[best], tallies[best]
+
+
+def _threshold_for_clips(held: HeldOut) -> float | None:
+    """In log-odds. A few clips are too few events to choose it by, so their steps decide.
+
+    They show an object more clearly than everyday use does, so it lies well below their scores;
+    but never so low that more than a few steps without the object pass.
+    """
+    fair = held.known[:, None] & held.taught
+    present, absent = held.scores[fair & held.wanted], held.scores[fair & ~held.wanted]
+    if not (present.size and absent.size):
+        return None
+    generous = min(np.percentile(present, 25) - _CLIP_MARGIN, -_LABEL_OFFSET)
+    return float(max(generous, np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
 
 
 def _decode(

@@ -82,8 +82,7 @@ def fit_head(
         weights=raw.weights * floats(slopes[..., None]),
         bias=floats(raw.bias * slopes + levels),
     )
-    decoding, tally = choose_decoding(settings, held, step_s)
-    decoding = replace(decoding, offsets=decoding.offsets + lesson.allowance)
+    decoding, tally = choose_decoding(settings, held, step_s, examples.whole_clips)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
     return Fit(head, list(class_figures(settings, recordings, held, tally)), final)

@@ -22,15 +22,13 @@ class Lesson:
     training: Training
     stakes: Floats | None = None  # (N,): how much each counts, unless all count the same
     prior: Mapping[str, float] = field(default_factory=dict)  # parts' starting weights, if not 1
-    allowance: float = 0.0  # log-odds added to the thresholds that held-out steps suggest
 
 
 def plan_lesson(examples: Examples, inputs: InputStream, training: Training) -> Lesson:
-    eligible, prior, allowance, firmness = examples.known, {}, 0.0, 1.0
+    eligible, prior, firmness = examples.known, {}, 1.0
     if examples.whole_clips and examples.settings.kind == "object":
-        # The steps of a short clip repeat each other, and would be learnt by heart. They also
-        # show the object more clearly than everyday use does.
-        firmness, allowance = 10.0, 0.5
+        # The steps of a short clip repeat each other, and would be learnt by heart.
+        firmness = 10.0
     elif examples.whole_clips and training.context:
         # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
         # the weights. Each sample now stands for many, so it needs less regularisation.
@@ -41,7 +39,7 @@ def plan_lesson(examples: Examples, inputs: InputStream, training: Training) -> 
     rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)
     stakes = equal_by_run(examples.runs[rows]) if examples.whole_clips else None
     training = structs.replace(training, regularisation=training.regularisation * firmness)
-    return Lesson(rows, inputs, training, stakes, prior, allowance)
+    return Lesson(rows, inputs, training, stakes, prior)
 
 
 def _middles(table: StepTable, known: Flags) -> Flags:
