@@ -8,8 +8,8 @@ import pytest
 
 from logbook import egolog
 
-collect_ignore = [] if sys.platform == "linux" else ["wearable"]
-pytest.register_assert_rewrite("toys", "wearing")
+collect_ignore = [] if sys.platform == "linux" else ["wearable", "hub"]
+pytest.register_assert_rewrite("toys", "wearing", "hubbing")
 
 
 @pytest.fixture(scope="session")

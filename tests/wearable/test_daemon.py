@@ -227,6 +227,15 @@ def test_a_full_disk_is_survived_and_nothing_is_lost(toy, small_disk):
     assert coverage() == near(("watching", 0, 36))
 
 
+def test_the_daemon_starts_on_a_full_disk(toy, small_disk):
+    with worn(Board(), toy.model) as daemon:
+        daemon.wait(1)
+    fill(small_disk)
+    with worn(Board(), toy.model) as daemon:
+        daemon.wait(12)
+    assert objects() == near(RED, GREEN)
+
+
 def test_the_wearer_can_pause_and_erase_on_a_full_disk(toy, small_disk):
     with worn(Board(), toy.model) as daemon:
         daemon.wait(12)

@@ -12,7 +12,7 @@ from egolog.log.videos import list_videos
 from egolog.schema.boots import Anchor, Boot
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
-from egolog.schema.requests import EraseLast, EraseRange, StartTake
+from egolog.schema.requests import EraseLast, EraseRange, Pause, StartTake
 from logbook import KETTLE, MUG, log_run, records, spans, sql
 from wearing import NOON, Board, all_stored_bytes, near, worn
 
@@ -41,9 +41,11 @@ def test_erasure_fails_loudly_while_a_reader_holds_old_pages_and_is_then_complet
     monkeypatch.setattr("egolog.log.ledger._READERS_WAIT_MS", 10)
     with worn(Board(), toy.model) as daemon:
         daemon.wait(12)
-        daemon._keeper.rest.pause(None, Boot("", 0), 0)
-        with read_log(Selection()), pytest.raises(EgologError, match="keeps traces"):
+        daemon.handle(Pause())
+        with read_log(Selection()) as entries, pytest.raises(EgologError, match="keeps traces"):
+            next(entries)
             daemon.handle(EraseLast(600))
+        del entries
         daemon.wait(6)
         assert b"sliding" not in all_stored_bytes()
 
@@ -105,6 +107,49 @@ def test_a_log_that_was_set_aside_goes_only_if_it_may_hold_what_is_erased(egolog
     assert b"kettle" in all_stored_bytes()
     assert "1 damaged log" in toys.succeed("erase", "--last", "15s")
     assert b"kettle" not in all_stored_bytes()
+
+
+def test_records_saved_from_a_log_that_lost_its_boots_can_still_be_erased(toy, egolog_home):
+    with worn(Board(NOON), toy.model) as daemon:
+        daemon.wait(24)
+    [(page,)] = sql("SELECT rootpage FROM sqlite_schema WHERE name = 'boots'")
+    with (egolog_home / "log.sqlite").open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(bytes(4096))
+    with worn(Board(NOON + 9999), None) as daemon:
+        daemon.handle(EraseRange(NOON + 8, NOON + 16))
+    assert spans(kinds=["object"]) == near(("red", 1, 5), ("green", 19, 23))
+
+
+def test_a_dated_take_that_the_log_does_not_know_is_left_alone(egolog_home):
+    with worn(Board(NOON), None) as daemon:
+        daemon.handle(StartTake(1, ("recordings",)))
+        daemon.wait(2)
+    for file in egolog_home.glob("log.*"):
+        file.unlink()
+    with worn(Board(NOON + 30 * 86400), None) as daemon:
+        assert "0 video files" in daemon.handle(EraseLast(600))
+        assert "1 video file (1 made for training)" in daemon.handle(EraseLast(40 * 86400))
+
+
+def test_what_was_found_in_an_erased_video_goes_with_it(toy):
+    with worn(Board(), None) as daemon:
+        daemon.handle(StartTake(12, ("recordings",)))
+        daemon.wait(13)
+    assert "4 events" in toys.succeed("run", toy.model, list_videos()[0].path)
+    assert "4 events and 1 video" in toys.succeed("erase", "--last", "400d")
+
+
+def test_a_night_in_which_the_clocks_go_back_does_not_widen_an_erasure(toy, time_zone):
+    time_zone("Europe/London")
+    board = Board(datetime(2026, 10, 24, 22, tzinfo=UTC).timestamp())
+    with worn(board, toy.model) as daemon:
+        daemon.handle(Pause(10 * 3600))
+        daemon.wait(2)
+        board.tick = 10 * 36_000 - 10
+        daemon.wait(13)
+    toys.succeed("erase", "--since", "2026-10-25T08:30", "--until", "2026-10-25T08:40")
+    assert len(spans(kinds=["object"])) == 2
 
 
 @pytest.mark.parametrize(

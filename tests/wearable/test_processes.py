@@ -101,7 +101,8 @@ def test_the_service_from_first_start_to_erasure(toy, settings, tmp_path, monkey
             patch.setattr(control, "_ANSWER_S", 0.2)
             assert "may NOT have been done" in toys.refusal("pause")
         process.send_signal(signal.SIGCONT)
-        assert status()["state"] == "watching"
+        assert status()["state"] == "paused"
+        toys.succeed("resume")
         process.terminate()
         assert process.wait() == 0
     assert status()["state"] == "not running"
@@ -111,7 +112,9 @@ def test_the_service_from_first_start_to_erasure(toy, settings, tmp_path, monkey
 
 
 def test_a_second_run_is_refused_and_the_first_keeps_its_socket(toy, monkeypatch):
-    monkeypatch.setattr("egolog.log.store.EventLog.open_for_writing.__wrapped__.__defaults__", (0,))
+    monkeypatch.setattr(
+        "egolog.log.store.EventLog.open_for_writing.__wrapped__.__defaults__", (0, True)
+    )
     with running("run", toy.model, f"loop:{toy.video}"):
         assert "another egolog" in toys.refusal("run", toy.model, toy.video)
         assert status()["state"] == "watching"

@@ -106,8 +106,9 @@ def test_a_person_dates_a_boot_but_not_out_of_order(toy, time_zone):
     name = short(second.boot_id)
     assert f"{name}  6 s" in toys.succeed("date")
     assert f"boot {name}" in toys.succeed("events")
-    assert "cannot have begun before 2026-01-25" in toys.refusal("date", name, "2025-01-01")
-    assert "better clock" in toys.refusal("date", short(first.boot_id), "2026-02-01")
+    assert "cannot have begun before 2026-01-25" in toys.refusal("date", name, "2026-01-20T10:00")
+    assert "time of day" in toys.cli("date", name, "2026-02-01").stderr
+    assert "better clock" in toys.refusal("date", short(first.boot_id), "2026-02-01T10:00")
     toys.succeed("date", name, "2026-02-01T08:30+10:00")
     row = toys.rows_of("events")[-1]
     assert (row["clock"], row["start"][:16], row["start"][-6:]) == (

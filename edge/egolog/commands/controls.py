@@ -53,4 +53,5 @@ def _facts(now: Status) -> list[tuple[str, str]]:
         ("time", f"{now.time} ({now.clock})" if now.time else "unknown; see `egolog date`"),
         ("disk", f"{now.disk_free_gb:g} GB free; {now.video_gb:g} GB of video"),
         ("board", f"temperature {heat}; power supply {supply}"),
+        ("hub", now.hub or "not paired; nothing leaves this device"),
     ]

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from egolog.commands.printing import Format, Row, write_rows
-from egolog.commands.times import parse_time
-from egolog.schema.boots import Anchor, Boot, possible_origins, short
+from egolog.commands.times import parse_time_of_day
+from egolog.schema.boots import EARLIEST, Anchor, Boot, possible_origins, short
 from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import DateBoot
@@ -21,7 +21,7 @@ def date(
     time: Annotated[
         datetime | None,
         typer.Argument(
-            parser=parse_time, help="When it was switched on; or, for `now`, the time now."
+            parser=parse_time_of_day, help="When it was switched on; or, for `now`, the time now."
         ),
     ] = None,
 ) -> None:
@@ -45,7 +45,7 @@ def date(
 
 def _undated(boots: list[Boot]) -> list[Row]:
     def shown(time: float) -> str | None:
-        known = FOREVER / 1000 < time < FOREVER / 2
+        known = EARLIEST + sum(boot.seen for boot in boots) < time < FOREVER / 2
         return f"{datetime.fromtimestamp(time):%Y-%m-%dT%H:%M}" if known else None
 
     return [

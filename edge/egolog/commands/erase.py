@@ -1,12 +1,12 @@
 """`egolog erase`."""
 
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from egolog.commands.confirming import YesOption, confirm
 from egolog.commands.times import parse_duration, parse_end_time, parse_time
 from egolog.log.erasure import reach_of
 from egolog.log.reading import Selection, read_log
@@ -34,7 +34,7 @@ def erase(
         Path | None, typer.Option(help="All that was found in this file or folder.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Everything.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: YesOption = False,
 ) -> None:
     """Remove events, coverage and recorded video, from every copy on this device.
 
@@ -46,6 +46,7 @@ def erase(
     question = None
     if last:
         request = requests.EraseLast(last)
+        question = _question_about_undated(request)
     elif source:
         request = requests.EraseRecordings(_contents_of(source))
     elif everything:
@@ -53,8 +54,8 @@ def erase(
     else:
         request = _range(since, until)
         question = _question_about_undated(request)
-    if question and not yes and sys.stdin.isatty() and not typer.confirm(question, err=True):
-        raise EgologError("nothing was erased")
+    if question:
+        confirm(question, yes)
     print(perform(request))
 
 
@@ -69,7 +70,13 @@ def _contents_of(source: Path) -> tuple[str, ...]:
 def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:
     """A time without an offset is local, here or wherever records of that local time were made."""
     with read_log(Selection(RECORD_KINDS, since=since, until=until)) as entries:
-        offsets = {entry.record.utc_offset or 0 for entry in entries}
+        # A long stretch of coverage keeps the offset at which it began, so the latest one counts.
+        offsets: set[int] = set()
+        for record in (entry.record for entry in entries):
+            offset = record.utc_offset or 0
+            if since and (record.unix_start or 0) + offset < since.replace(tzinfo=UTC).timestamp():
+                offsets.clear()
+            offsets.add(offset)
 
     def readings(time: datetime) -> list[float]:
         if time.tzinfo:
@@ -84,13 +91,17 @@ def _range(since: datetime | None, until: datetime | None) -> requests.EraseRang
     )
 
 
-def _question_about_undated(request: requests.EraseRange) -> str | None:
+def _question_about_undated(request: requests.EraseRange | requests.EraseLast) -> str | None:
     reach = reach_of(request, boots_now())
-    spans = reach.covered()
+    spans, present = reach.covered(), reach.boots[-1]
+    if isinstance(request, requests.EraseLast):
+        doubtful = [boot for boot in reach.boots[:-1] if not (boot.anchors and present.anchors)]
+    else:
+        doubtful = [boot for boot in reach.boots if not boot.anchors]
     seconds = sum(
         min(spans[boot.id][1], boot.seen) - max(spans[boot.id][0], 0)
-        for boot in reach.boots
-        if boot.id in spans and not boot.anchors
+        for boot in doubtful
+        if boot.id in spans
     )
     if seconds <= 0:
         return None

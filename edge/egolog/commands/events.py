@@ -1,5 +1,8 @@
 """`egolog events` and `egolog coverage`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -39,47 +42,67 @@ UntilOption = Annotated[
         help="Before this ISO time, or to the end of this date. Leaves out what is undated.",
     ),
 ]
+WearerOption = Annotated[list[str] | None, typer.Option(help="Only this wearer; repeatable.")]
+DeviceOption = Annotated[list[str] | None, typer.Option(help="Only this device; repeatable.")]
 
 
-def events(
-    output_format: FormatOption = Format.TABLE,
-    kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
-    label: Annotated[list[str] | None, typer.Option(help="Only this label; repeatable.")] = None,
-    source: SourceOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    min_confidence: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Only events at least this sure.")
-    ] = None,
-) -> None:
-    """List or export the logged events. CSV and JSON Lines have more columns than the table."""
-    kinds = (kind,) if kind else KINDS
-    selection = Selection(kinds, label or (), source, since, until, min_confidence)
-    _print_records(selection, output_format, EVENT_COLUMNS, EVENT_TABLE)
+@dataclass(frozen=True)
+class Listings:
+    """The two commands, for a log or for a hub."""
+
+    read: Callable[[Selection], AbstractContextManager[Iterator[Entry]]]
+    first_columns: tuple[str, ...] = ()  # of the table
+
+    def events(
+        self,
+        output_format: FormatOption = Format.TABLE,
+        kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
+        label: Annotated[
+            list[str] | None, typer.Option(help="Only this label; repeatable.")
+        ] = None,
+        source: SourceOption = None,
+        since: SinceOption = None,
+        until: UntilOption = None,
+        min_confidence: Annotated[
+            float | None, typer.Option(min=0, max=1, help="Only events at least this sure.")
+        ] = None,
+        wearer: WearerOption = None,
+        device: DeviceOption = None,
+    ) -> None:
+        """List or export the logged events. CSV and JSON Lines have more columns than the table."""
+        kinds, whose = (kind,) if kind else KINDS, (wearer or (), device or ())
+        selection = Selection(kinds, label or (), source, since, until, min_confidence, *whose)
+        self._print(selection, output_format, EVENT_COLUMNS, EVENT_TABLE)
+
+    def coverage(
+        self,
+        output_format: FormatOption = Format.TABLE,
+        state: Annotated[CoverageState | None, typer.Option(help="Only this state.")] = None,
+        source: SourceOption = None,
+        since: SinceOption = None,
+        until: UntilOption = None,
+        wearer: WearerOption = None,
+        device: DeviceOption = None,
+    ) -> None:
+        """List when the camera was watching, or why it was not."""
+        states, whose = (state,) if state else (), (wearer or (), device or ())
+        selection = Selection(("coverage",), states, source, since, until, None, *whose)
+        self._print(selection, output_format, COVERAGE_COLUMNS, COVERAGE_TABLE)
+
+    def _print(
+        self,
+        selection: Selection,
+        output_format: Format,
+        columns: tuple[str, ...],
+        table_columns: tuple[str, ...],
+    ) -> None:
+        with self.read(selection) as entries:
+            if output_format is Format.TABLE:
+                columns, entries = self.first_columns + table_columns, map(_for_terminal, entries)
+            write_rows(columns, (export_row(entry, columns) for entry in entries), output_format)
 
 
-def coverage(
-    output_format: FormatOption = Format.TABLE,
-    state: Annotated[CoverageState | None, typer.Option(help="Only this state.")] = None,
-    source: SourceOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-) -> None:
-    """List when the camera was watching, or why it was not."""
-    selection = Selection(("coverage",), (state,) if state else (), source, since, until)
-    _print_records(selection, output_format, COVERAGE_COLUMNS, COVERAGE_TABLE)
-
-
-def _print_records(
-    selection: Selection,
-    output_format: Format,
-    columns: tuple[str, ...],
-    table_columns: tuple[str, ...],
-) -> None:
-    with read_log(selection) as entries:
-        if output_format is Format.TABLE:
-            columns, entries = table_columns, map(_for_terminal, entries)
-        write_rows(columns, (export_row(entry, columns) for entry in entries), output_format)
+events, coverage = Listings(read_log).events, Listings(read_log).coverage
 
 
 def _for_terminal(entry: Entry) -> Entry:

@@ -57,6 +57,9 @@ COMMANDS = {
     "date": Command("egolog.commands.date:date", "List undated boots, or date one."),
     "status": Command("egolog.commands.controls:status", "Say what the wearable is doing."),
     "doctor": Command("egolog.commands.doctor:doctor", "Check camera, clock, disk and model."),
+    "pair": Command("egolog.commands.sync:pair", "Join a hub, with the code that it printed."),
+    "sync": Command("egolog.commands.sync:sync", "Send what is new to the hub."),
+    "hub": Command("egolog_hub.commands:app", "Serve and manage a hub.", extra="hub"),
 }
 
 
@@ -105,7 +108,10 @@ def _build_app(chosen: str) -> typer.Typer:
     app.callback(invoke_without_command=True)(_egolog)
     for name, command in COMMANDS.items():
         function = pkgutil.resolve_name(command.target) if name == chosen else _listed_only
-        app.command(name, short_help=command.summary)(function)
+        if isinstance(function, typer.Typer):
+            app.add_typer(function, name=name, short_help=command.summary)
+        else:
+            app.command(name, short_help=command.summary)(function)
     return app
 
 

@@ -31,8 +31,8 @@ def record(
 ) -> None:
     """Record footage to label, until Ctrl-C. It prints the files, which outlast a power cut."""
     with camera_service(source):
-        print(f"Recording for {spoken_duration(length)}; Ctrl-C stops.", file=sys.stderr)
-        report, _ = film(StartTake(length, (RECORD_FOLDER,)))
+        announcement = f"Recording for {spoken_duration(length)}; Ctrl-C stops."
+        report, _ = film(StartTake(length, (RECORD_FOLDER,)), announcement)
     for path in report.files:
         print(printable(path))
     if report.problem:

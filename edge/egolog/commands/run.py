@@ -69,7 +69,7 @@ def _run_files(model_file: Path, sources: Sequence[Path]) -> None:
                 if content in logged:
                     _note(f"{path}: the same footage as {logged[content][0]}; logged once")
                     continue
-                log.replace_recording(
+                count = log.replace_recording(
                     source=path,
                     content=content,
                     model=model.digest,
@@ -77,7 +77,9 @@ def _run_files(model_file: Path, sources: Sequence[Path]) -> None:
                     coverage=found.coverage,
                 )
                 _tell_if_unwatched(path, found.coverage)
-                logged[content] = path, len(found.events)
+                if count < len(found.events):
+                    _note(f"{path}: erasures or corrections still apply to it")
+                logged[content] = path, count
     events = counted(sum(count for _, count in logged.values()), "event")
     print(f"Found {events} in {counted(len(logged), 'file')}. `egolog events` lists them.")
     failures.exit_if_any()

@@ -1,8 +1,6 @@
 """`egolog teach`."""
 
-import re
 import sys
-import unicodedata
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +13,7 @@ from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Kind
 from egolog.schema.home import home_folder
+from egolog.schema.names import folder_name
 from egolog.schema.requests import StartTake
 from egolog.schema.wording import counted
 from egolog.wearable.filming import camera_service, film
@@ -22,8 +21,6 @@ from egolog.wearable.filming import camera_service, film
 _KIND_FOLDERS: dict[Kind, str] = {"object": "objects", "activity": "activities"}
 _PLACES = 3
 _NONE = "none"
-# The takes are copied to a workstation, which may run Windows.
-_UNFIT_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$|^(con|prn|aux|nul|(com|lpt)\d)$', re.I)
 
 
 def teach(
@@ -39,11 +36,11 @@ def teach(
 ) -> None:
     """Record three takes of one thing in different places, and one of empty hands."""
     if undo:
-        _undo(label and _clean(label))
+        _undo(label and folder_name(label))
         return
     if label is None:
         raise EgologError("name what to teach, as in `egolog teach mug`")
-    label, kinds = _clean(label), _KIND_FOLDERS[kind]
+    label, kinds = folder_name(label), _KIND_FOLDERS[kind]
     doing = f'Handle the "{label}" as you would' if kind == "object" else f'Start "{label}"'
     kept = 0
     with camera_service(source):
@@ -63,8 +60,8 @@ def _take(prompt: str, folders: tuple[str, str], seconds: float) -> bool:
     group = next(g for n in range(1, 10_000) if not (parent / (g := f"place-{n}")).exists())
     while True:
         _ask(f"{prompt}; then press Enter.")
-        print(f"Recording for {seconds:g} s...", file=sys.stderr)
-        report, interrupted = film(StartTake(seconds, (TEACH_FOLDER, *folders, group)))
+        take = StartTake(seconds, (TEACH_FOLDER, *folders, group))
+        report, interrupted = film(take, f"Recording for {seconds:g} s...")
         good, reason = verdict(report)
         answer = "n"
         try:
@@ -90,13 +87,6 @@ def _ask(question: str) -> str:
         print(file=sys.stderr)
         raise EgologError("the input ended; `egolog teach` needs a terminal, as with `ssh -t`")
     return line.strip().lower()
-
-
-def _clean(label: str) -> str:
-    label = " ".join(unicodedata.normalize("NFC", label).split())
-    if not label or _UNFIT_NAME.search(label) or len(label.encode(errors="replace")) > 100:
-        raise EgologError(f"{label!r} cannot be a folder's name; use a few plain words")
-    return label
 
 
 def _undo(label: str | None) -> None:

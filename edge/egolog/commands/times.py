@@ -32,6 +32,12 @@ def parse_time(text: str, time_of_a_bare_date: time = time.min) -> datetime:
     return moment
 
 
+def parse_time_of_day(text: str) -> datetime:
+    if (moment := parse_time(text)) != parse_end_time(text):
+        raise typer.BadParameter(f"{text!r} needs a time of day too, as in {text}T08:30")
+    return moment
+
+
 def parse_end_time(text: str) -> datetime:
     """A bare date stands for its end."""
     return parse_time(text, time.max)

@@ -9,13 +9,12 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from egolog.schema.boots import Anchor
+from egolog.schema.boots import EARLIEST, Anchor
 from egolog.schema.uptime import boot_id, boot_time
 
 _RTC = Path("/sys/class/rtc/rtc0/since_epoch")
 _UNSYNCHRONISED = 5  # TIME_ERROR
 _RTC_AGREES_S = 5.0
-_EARLIEST = 1_767_225_600  # 2026; an RTC that lost its power starts again from 1970 or 2000
 
 
 class Clock:
@@ -33,8 +32,8 @@ class Clock:
         synchronised, now, unix_time = self.is_synchronised(), self.now(), self.unix_time()
         if synchronised and self.is_synchronised():  # a step in between would have cleared it
             return Anchor(now, unix_time - now, "ntp")
-        rtc = self.rtc_time()
-        if rtc is not None and rtc >= _EARLIEST and abs(rtc - unix_time) <= _RTC_AGREES_S:
+        rtc = self.rtc_time()  # one that lost its power starts again from 1970 or 2000
+        if rtc is not None and rtc >= EARLIEST and abs(rtc - unix_time) <= _RTC_AGREES_S:
             return Anchor(now, unix_time - now, "rtc")
         return None
 

@@ -27,9 +27,9 @@ class DamagedLogError(LogError):
 
 
 @contextmanager
-def connect_reader() -> Iterator[sqlite3.Connection | None]:
+def connect_reader(path: Path | None = None) -> Iterator[sqlite3.Connection | None]:
     """A read-only connection, or None while there is no log."""
-    path = home_folder() / LOG_NAME
+    path = path or home_folder() / LOG_NAME
     if not path.exists():
         yield None
         return
@@ -47,26 +47,29 @@ def hold_log(wait_s: float) -> Iterator[Path]:
         lock = filelock.FileLock(path.with_suffix(".lock"), mode=OWNER_ONLY).acquire(wait_s)
     except filelock.Timeout:
         raise EgologError(
-            f"{path}: another egolog is writing to this log; let it finish, "
-            "or set EGOLOG_HOME to another folder"
+            f"{path}: another egolog is writing to this log; let it finish or stop it "
+            "(the service, with `sudo systemctl stop egolog`)"
         ) from None
     with lock:
         yield path
 
 
-def connect_writer(path: Path) -> sqlite3.Connection:
+def connect_writer(path: Path, check: bool = True) -> sqlite3.Connection:
     """For the holder of the log alone. Creates the log if there is none."""
     if not path.exists():
         path.touch(OWNER_ONLY)  # SQLite gives its side files the same permissions
     with explained(path), ExitStack() as on_failure:
         database = on_failure.enter_context(closing(connect(path, "rw")))
-        _prepare_for_writing(database, path)
+        _prepare_for_writing(database, path, check)
         on_failure.pop_all()
     return database
 
 
-def connect(path: Path, mode: str) -> sqlite3.Connection:
-    database = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None)
+def connect(path: Path, mode: str, any_thread: bool = False) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?mode={mode}"
+    database = sqlite3.connect(
+        address, uri=True, isolation_level=None, check_same_thread=not any_thread
+    )
     database.row_factory = sqlite3.Row
     return database
 
@@ -82,6 +85,10 @@ def explained(path: Path) -> Iterator[None]:
         if type(error) is not sqlite3.DatabaseError:  # its other subclasses are our own mistakes
             raise
         raise _damaged(path) from error
+
+
+def read_secret(database: sqlite3.Connection) -> str:
+    return str(database.execute("SELECT secret FROM log").fetchone()[0])
 
 
 def record_from_row(row: sqlite3.Row) -> Record:
@@ -121,9 +128,9 @@ def _holds_log(database: sqlite3.Connection, path: Path) -> bool:
     return True
 
 
-def _prepare_for_writing(database: sqlite3.Connection, path: Path) -> None:
+def _prepare_for_writing(database: sqlite3.Connection, path: Path, check: bool) -> None:
     exists = _holds_log(database, path)
-    if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+    if check and database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
         raise _damaged(path)
     database.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"

@@ -3,12 +3,14 @@
 import shutil
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from egolog.log.ledger import Ledger
 from egolog.log.masks import Span
 from egolog.log.salvage import logs_set_aside
 from egolog.schema.boots import Boot, possible_origins
+from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import EraseAll, EraseLast, EraseRange
 
@@ -26,7 +28,7 @@ class Reach(NamedTuple):
     def covered(self) -> dict[str, Span]:
         """By boot: what is to go."""
         return {
-            boot.id: (round(start, 3), round(min(end, boot.seen + UNLOGGED_S), 3))
+            boot.id: (round(max(start, -FOREVER), 3), round(min(end, boot.seen + UNLOGGED_S), 3))
             for boot, (start, end) in zip(self.boots, self.spans, strict=True)
             if start <= boot.seen + UNLOGGED_S and end >= 0
         }
@@ -65,20 +67,32 @@ def _reach_of_last(boots: Sequence[Boot], seconds: float) -> Reach:
     return Reach(boots, spans, None if now is None else (now - seconds, now))
 
 
-def erase_records(ledger: Ledger, reach: Reach) -> int:
-    """From the boots, and from recordings that are dated. Gives the number of events touched."""
+def erase_records(ledger: Ledger, reach: Reach, videos: Sequence[Path]) -> int:
+    """From boots, dated recordings, and what was found in the `videos` that went with them.
+
+    Gives the number of events touched.
+    """
     with ledger.transaction():
         spans = reach.covered()
         present = reach.boots[-1]
         if present.id in spans:  # what comes next is not to be erased
             spans[present.id] = spans[present.id][0], min(spans[present.id][1], present.seen)
         spans = {boot: span for boot, span in spans.items() if span[0] <= span[1]}
-        spans |= _in_recordings(ledger, reach.wall) if reach.wall else {}
+        spans |= _in_recordings(ledger, reach.wall, {video.name for video in videos})
         return sum(ledger.erase(timeline, span) for timeline, span in spans.items())
 
 
-def erase_logs_set_aside(reach: Reach | None) -> int:
-    """A damaged log cannot be edited, so one that may hold anything erased goes whole."""
+class TracesLeftError(EgologError):
+    pass
+
+
+def remove_traces(ledger: Ledger, reach: Reach | None) -> int:
+    """After an erasure: from free pages, the write-ahead log, and logs that were set aside.
+
+    A damaged log cannot be edited, so one that may hold anything erased goes whole. Gives their
+    number.
+    """
+    clean = ledger.scrub()
     doomed = [
         log.folder
         for log in logs_set_aside()
@@ -86,17 +100,23 @@ def erase_logs_set_aside(reach: Reach | None) -> int:
     ]
     for folder in doomed:
         shutil.rmtree(folder)
+    if not clean:
+        raise TracesLeftError(
+            "erased, but a program that is reading the log keeps traces on the disk; "
+            "close it, and erase again"
+        )
     return len(doomed)
 
 
-def _in_recordings(ledger: Ledger, wall: Span) -> dict[str, Span]:
+def _in_recordings(ledger: Ledger, wall: Span | None, names: set[str]) -> dict[str, Span]:
     spans = {}
-    for content, start in ledger.database.execute("SELECT content, start FROM recordings"):
-        if wall == EVERYTHING:
+    rows = ledger.database.execute("SELECT content, source, start FROM recordings")
+    for content, source, start in rows.fetchall():
+        if wall == EVERYTHING or Path(source).name in names:
             spans[content] = 0.0, FOREVER
-        elif start:
+        elif wall and start:
             origin = datetime.fromisoformat(start).timestamp()
             last = max((record.span[1] for record in ledger.records(content)), default=0.0)
             if wall[1] >= origin and wall[0] <= origin + last:
-                spans[content] = max(wall[0] - origin, 0.0), wall[1] - origin
+                spans[content] = max(wall[0] - origin, 0.0), min(wall[1] - origin, FOREVER)
     return spans

@@ -1,35 +1,45 @@
 """The rows of the log, for its one writer: revisions, tombstones and masks."""
 
 import json
-import sqlite3
+import secrets
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from egolog.log.database import DamagedLogError, LogError, explained, record_from_row
+from egolog.log.database import (
+    OWNER_ONLY,
+    DamagedLogError,
+    LogError,
+    explained,
+    read_secret,
+    record_from_row,
+)
 from egolog.log.masks import Mask, Span, apply_masks, with_erasure
-from egolog.log.salvage import connect_or_replace, replace_damaged
-from egolog.schema.records import Record
-
-Reason = Literal["replaced", "erased"]
+from egolog.log.salvage import connect_or_replace, keep_secret, replace_damaged
+from egolog.schema.records import Reason, Record, device_id
 
 _PUT_RECORD = (
     f"REPLACE INTO records ({', '.join(Record.__struct_fields__)})"
     f" VALUES (:{', :'.join(Record.__struct_fields__)})"
 )
 _READERS_WAIT_MS = 2000
+_RESERVE_NAME, _RESERVE_BYTES = "reserve", 8_000_000
 
 
 class Ledger:
-    """Every method but `scrub` and `close` belongs inside a `transaction`."""
+    """What reads or writes rows belongs inside a `transaction`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, check: bool = True) -> None:
         self._path = path
-        self.database = connect_or_replace(path)
+        try:
+            self.database = connect_or_replace(path, check)
+        except LogError:  # even opening it takes some room
+            self.release_reserve()
+            self.database = connect_or_replace(path, check)
         self._usable = True
 
     def close(self) -> None:
@@ -37,7 +47,7 @@ class Ledger:
 
     @property
     def device(self) -> str:
-        return str(self.database.execute("SELECT device FROM log").fetchone()[0])
+        return device_id(read_secret(self.database))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -49,20 +59,41 @@ class Ledger:
                 self.database.execute("BEGIN IMMEDIATE")
                 yield
         except DamagedLogError:
-            self.database.close()
-            self._usable = False
-            self.database, self._usable = replace_damaged(self._path), True
+            self._replace()
             raise LogError(f"{self._path}: was damaged and has been replaced; try again") from None
 
     def scrub(self, *, rebuild: bool = True) -> bool:
         """Leave no trace of deleted rows. False while a reader still holds the old pages."""
         if rebuild:
             # Deleted cells are zeroed, but not the copies left behind when cells were moved.
-            with suppress(sqlite3.OperationalError):  # a full disk must not prevent the rest
-                self.database.execute("VACUUM")
+            try:
+                with explained(self._path):
+                    self.database.execute("VACUUM")
+            except DamagedLogError:
+                self._replace()
+            except LogError:
+                pass  # a full disk must not prevent the rest
         with explained(self._path):
             self.database.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MS if rebuild else 0}")
             return not self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def keep_reserve(self) -> None:
+        """Hold some of the disk, so that the log can be opened and erased once it has filled."""
+        reserve = self._path.with_name(_RESERVE_NAME)
+        if not reserve.exists() and shutil.disk_usage(reserve.parent).free > 4 * _RESERVE_BYTES:
+            reserve.touch(OWNER_ONLY)
+            reserve.write_bytes(bytes(_RESERVE_BYTES))
+
+    def release_reserve(self) -> None:
+        self._path.with_name(_RESERVE_NAME).unlink(missing_ok=True)
+
+    def wipe(self, order: str) -> None:
+        """Empty the log, which takes a new identity."""
+        for table in ("records", "recordings", "boots", "tombstones", "masks", "receipts"):
+            self.database.execute(f"DELETE FROM {table}")
+        secret = secrets.token_hex(16)
+        self.database.execute("UPDATE log SET secret = ?, wiped = ?", [secret, order])
+        keep_secret(self.database, self._path)
 
     def record(self, record_id: str) -> Record | None:
         row = self.database.execute("SELECT * FROM records WHERE id = ?", [record_id]).fetchone()
@@ -98,7 +129,8 @@ class Ledger:
         for record in stored.values():
             self.database.execute("DELETE FROM records WHERE id = ?", [record.id])
             self.database.execute(
-                "REPLACE INTO tombstones VALUES (?, ?, ?)", [record.id, record.revision + 1, reason]
+                "REPLACE INTO tombstones (id, revision, reason) VALUES (?, ?, ?)",
+                [record.id, record.revision + 1, reason],
             )
         return sum(r.kind != "coverage" for key, r in by_identity.items() if key not in wanted)
 
@@ -117,9 +149,15 @@ class Ledger:
     def set_masks(self, timeline: str, masks: Sequence[Mask]) -> None:
         self.database.execute("DELETE FROM masks WHERE timeline = ?", [timeline])
         self.database.executemany(
-            "INSERT INTO masks VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO masks (timeline, position, start, end, kind, label)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
             [(timeline, position, *mask) for position, mask in enumerate(masks)],
         )
+
+    def _replace(self) -> None:
+        self.database.close()
+        self._usable = False
+        self.database, self._usable = replace_damaged(self._path), True
 
 
 def _identity(record: Record) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from egolog.schema.records import Record
 def read_boots(database: sqlite3.Connection | None) -> list[Boot]:
     """The oldest first."""
     rows = database.execute("SELECT * FROM boots ORDER BY number") if database else ()
-    return [_boot_from_row(row) for row in rows]
+    return [boot_from_row(row) for row in rows]
 
 
 class PresentBoot:
@@ -56,10 +56,9 @@ class LiveLog(PresentBoot):
             device = ledger.device
             for record in records:
                 before = ledger.record(record.id)
-                if before:  # for the UTC offset at which it began
-                    record = replace(
-                        record, unix_start=before.unix_start, utc_offset=before.utc_offset
-                    )
+                if before:  # it keeps its UTC offset, and a start that was moved back
+                    began = ("boot_start", "unix_start", "utc_offset")
+                    record = replace(record, **{name: getattr(before, name) for name in began})
                 ledger.put(boot.stamp(replace(record, device=device)), before)
             store_boot(ledger, boot)
         self.boot = boot
@@ -69,11 +68,19 @@ def store_boot(ledger: Ledger, boot: Boot) -> None:
     """Inside a transaction. If the anchors have changed, the boot's records are dated anew."""
     database = ledger.database
     row = database.execute("SELECT * FROM boots WHERE id = ?", [boot.id]).fetchone()
+    if row and boot_from_row(row) == boot:
+        return
     database.execute(
-        "REPLACE INTO boots (id, number, seen, anchors) VALUES (?, ?, ?, ?)",
-        [boot.id, boot.number, boot.seen, msgspec.json.encode(boot.anchors).decode()],
+        "REPLACE INTO boots (id, number, seen, anchors, revision) VALUES (?, ?, ?, ?, ?)",
+        [
+            boot.id,
+            boot.number,
+            boot.seen,
+            msgspec.json.encode(boot.anchors).decode(),
+            boot.revision,
+        ],
     )
-    if row is None or _boot_from_row(row).anchors != boot.anchors:
+    if row is None or boot_from_row(row).anchors != boot.anchors:
         for record in ledger.records(boot.id):
             ledger.put(boot.stamp(record), record)
         for before, after in pairwise(read_boots(database)):
@@ -87,9 +94,11 @@ def _cover_time_off(ledger: Ledger, before: Boot, after: Boot) -> None:
         start = round(min(before.anchors[-1].origin + before.seen - after.anchors[0].origin, 0), 3)
         for record in ledger.records(after.id):
             if record.kind == "coverage" and record.span[0] <= 0:
-                ledger.put(after.stamp(record.moved(start, record.span[1])), record)
+                ledger.put(
+                    after.stamp(record.moved(min(start, record.span[1]), record.span[1])), record
+                )
 
 
-def _boot_from_row(row: sqlite3.Row) -> Boot:
+def boot_from_row(row: sqlite3.Row) -> Boot:
     anchors = msgspec.json.decode(row["anchors"], type=tuple[Anchor, ...])
-    return Boot(row["id"], row["number"], row["seen"], anchors)
+    return Boot(row["id"], row["number"], row["seen"], anchors, row["revision"])

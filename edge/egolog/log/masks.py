@@ -74,13 +74,22 @@ def correction_masks(event: Record, label: str | None, others: Iterable[Record])
 
 def apply_masks(records: Iterable[Record], masks: Sequence[Mask]) -> list[Record]:
     """The records of one timeline, less all that the masks cover."""
+    return relist_objects(cut_by_masks(records, masks), masks)
+
+
+def cut_by_masks(records: Iterable[Record], masks: Sequence[Mask]) -> list[Record]:
     kept = list(records)
     for mask in masks:
         kept = [piece for record in kept for piece in _pieces(record, mask)]
-    objects = [record for record in kept if record.kind == "object"]
+    return kept
+
+
+def relist_objects(records: Sequence[Record], masks: Sequence[Mask]) -> list[Record]:
+    """An erased or corrected object must not live on in the list of an activity beside a mask."""
+    objects = [record for record in records if record.kind == "object"]
     return [
-        _relist_objects(record, objects) if _is_masked_activity(record, masks) else record
-        for record in kept
+        _relisted(record, objects) if _is_masked_activity(record, masks) else record
+        for record in records
     ]
 
 
@@ -96,8 +105,7 @@ def _is_masked_activity(record: Record, masks: Iterable[Mask]) -> bool:
     return record.kind == "activity" and any(m.start <= end and start <= m.end for m in masks)
 
 
-def _relist_objects(activity: Record, objects: Iterable[Record]) -> Record:
-    """An erased or corrected object must not live on in an activity's list."""
+def _relisted(activity: Record, objects: Iterable[Record]) -> Record:
     during = [event for event in objects if overlaps(event.span, activity.span)]
     present = {event.label for event in during}
     names = [name for name in activity.objects if name in present]

@@ -1,6 +1,7 @@
 """Reading the log, which never blocks its writer."""
 
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -23,6 +24,8 @@ class Selection(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     min_confidence: float | None = None
+    wearers: Sequence[str] = ()
+    devices: Sequence[str] = ()
 
 
 class Entry(NamedTuple):
@@ -32,25 +35,26 @@ class Entry(NamedTuple):
 
 @contextmanager
 def read_log(selection: Selection) -> Iterator[Iterator[Entry]]:
-    """Stream a snapshot: dated records in order of time, then the undated ones file by file."""
+    with connect_reader() as database:
+        yield select(database, selection) if database else iter(())
+
+
+def select(database: sqlite3.Connection, selection: Selection) -> Iterator[Entry]:
+    """Stream a snapshot of a log or a hub: dated records in order of time, then the undated."""
     conditions = list(_conditions(selection))
     query = f"""
-        SELECT records.*, source FROM records
-        LEFT JOIN recordings USING (content) LEFT JOIN boots ON boots.id = boot_id
-        WHERE {" AND ".join(f"({condition})" for condition, _ in conditions)}
-        ORDER BY unix_start NULLS LAST, source, content, source_start,
-            boots.number, boot_start, kind, label
+        SELECT * FROM entries WHERE {" AND ".join(f"({sql})" for sql, _ in conditions)}
+        ORDER BY unix_start NULLS LAST, source, content, source_start, boot_number, boot_start,
+            kind, label
     """
-    values = [value for _, values in conditions for value in values]
-    with connect_reader() as database:
-        rows = database.execute(query, values) if database else ()
-        yield (Entry(record_from_row(row), row["source"]) for row in rows)
+    rows = database.execute(query, [value for _, values in conditions for value in values])
+    return (Entry(record_from_row(row), row["source"]) for row in rows)
 
 
 def _conditions(selection: Selection) -> Iterator[tuple[str, Sequence[object]]]:
     yield _one_of("kind", selection.kinds)
-    if selection.labels:
-        yield _one_of("label", selection.labels)
+    named = {"label": selection.labels, "wearer": selection.wearers, "device": selection.devices}
+    yield from (_one_of(column, values) for column, values in named.items() if values)
     if selection.source is not None:
         yield _from_source(selection.source)
     if selection.since is not None:

@@ -9,13 +9,34 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from egolog.log.database import DamagedLogError, connect, connect_writer, explained
+from egolog.log.database import (
+    OWNER_ONLY,
+    DamagedLogError,
+    connect,
+    connect_writer,
+    explained,
+    read_secret,
+)
 from egolog.schema.home import home_folder, make_home_folder
 from egolog.schema.uptime import boot_id, boot_time
 
-_FOLDER = "set-aside"
+_FOLDER, _SECRET_SUFFIX = "set-aside", ".secret"
 _TABLES = ("log", "recordings", "boots", "masks", "tombstones", "records")
 _MOST_FAILURES = 2000  # in a row; with ever longer jumps they span 100,000 rows
+# An erasure finds records by their timeline, so each must have one. Of each group, SQLite takes
+# the other columns from the row that has the maximum.
+_LOST_BOOTS = """
+    INSERT OR IGNORE INTO boots (id, number, seen, anchors, revision)
+    SELECT boot_id, rowid - (1 << 40), max(boot_end), iif(unix_start ISNULL, '[]', json_array(
+        json_object('time', 0, 'origin', unix_start - boot_start, 'clock', clock)
+    )), 0 FROM records WHERE boot_id NOTNULL GROUP BY boot_id
+"""
+_LOST_RECORDINGS = """
+    INSERT OR IGNORE INTO recordings (content, source, wearer, clock, start)
+    SELECT content, content, wearer, nullif(clock, 'unknown'),
+        strftime('%Y-%m-%dT%H:%M:%f+00:00', unix_start - source_start, 'unixepoch')
+    FROM records WHERE content NOTNULL GROUP BY content
+"""
 
 
 class SetAside(NamedTuple):
@@ -26,11 +47,22 @@ class SetAside(NamedTuple):
     time: float
 
 
-def connect_or_replace(path: Path) -> sqlite3.Connection:
+def connect_or_replace(path: Path, check: bool = True) -> sqlite3.Connection:
     try:
-        return connect_writer(path)
+        database = connect_writer(path, check)
     except DamagedLogError:
-        return replace_damaged(path)
+        database = replace_damaged(path)
+    keep_secret(database, path)
+    return database
+
+
+def keep_secret(database: sqlite3.Connection, path: Path) -> None:
+    """A copy beside the log lets its successor still speak for the records that a hub has."""
+    secret, copy = read_secret(database).encode(), path.with_suffix(_SECRET_SUFFIX)
+    with suppress(OSError):
+        if not copy.exists() or copy.read_bytes() != secret:
+            copy.touch(OWNER_ONLY)
+            copy.write_bytes(secret)
 
 
 def replace_damaged(path: Path) -> sqlite3.Connection:
@@ -42,8 +74,13 @@ def replace_damaged(path: Path) -> sqlite3.Connection:
     database = connect_writer(path)
     with explained(path), closing(connect(folder / path.name, "ro")) as damaged, database:
         database.execute("BEGIN")
+        with suppress(OSError, ValueError):
+            if secret := bytes.fromhex(path.with_suffix(_SECRET_SUFFIX).read_text("ascii")):
+                database.execute("UPDATE log SET secret = ?", [secret.hex()])
         for table in _TABLES:
             _copy(damaged, database, table)
+        database.execute(_LOST_BOOTS)
+        database.execute(_LOST_RECORDINGS)
         database.execute("DELETE FROM log WHERE rowid < (SELECT max(rowid) FROM log)")
         [saved] = database.execute("SELECT count(*) FROM records").fetchone()
     logging.getLogger("egolog").warning(
@@ -62,7 +99,9 @@ def logs_set_aside() -> list[SetAside]:
 
 
 def _copy(damaged: sqlite3.Connection, database: sqlite3.Connection, table: str) -> None:
-    names = [row[0] for row in database.execute("SELECT name FROM pragma_table_info(?)", [table])]
+    # Without their receipts, all rows go to the hub again.
+    query = "SELECT name FROM pragma_table_info(?) WHERE name != 'sent'"
+    names = [row[0] for row in database.execute(query, [table])]
     columns = ", ".join(names)
     insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(names))})"
     for row in _readable_rows(damaged, f"SELECT rowid, {columns} FROM {table}"):

@@ -10,6 +10,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from egolog.log.database import hold_log, source_name
+from egolog.log.erasure import remove_traces
 from egolog.log.ledger import Ledger
 from egolog.log.masks import correction_masks
 from egolog.schema.errors import EgologError
@@ -21,7 +22,7 @@ _PUT_RECORDING = """
     VALUES (:content, :source, :wearer, :clock, :start)
     ON CONFLICT DO UPDATE SET
         source = :source, wearer = coalesce(:wearer, wearer),
-        clock = coalesce(:clock, clock), start = coalesce(:start, start)
+        clock = coalesce(:clock, clock), start = coalesce(:start, start), sent = excluded.sent
 """
 
 
@@ -33,9 +34,12 @@ class EventLog:
 
     @classmethod
     @contextmanager
-    def open_for_writing(cls, wait_s: float = 5.0) -> Iterator[Self]:
-        """Take the log, waiting up to `wait_s` for another writer to let go of it."""
-        with hold_log(wait_s) as path, closing(Ledger(path)) as ledger:
+    def open_for_writing(cls, wait_s: float = 5.0, check: bool = True) -> Iterator[Self]:
+        """Take the log, waiting up to `wait_s` for another writer to let go of it.
+
+        With `check`, the whole file is first searched for damage.
+        """
+        with hold_log(wait_s) as path, closing(Ledger(path, check)) as ledger:
             yield cls(ledger)
 
     def replace_recording(
@@ -49,8 +53,8 @@ class EventLog:
         start: datetime | None = None,
         clock: str | None = None,
         wearer: str | None = None,
-    ) -> None:
-        """Make these the records of the file whose digest is `content`.
+    ) -> int:
+        """Make these the records of the file whose digest is `content`, and count its events.
 
         `start` is the wall time of its first frame, and `clock` says where that came from.
         A start or a wearer that is left out stays as an earlier run gave it.
@@ -73,6 +77,7 @@ class EventLog:
             self.ledger.reconcile(
                 content, [_stamp(r, recording, device) for r in found], "replaced"
             )
+            return sum(record.kind != "coverage" for record in self.ledger.records(content))
 
     def erase_span(self, content: str, start: float = 0.0, end: float = FOREVER) -> None:
         """Remove a file's events and coverage between these seconds, now and on every rerun."""
@@ -81,7 +86,7 @@ class EventLog:
         with self.ledger.transaction():
             self._recording(content)
             self.ledger.erase(content, (start, min(end, FOREVER)))
-        self.ledger.scrub()
+        remove_traces(self.ledger, None)
 
     def correct_event(self, event_id: str, label: str | None) -> None:
         """Give an event its true label, or with None strike it out, now and on every rerun."""

@@ -4,19 +4,23 @@ import re
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from egolog.log.erasure import Reach
 from egolog.schema.boots import Boot, short
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder
+from egolog.schema.records import FOREVER
+from egolog.schema.settings import VideoFolder
 
-RUN_FOLDER, RECORD_FOLDER, TEACH_FOLDER = FOLDERS = "video", "recordings", "taught"
+RUN_FOLDER, RECORD_FOLDER, TEACH_FOLDER = FOLDERS = get_args(VideoFolder)
 LONGEST_SEGMENT_S = 300.0
 ROOM_FOR_THE_LOG = 256_000_000  # bytes
 
-_NAME = re.compile(r"(\d+)_[\w-]+_([0-9a-f]{8})_(\d+)\.mkv")
+_NAME = re.compile(r"(\d{1,12})_[\w-]{1,20}_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
+_STAMP, _ANY_ZONE_S = "%Y%m%d-%H%M%S", 15 * 3600
 _SLACK_S = 5.0  # a segment ends at the first keyframe after its time is up
 
 
@@ -29,18 +33,19 @@ class Video(NamedTuple):
 
 def video_name(number: int, boot: Boot, start: float) -> str:
     wall = boot.wall_time(start)
-    stamp = f"{wall:%Y%m%d-%H%M%S}" if wall else "undated"
+    stamp = wall.strftime(_STAMP) if wall else "undated"
     return f"{number:06}_{stamp}_{short(boot.id)}_{round(1000 * start)}.mkv"
 
 
-def list_videos(folders: Iterable[str] = FOLDERS, home: Path | None = None) -> list[Video]:
+def list_videos(folders: Iterable[str] = FOLDERS) -> list[Video]:
     """The oldest first."""
-    paths = (path for folder in folders for path in ((home or home_folder()) / folder).rglob("*"))
-    return sorted(
-        Video(int(match[1]), match[2], int(match[3]) / 1000, path)
-        for path in paths
-        if (match := _NAME.fullmatch(path.name))
-    )
+    paths = (path for folder in folders for path in (home_folder() / folder).rglob("*"))
+    return sorted(filter(None, map(as_video, paths)))
+
+
+def as_video(path: Path) -> Video | None:
+    match = _NAME.fullmatch(path.name)
+    return Video(int(match[1]), match[2], int(match[3]) / 1000, path) if match else None
 
 
 def remove_video(path: Path) -> None:
@@ -74,19 +79,29 @@ def make_room(quota: int, in_use: Iterable[Path]) -> bool:
     return excess <= 0
 
 
-def erase_videos(reach: Reach, duration: Callable[[Path], float]) -> int:
-    """Remove every segment of which any part is covered, and count them."""
+def erase_videos(reach: Reach, duration: Callable[[Path], float]) -> list[Path]:
+    """Remove every segment of which any part is covered."""
     spans = {short(boot.id): span for boot, span in zip(reach.boots, reach.spans, strict=True)}
-    count = 0
+    removed = []
     for video in list_videos():
         if video.boot in spans:
             covered = reaches_into(video, *spans[video.boot], duration)
         else:
-            covered = not reach.begins_after(video.boot, video.start)
+            covered = not reach.begins_after(video.boot, video.start) and _may_lie_in(video, reach)
         if covered:
             remove_video(video.path)
-            count += 1
-    return count
+            removed.append(video.path)
+    return removed
+
+
+def _may_lie_in(video: Video, reach: Reach) -> bool:
+    """By the local time in its name, in any zone, for one whose boot the log does not know."""
+    try:
+        named = datetime.strptime(video.path.name.split("_")[1], _STAMP).replace(tzinfo=UTC)
+    except ValueError:
+        return True
+    since, until = reach.wall or (-FOREVER, FOREVER)
+    return since - _ANY_ZONE_S <= named.timestamp() <= until + _ANY_ZONE_S
 
 
 def reaches_into(video: Video, start: float, end: float, duration: Callable[[Path], float]) -> bool:

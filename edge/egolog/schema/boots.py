@@ -13,6 +13,8 @@ from egolog.schema.records import FOREVER, Record
 
 ClockName = Literal["rtc", "manual", "hub", "ntp"]  # the least trusted first
 
+EARLIEST = 1_767_225_600  # 2026, before which no wearable ran
+
 _TRUST = get_args(ClockName).index
 _JITTER_S = 1.0
 _MOST_DRIFT_S = 60.0  # a greater disagreement means that the earlier anchors were wrong
@@ -39,6 +41,7 @@ class Boot(Struct, frozen=True):
     number: int
     seen: float = 0.0  # the last of its seconds that was logged
     anchors: tuple[Anchor, ...] = ()
+    revision: int = 0  # of the anchors
 
     def anchor_at(self, time: float) -> Anchor | None:
         earlier = [anchor for anchor in self.anchors if anchor.time <= time]
@@ -58,13 +61,13 @@ class Boot(Struct, frozen=True):
         Drift changes only what comes after it, and a worse clock changes nothing.
         """
         if not self.anchors:
-            return replace(self, anchors=(anchor,))
+            return replace(self, anchors=(anchor,), revision=self.revision + 1)
         last = self.anchors[-1]
         gain, shift = _TRUST(anchor.clock) - _TRUST(last.clock), abs(anchor.origin - last.origin)
         if gain > 0 or (gain == 0 and (shift > _MOST_DRIFT_S or anchor.clock == "manual")):
-            return replace(self, anchors=(anchor,))
+            return replace(self, anchors=(anchor,), revision=self.revision + 1)
         if gain == 0 and shift > _JITTER_S:
-            return replace(self, anchors=(*self.anchors, anchor))
+            return replace(self, anchors=(*self.anchors, anchor), revision=self.revision + 1)
         return self
 
     def stamp(self, record: Record) -> Record:
@@ -92,7 +95,7 @@ def possible_origins(boots: Sequence[Boot]) -> list[Origins]:
     """For boots in order. An undated one lies somewhere between its dated neighbours."""
     lows, highs = [], []
     for boot in boots:
-        lows.append(min((a.origin - a.doubt_s for a in boot.anchors), default=0.0))
+        lows.append(min((a.origin - a.doubt_s for a in boot.anchors), default=EARLIEST))
         highs.append(max((a.origin + a.doubt_s for a in boot.anchors), default=FOREVER))
     neighbours = list(pairwise(range(len(boots))))
     for before, after in neighbours:

@@ -1,5 +1,6 @@
 """What the log holds."""
 
+import hashlib
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from egolog.schema.events import KINDS, Coverage, Event, Kind
 RecordKind = Kind | Literal["coverage"]
 
 RECORD_KINDS: tuple[RecordKind, ...] = (*KINDS, "coverage")
+Reason = Literal["replaced", "erased"]  # why a record is gone
+
 UNKNOWN_CLOCK = "unknown"
 FOREVER = 1e11  # seconds: beyond any time, and still a number in JSON and SQL
 
@@ -67,6 +70,10 @@ class Record(Struct, frozen=True, kw_only=True):
         """With wall times, given the Unix time of the timeline's second 0."""
         start, end = (round(round(origin, 3) + seconds, 3) for seconds in self.span)
         return replace(self, clock=clock, unix_start=start, unix_end=end, utc_offset=utc_offset)
+
+
+def device_id(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()[:16]
 
 
 def found_record(

@@ -45,6 +45,29 @@ class UseModel(_Request, frozen=True):
     path: str  # a copy in the home folder, which becomes the installed model
 
 
+class Confirm(_Request, frozen=True):
+    """The hub has stored the rows with these marks."""
+
+    receipt: int
+    time: float
+    marks: tuple[int, ...]
+
+
+class Unconfirm(_Request, frozen=True):
+    """The hub lacks every batch after this one."""
+
+    number: int
+
+
+class Prune(_Request, frozen=True):
+    before: float  # by the hub's clock
+
+
+class Wipe(_Request, frozen=True):
+    order: str
+    only_if_sent: bool
+
+
 class AskStatus(_Request, frozen=True):
     pass
 
@@ -60,7 +83,9 @@ class AskTake(_Request, frozen=True):
 
 
 Erase = EraseLast | EraseRange | EraseRecordings | EraseAll
-KeeperRequest = Pause | Resume | Erase | DateBoot | UseModel  # these need no daemon
+Bookkeeping = Confirm | Unconfirm | Prune
+# These need no daemon.
+KeeperRequest = Pause | Resume | Erase | Wipe | DateBoot | UseModel | Bookkeeping
 Request = KeeperRequest | AskStatus | StartTake | AskTake
 
 
@@ -97,4 +122,5 @@ class Status(Struct, frozen=True, kw_only=True):
     video_gb: float
     temperature_c: float | None
     undervoltage: bool | None
+    hub: str | None = None  # how the last sync went, if the device is paired
     problems: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ SETTINGS_NAME = "settings.toml"
 MODEL_NAME = "model.safetensors"
 
 RecordMode = Literal["none", "events", "all"]
+VideoFolder = Literal["video", "recordings", "taught"]
 Pin = Annotated[int, Meta(ge=0, le=27)]
 
 _HOURS = re.compile(r"\s*(\d\d?)[:.](\d\d)\s*(?:-|–|to)\s*(\d\d?)[:.](\d\d)\s*")
@@ -31,6 +32,8 @@ class DeviceSettings(Settings, frozen=True):
     button_pin: Pin | None = None
     led_pin: Pin | None = None
     warm_c: Annotated[float, Meta(ge=20, le=110)] = 60.0
+    keep_days: Annotated[float, Meta(ge=0, le=1e5)] = 30.0
+    upload: tuple[VideoFolder, ...] = ()
 
     def __post_init__(self) -> None:
         self.quiet_minutes()

@@ -14,5 +14,5 @@ def boot_time() -> float:
 
 def boot_id() -> str:
     if sys.platform != "linux":
-        raise EgologError("live cameras need Linux; here, record a file and `egolog run` it")
+        raise EgologError("cameras and the wearable's commands need Linux; here, `run` a file")
     return Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()

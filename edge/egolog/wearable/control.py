@@ -12,7 +12,7 @@ import msgspec
 
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder
-from egolog.schema.requests import Request
+from egolog.schema.requests import Request, Resume, StartTake
 
 _NAME = "control.sock"
 _LONGEST_REQUEST = 4_000_000
@@ -79,19 +79,21 @@ class Listener:
             connection.settimeout(1)
             with connection.makefile("rb") as stream:
                 line = stream.readline(_LONGEST_REQUEST)
-            # Whoever gave up waiting was told so, and must not find the camera resumed later.
-            if not select.select([connection], [], [], 0)[0]:
-                connection.sendall(msgspec.json.encode(_reply(line, handle)) + b"\n")
+            abandoned = bool(select.select([connection], [], [], 0)[0])
+            connection.sendall(msgspec.json.encode(_reply(line, handle, abandoned)) + b"\n")
 
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
         self._socket.close()
 
 
-def _reply(line: bytes, handle: Callable[[Request], object]) -> _Reply:
+def _reply(line: bytes, handle: Callable[[Request], object], abandoned: bool) -> _Reply:
     error, answer = None, None
     try:
-        answer = handle(msgspec.json.decode(line, type=Request))
+        request = msgspec.json.decode(line, type=Request)
+        # Whoever gave up waiting must not find the camera started later. Stopping it is safe.
+        if not (abandoned and isinstance(request, Resume | StartTake)):
+            answer = handle(request)
     except msgspec.DecodeError:
         error = "the daemon is of another version; restart it"
     except (EgologError, OSError) as failure:

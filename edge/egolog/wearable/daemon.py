@@ -55,6 +55,7 @@ class Daemon:
         self._settings, self._keeper, self._clock = settings, keeper, keeper.clock
         self._eye, self._listener, self._panel = eye, listener, panel
         self._diary = Diary(keeper.live, self._clock.now())
+        keeper.write_memory = self._close_records
         self._recorder = Recorder(settings, keeper.live)
         self._watch = Watch(self._diary, self._recorder)
         self._writes, self._chores = Ticker(_WRITE_S), Ticker(_CHORES_S)
@@ -70,9 +71,10 @@ class Daemon:
         """Until `stop` is set, or a file that stands in for the camera ends."""
         health.notify_systemd("READY=1")
         try:
-            with suppress(FootageEnded):
-                while not stop.is_set():
-                    self.turn()
+            while not stop.is_set():
+                self.turn()
+        except FootageEnded:
+            self._stop_camera(None)
         finally:
             self.finish()
 
@@ -133,8 +135,11 @@ class Daemon:
             self._watch.see(frame)
             self._recorder.see(self._eye.camera, frame, self._watch.is_awake)
 
-    def _stop_camera(self, reason: str, *, discard: bool = False) -> None:
+    def _stop_camera(self, reason: str | None, *, discard: bool = False) -> None:
+        camera = self._eye.camera
         self._eye.close()
+        if camera and not discard:
+            self._recorder.store(camera.packets(), None, self._watch.is_awake)
         self._watch.stop()
         self._recorder.close(reason, discard=discard)
 
@@ -158,18 +163,15 @@ class Daemon:
                 self._stop_camera("the camera is off (paused)")
             case requests.UseModel(path):
                 self.use_model(Path(path))
-            case _ if isinstance(request, requests.Erase):
-                return self._erase(request)
+            case _ if isinstance(request, requests.Erase | requests.Wipe):
+                recent = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
+                self._stop_camera("an erasure ended the take", discard=recent)
         return self._keeper.handle(request)
 
-    def _erase(self, request: requests.Erase) -> str:
-        """What is in memory is written first, so that the erasure meets all of it."""
-        self._stop_camera("an erasure ended the take", discard=True)
-        self._keeper.release_reserve()
+    def _close_records(self) -> None:
         self._diary.write()
         self._diary.begin_at(self._clock.now())
         self._diary.rest("paused" if self._rest_reason() else "off", 0.0)
-        return self._keeper.handle(request)
 
     def _rest_reason(self) -> requests.State | None:
         return self._keeper.rest.reason(self._keeper.live.boot, self._clock.now())

@@ -1,5 +1,6 @@
 """Takes, as commands ask for them: from the running daemon, or else from one of their own."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -33,10 +34,12 @@ def camera_service(source: str | None) -> Iterator[None]:
         raise EgologError(f"the daemon is running with {camera}; leave out --source")
 
 
-def film(take: StartTake) -> tuple[TakeReport, bool]:
+def film(take: StartTake, announcement: str = "") -> tuple[TakeReport, bool]:
     """Wait for a take to end. Ctrl-C ends it early, and the flag then says so."""
-    ask(take, type(None))
     with suppress(KeyboardInterrupt):
+        ask(take, type(None))
+        if announcement:
+            print(announcement, file=sys.stderr)
         while (report := ask(AskTake(), TakeReport)).running:
             time.sleep(_POLL_S)
         return report, False

@@ -1,6 +1,7 @@
 """Carrying out the wearer's requests, in the daemon or, if there is none, in the command itself."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -12,8 +13,10 @@ from egolog.log import erasure
 from egolog.log.clock import Clock
 from egolog.log.ledger import Ledger
 from egolog.log.live import LiveLog, store_boot
+from egolog.log.outbox import has_unsent_events, keep_books
+from egolog.log.salvage import logs_set_aside
 from egolog.log.store import EventLog
-from egolog.log.videos import ROOM_FOR_THE_LOG, erase_videos
+from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_video
 from egolog.schema import requests
 from egolog.schema.boots import Anchor, Boot, possible_origins, short
 from egolog.schema.errors import EgologError
@@ -24,7 +27,7 @@ from egolog.schema.wording import counted, spoken_duration
 from egolog.wearable.control import NoDaemonError, ask
 from egolog.wearable.rest import Rest
 
-_RESERVE_NAME, _RESERVE_BYTES = "reserve", 8_000_000
+_FOR_THE_SERVICE = (requests.Pause, requests.Resume, requests.EraseLast, requests.EraseRange)
 
 
 def perform(request: requests.KeeperRequest) -> str:
@@ -32,12 +35,17 @@ def perform(request: requests.KeeperRequest) -> str:
     with suppress(NoDaemonError):
         return ask(request, str)
     controls_camera = isinstance(request, requests.Pause | requests.Resume)
-    if controls_camera and SERVICE_HOME.is_dir() and home_folder() != SERVICE_HOME:
+    if (
+        isinstance(request, _FOR_THE_SERVICE)
+        and SERVICE_HOME.is_dir()
+        and home_folder() != SERVICE_HOME
+    ):
         raise EgologError(
             f"no daemon is running on {home_folder()}, and nothing was done; "
             f"unset EGOLOG_HOME to reach the service on {SERVICE_HOME}"
         )
-    with EventLog.open_for_writing() as log:
+    erases = isinstance(request, requests.Erase | requests.Wipe)
+    with EventLog.open_for_writing(check=erases) as log:
         done = Keeper(log.ledger).handle(request)
     note = f" No daemon is running on {home_folder()}; this holds for its next start."
     return done + note if controls_camera else done
@@ -49,6 +57,8 @@ class Keeper:
     ) -> None:
         self._ledger, self.clock, self.rest = ledger, clock or Clock(), Rest(quiet)
         self._traces_left = False
+        # A daemon holds records in memory, which an erasure must meet too.
+        self.write_memory: Callable[[], None] = lambda: None
 
     @cached_property
     def live(self) -> LiveLog:
@@ -71,44 +81,59 @@ class Keeper:
             case requests.UseModel(path):
                 Path(path).replace(home_folder() / MODEL_NAME)
                 return "The model is installed."
+            case requests.Confirm() | requests.Unconfirm() | requests.Prune():
+                return keep_books(self._ledger, request)
+            case requests.Wipe():
+                return self._wipe(request)
             case _:
                 return self._erase(request)
 
     def tidy(self) -> None:
         """Call every few seconds."""
         self.live.anchor(self.clock.reading())
-        reserve = home_folder() / _RESERVE_NAME
         with suppress(OSError, EgologError):  # the log's own writes report a failing disk
             self.rest.forget_if_over(self.live.boot, self.clock.now())
             self._traces_left = self._traces_left and not self._ledger.scrub(rebuild=False)
-            # An erasure must be able to write, even when the disk has filled.
-            if not reserve.exists() and shutil.disk_usage(reserve.parent).free > ROOM_FOR_THE_LOG:
-                reserve.touch(0o600)
-                reserve.write_bytes(bytes(_RESERVE_BYTES))
-
-    def release_reserve(self) -> None:
-        (home_folder() / _RESERVE_NAME).unlink(missing_ok=True)
+            self._ledger.keep_reserve()
 
     def _erase(self, request: requests.Erase) -> str:
-        self.release_reserve()
+        """Video goes first, which leaves room to write even on a full disk."""
+        self._ledger.release_reserve()
         if isinstance(request, requests.EraseRecordings):
-            reach, videos = None, 0
+            reach, videos = None, []
             with self._ledger.transaction():
                 events = sum(self._ledger.erase(c, (0.0, FOREVER)) for c in request.contents)
         else:
             reach = erasure.reach_of(request, self.live.boots(self.clock.now()))
             videos = erase_videos(reach, _duration)
-            events = erasure.erase_records(self._ledger, reach)
-        damaged = erasure.erase_logs_set_aside(reach)
-        done = f"Erased {counted(events, 'event')} and {counted(videos, 'video file')}"
-        done += f", and {counted(damaged, 'damaged log')}" if damaged else ""
-        self._traces_left = not self._ledger.scrub()
-        if self._traces_left:
-            raise EgologError(
-                f"{done}, but a program that is reading the log keeps traces of them on the disk; "
-                "close it, and erase again"
-            )
-        return f"{done}."
+            self.write_memory()
+            events = erasure.erase_records(self._ledger, reach, videos)
+        damaged = self._remove_traces(reach)
+        takes = sum(video.parent.name != RUN_FOLDER for video in videos)
+        done = f"Erased {counted(events, 'event')} and {counted(len(videos), 'video file')}"
+        done += f" ({takes} made for training)" if takes else ""
+        return f"{done}, and {counted(damaged, 'damaged log')}." if damaged else f"{done}."
+
+    def _wipe(self, request: requests.Wipe) -> str:
+        """Video goes first, so a log that says it was wiped is right even after a crash."""
+        self.write_memory()
+        with self._ledger.transaction():
+            if request.only_if_sent and has_unsent_events(self._ledger.database):
+                raise EgologError("the handover waits for events that the hub does not have yet")
+            for video in list_videos():
+                remove_video(video.path)
+            for log in logs_set_aside():
+                shutil.rmtree(log.folder)
+            self._ledger.wipe(request.order)
+        with suppress(erasure.TracesLeftError):
+            self._remove_traces(None)
+        return "The device is wiped, and paused until its next wearer resumes it."
+
+    def _remove_traces(self, reach: erasure.Reach | None) -> int:
+        self._traces_left = True
+        damaged = erasure.remove_traces(self._ledger, reach)
+        self._traces_left = False
+        return damaged
 
     def _date(self, request: requests.DateBoot) -> str:
         boots, anchor = self.live.boots(self.clock.now()), request.anchor

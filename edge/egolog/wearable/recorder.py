@@ -43,22 +43,25 @@ class Recorder:
 
     def start_take(self, request: StartTake) -> None:
         if self.is_taking:
-            raise EgologError("the camera is busy with another take; try again when it has ended")
+            raise EgologError(
+                "the camera is busy with another take; wait, or end it with `egolog pause`"
+            )
         self.check_room()
         if self.problem and request.folder:
             raise EgologError(self.problem)
         self.take = Take(request, self._live)
 
     def see(self, camera: Camera, frame: Frame, watching: bool) -> None:
-        take = self.take if self.is_taking else None
-        keeps = watching and self._mode != "none" and not self.problem
-        camera.film(keeps or bool(take and take.track))
-        packets = camera.packets()
+        camera.film(self._keeps(watching) or bool(self.take and self.is_taking and self.take.track))
+        self.store(camera.packets(), frame, watching)
+
+    def store(self, packets: Sequence[Packet], frame: Frame | None, watching: bool) -> None:
+        """A camera that has closed gives its last packets without a frame."""
         try:
-            if take:
-                take.see(frame, packets)
-            if keeps:
-                self._keep(packets, frame.time - _MEMORY_S)
+            if self.take and self.is_taking:
+                self.take.see(frame, packets)
+            if self._keeps(watching):
+                self._keep(packets, frame.time - _MEMORY_S if frame else -math.inf)
         except OSError as error:
             self._fail(f"{error.filename}: {error.strerror}; video is not being recorded")
 
@@ -66,7 +69,7 @@ class Recorder:
         if self._mode == "events":
             self._wanted |= {(event.label, event.start): event.end for event in events}
 
-    def close(self, reason: str, *, discard: bool = False) -> None:
+    def close(self, reason: str | None, *, discard: bool = False) -> None:
         """The camera is stopping, for a `reason` that cuts a take short."""
         if self.take:
             self.take.end(reason)
@@ -88,6 +91,9 @@ class Recorder:
         else:
             if not roomy:
                 self._fail(_NO_ROOM)
+
+    def _keeps(self, watching: bool) -> bool:
+        return watching and self._mode != "none" and not self.problem
 
     def _tracks(self) -> list[Track]:
         return [self._track, *([self.take.track] if self.take and self.take.track else [])]

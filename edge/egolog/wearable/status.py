@@ -10,12 +10,17 @@ from egolog.log.live import PresentBoot, read_boots
 from egolog.schema.boots import Boot
 from egolog.schema.requests import AskStatus, Status
 from egolog.schema.settings import load_settings
+from egolog.sync.pairing import last_outcome
 from egolog.wearable.control import NoDaemonError, ask
 from egolog.wearable.health import board_status
 from egolog.wearable.rest import Rest
 
 
 def read_status() -> Status:
+    return replace(_own_status(), hub=last_outcome())
+
+
+def _own_status() -> Status:
     with suppress(NoDaemonError):
         return ask(AskStatus(), Status)
     boot = boots_now()[-1]

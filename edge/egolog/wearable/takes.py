@@ -33,12 +33,12 @@ class Take:
         self._frames, self._verdicts = 0, np.zeros(3)  # judged, bright, sharp
         self._last: Frame | None = None
 
-    def see(self, frame: Frame, packets: Sequence[Packet]) -> None:
+    def see(self, frame: Frame | None, packets: Sequence[Packet]) -> None:
         """Its time runs from the first keyframe. Raises OSError if that cannot be stored."""
         if self.track:
             self._files += self.track.write(packets)
-            if not self._files:
-                return
+        if frame is None or (self.track and not self._files):
+            return
         if not self._frames:
             self._start = frame.time
         self._frames, self._seconds = self._frames + 1, frame.time - self._start

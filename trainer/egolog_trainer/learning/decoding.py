@@ -85,8 +85,8 @@ def _threshold_for_clips(held: HeldOut) -> float | None:
     present, absent = held.scores[fair & held.wanted], held.scores[fair & ~held.wanted]
     if not (present.size and absent.size):
         return None
-    generous = min(np.percentile(present, 25) - _CLIP_MARGIN, -_LABEL_OFFSET)
-    return float(max(generous, np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
+    generous = min(float(np.percentile(present, 25)) - _CLIP_MARGIN, -_LABEL_OFFSET)
+    return max(generous, float(np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
 
 
 def _decode(

@@ -1,0 +1,214 @@
+"""One sync, from greeting to report. It can be cut anywhere, and repeated."""
+
+import secrets
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from egolog.log.database import connect_reader, read_secret
+from egolog.log.erasure import reach_of
+from egolog.log.outbox import count_unsent_events, unsent
+from egolog.log.videos import LONGEST_SEGMENT_S, RECORD_FOLDER, TEACH_FOLDER, Video, list_videos
+from egolog.schema import requests
+from egolog.schema.boots import Anchor, Boot, short
+from egolog.schema.content import content_digest
+from egolog.schema.errors import EgologError
+from egolog.schema.home import home_folder, make_home_folder
+from egolog.schema.settings import MODEL_NAME
+from egolog.schema.sync import (
+    MOST_RECEIPTS,
+    MOST_ROWS,
+    Batch,
+    Caller,
+    Fetch,
+    Handover,
+    Hello,
+    Invitation,
+    Join,
+    ModelOffer,
+    Report,
+    Welcome,
+)
+from egolog.schema.uptime import boot_id, boot_time
+from egolog.schema.wording import counted
+from egolog.sync import uploads
+from egolog.sync.link import Link, UnreachableError
+from egolog.sync.pairing import JOINING, PAIRED, Pairing, board_digest, load_pairing, save_pairing
+
+_SLOWEST_ANSWER_S = 4.0  # the hub's time is then known to within 2 s
+
+
+@dataclass(frozen=True)
+class Device:
+    """The rest of the wearable. Sync only reads the log, and has its writer do the writing."""
+
+    perform: Callable[[requests.KeeperRequest], str]
+    status: Callable[[], requests.Status]
+    boots: Callable[[], list[Boot]]
+    install: Callable[[Path], str]
+
+
+@dataclass
+class Outcome:
+    name: str = ""
+    records: int = 0
+    files: int = 0
+    held: int = 0
+    lost: int = 0
+    notes: list[str] = field(default_factory=list)
+    failed: bool = False
+
+
+def join(invitation: Invitation, device: Device) -> str:
+    """Gives the device's name on the hub. An earlier pairing lasts until this one is made."""
+    pairing = load_pairing(JOINING)
+    if pairing is None or pairing.invitation != invitation:
+        pairing = Pairing(invitation, secrets.token_hex(32))
+        save_pairing(pairing, JOINING)
+    with closing(Link(pairing)) as link, _reading(device) as database:
+        name = link.call("join", Join(invitation.secret, pairing.token, _caller(database)), str)
+    (home_folder() / JOINING).replace(home_folder() / PAIRED)
+    return name
+
+
+class Session:
+    def __init__(self, link: Link, device: Device, outcome: Outcome) -> None:
+        """`outcome` is added to as the work is done, so it also tells of a sync that was cut."""
+        self._link, self._device, self._outcome = link, device, outcome
+
+    def run(self, keep_days: float, folders: Sequence[str]) -> None:
+        """`folders` are those whose video is to be uploaded."""
+        welcome, outcome = self._greet(), self._outcome
+        hub_time, waiting = self._set_clock(), None
+        if welcome.handover:
+            self._device.perform(requests.Pause())
+        if not welcome.handover or welcome.handover.sync_first:
+            self._send_log(welcome.hold_s, hub_time)
+            self._send_video(welcome.hold_s, folders)
+            self._device.perform(requests.Prune(hub_time - keep_days * 86400))
+        if welcome.handover:
+            waiting = self._hand_over(welcome.handover)
+        model = self._take_model(welcome.model) if welcome.model else None
+        with _reading(self._device) as database:
+            outcome.held = count_unsent_events(database) if welcome.hold_s else 0
+        report = Report(self._caller, self._device.status(), outcome.held, 0, model, waiting)
+        self._link.call("report", report, type(None))
+
+    def _greet(self) -> Welcome:
+        """Find the last batch that the hub holds. It lacks later ones if it was restored."""
+        with _reading(self._device) as database:
+            self._caller, known, size = _caller(database), 0, 1
+            wiped = database.execute("SELECT wiped FROM log").fetchone()[0]
+            rows = database.execute("SELECT id, number FROM receipts ORDER BY number DESC")
+            while True:
+                numbers = dict(map(tuple, rows.fetchmany(size)))
+                welcome = self._link.call("hello", Hello(self._caller, (*numbers,), wiped), Welcome)
+                if (known := numbers.get(welcome.known_receipt, 0)) or len(numbers) < size:
+                    break
+                size = MOST_RECEIPTS
+            missing, lost = database.execute(
+                "SELECT count(*), total(pruned) FROM receipts WHERE number > ?", [known]
+            ).fetchone()
+        self._outcome.name = welcome.name
+        if lost:  # told before the receipts that prove it are dropped
+            self._outcome.lost = round(lost)
+            report = Report(self._caller, self._device.status(), 0, round(lost), None, None)
+            self._link.call("report", report, type(None))
+        if missing:
+            self._device.perform(requests.Unconfirm(known))
+        return welcome
+
+    def _set_clock(self) -> float:
+        asked = boot_time()
+        hub_time = self._link.call("time", None, float)
+        answered = boot_time()
+        if answered - asked <= _SLOWEST_ANSWER_S:
+            middle = (asked + answered) / 2
+            anchor = Anchor(middle, hub_time - middle, "hub")
+            self._device.perform(requests.DateBoot(boot_id(), anchor))
+        return hub_time
+
+    def _held(self, hold_s: float) -> dict[str, float]:
+        """By boot, the second from which it may be younger than the hold."""
+        reach = reach_of(requests.EraseLast(hold_s), self._device.boots())
+        return {boot: start for boot, (start, _) in reach.covered().items() if hold_s}
+
+    def _send_log(self, hold_s: float, hub_time: float) -> None:
+        more = True
+        while more:
+            held = self._held(hold_s)
+            with _reading(self._device) as database:
+                caller, (changes, marks) = _caller(database), unsent(database, held)
+            if marks:
+                receipt = secrets.randbits(63)
+                self._link.call("batch", Batch(caller, receipt, changes), type(None))
+                self._device.perform(requests.Confirm(receipt, hub_time, marks))
+            self._outcome.records += len(changes.records)
+            more = MOST_ROWS in (len(changes.records), len(changes.tombstones))
+
+    def _send_video(self, hold_s: float, folders: Sequence[str]) -> None:
+        held = {short(boot): start for boot, start in self._held(hold_s).items()}
+        growing = (
+            [list_videos([f])[-1:] for f in folders] if self._device.status().recording else []
+        )
+
+        def is_free(video: Video) -> bool:
+            latest_end = video.start + LONGEST_SEGMENT_S + _SLOWEST_ANSWER_S
+            return [video] not in growing and latest_end < held.get(video.boot, float("inf"))
+
+        videos = list(filter(is_free, list_videos(folders)))
+        for video in uploads.lacking(self._link, self._caller, videos):
+            self._outcome.files += uploads.upload(self._link, self._caller, video.path)
+
+    def _hand_over(self, order: Handover) -> str | None:
+        """Why it must wait, if it must."""
+        try:
+            takes = list_videos([RECORD_FOLDER, TEACH_FOLDER]) if order.sync_first else []
+            if left := uploads.lacking(self._link, self._caller, takes):
+                raise EgologError(
+                    f"the handover waits for {counted(len(left), 'take')}; "
+                    "send them with `egolog sync --upload`, or erase them"
+                )
+            done = self._device.perform(requests.Wipe(order.id, order.sync_first))
+        except UnreachableError:
+            raise
+        except EgologError as error:
+            self._outcome.notes.append(f"Paused; {error}.")
+            return str(error)
+        self._outcome.notes.append(done)
+        self._greet()
+        return None
+
+    def _take_model(self, offer: ModelOffer) -> tuple[str, str]:
+        with tempfile.TemporaryDirectory(dir=make_home_folder(), prefix=".egolog-") as folder:
+            path = Path(folder, MODEL_NAME)
+            self._link.download("model", Fetch(self._caller), path)
+            if content_digest(path) != offer.sha256:
+                raise UnreachableError("the model arrived damaged; a later sync tries again")
+            try:
+                installed, text = True, self._device.install(path)
+            except EgologError as error:
+                cause = str(error).replace(f"{path}: ", "")
+                installed, text = False, f"The new model failed, and the old one stays: {cause}"
+        self._outcome.notes.append(text)
+        self._outcome.failed |= not installed
+        return offer.id, text[:1000]
+
+
+@contextmanager
+def _reading(device: Device) -> Iterator[sqlite3.Connection]:
+    with connect_reader() as database:
+        if database:
+            yield database
+            return
+    device.perform(requests.Prune(0))  # any write creates the log
+    with connect_reader() as database:
+        assert database
+        yield database
+
+
+def _caller(database: sqlite3.Connection) -> Caller:
+    return Caller(read_secret(database), board_digest())

@@ -1,0 +1,1 @@
+"""The hub: it gathers the logs of many wearables, and shows them."""

@@ -1,0 +1,39 @@
+"""`egolog hub`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from egolog.commands.events import Listings
+from egolog.log.reading import Entry, Selection, select
+from egolog_hub.commands import fleet, keeping, serving
+from egolog_hub.database import reading
+
+
+@contextmanager
+def _read(selection: Selection) -> Iterator[Iterator[Entry]]:
+    with reading() as database:
+        yield select(database, selection)
+
+
+_listings = Listings(_read, ("wearer", "device"))
+app = typer.Typer(help="The hub gathers the logs of many wearables.", rich_markup_mode=None)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "serve": serving.serve,
+    "invite": serving.invite,
+    "devices": fleet.devices,
+    "assign": fleet.assign,
+    "handover": fleet.handover,
+    "deploy": fleet.deploy,
+    "revoke": fleet.revoke,
+    "events": _listings.events,
+    "coverage": _listings.coverage,
+    "import": keeping.import_log,
+    "withdraw": keeping.withdraw,
+    "retention": keeping.retention,
+    "backup": keeping.backup,
+    "restore": keeping.restore,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)

@@ -1,0 +1,90 @@
+"""`egolog hub serve` and `invite`."""
+
+import ipaddress
+import socket
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from egolog.commands.printing import printable
+from egolog.commands.times import parse_duration
+from egolog.schema.names import folder_name
+from egolog.schema.sync import Invitation
+from egolog.schema.wording import spoken_duration
+from egolog_hub import devices
+from egolog_hub.database import DEFAULT_PORT, LOOPBACK, writing
+
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines reach it.")] = LOOPBACK,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help=f"By default as last time; at first {DEFAULT_PORT}."),
+    ] = None,
+) -> None:
+    """Take what devices send, until Ctrl-C."""
+    from egolog_hub import server  # slow to import
+
+    def announce(host: str, port: int) -> None:
+        reach = " Only this machine can reach it; see --host." if _is_loopback(host) else ""
+        print(f"The hub listens on https://{host}:{port}.{reach}", flush=True)
+
+    server.serve(host, port, announce)
+
+
+def invite(
+    name: Annotated[str, typer.Argument(help="What to call the device.")],
+    wearer: Annotated[str | None, typer.Option(help="A pseudonym for who wears it.")] = None,
+    hold: Annotated[
+        float | None,
+        typer.Option(
+            parser=parse_duration,
+            metavar="TIME",
+            help="Keep events on the device this long, so that the wearer can erase first.",
+        ),
+    ] = None,
+    expires: Annotated[
+        float, typer.Option(parser=parse_duration, metavar="TIME", help="How long the code lasts.")
+    ] = "1d",  # type: ignore[assignment]
+    address: Annotated[
+        str | None, typer.Option(help="The name or IP address at which the device finds the hub.")
+    ] = None,
+) -> None:
+    """Print the line that pairs one device."""
+    from egolog_hub.certificate import fingerprint  # slow to import
+
+    name, wearer = folder_name(name), None if wearer is None else folder_name(wearer)
+    with writing() as database:
+        hub = database.execute("SELECT * FROM hub").fetchone()
+        secret = devices.invite(database, name, wearer, hold or 0.0, expires)
+    hosts = (address,) if address else _addresses(hub["host"])
+    code = Invitation(hosts, hub["port"], fingerprint(hub["certificate"]), secret).as_code()
+    print(f"egolog pair {code}")
+    notes = [f"Paste that on the device. It works once, within {spoken_duration(expires)}."]
+    if _is_loopback(hub["host"]):
+        notes.append(
+            "The hub listens on this machine only, so no other device can reach it: "
+            "run `egolog hub serve --host 0.0.0.0`, and invite again."
+        )
+    print(printable(" ".join(notes)), file=sys.stderr)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _addresses(host: str) -> tuple[str, ...]:
+    """The machine's names come after its address, in case that changes."""
+    if host not in _EVERYWHERE:
+        return (host,)
+    name, own = socket.gethostname().partition(".")[0], []
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect(("192.0.2.1", 9))  # sends nothing, but picks the interface that leads out
+        own.append(probe.getsockname()[0])
+    return (*own, f"{name}.local", name)
