@@ -18,12 +18,13 @@ import numpy as np
 
 from common import figures, held_out_groups
 from egolog.commands.progress import show_progress
+from egolog.schema.intervals import merged
 from egolog.sources.files import duration, media_files, read_frames
 from egolog.sources.writer import VideoWriter
 from egolog_trainer.evaluation.outcomes import Outcome, apply_model
 from egolog_trainer.labels import read_labels
-from egolog_trainer.labels.intervals import covered, merged
 from egolog_trainer.labels.recording import Recording
+from egolog_trainer.labels.targets import covered
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.training import train_model
 from egolog_trainer.workers import in_parallel, no_progress

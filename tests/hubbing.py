@@ -6,8 +6,10 @@ import sqlite3
 import subprocess
 import uuid
 from contextlib import closing, contextmanager
+from datetime import datetime
 from unittest.mock import patch
 
+import httpx
 from msgspec.structs import replace
 
 import toys
@@ -16,6 +18,7 @@ from egolog.log.store import EventLog
 from egolog.schema.boots import Anchor
 from egolog.schema.events import Coverage, Event
 from egolog.schema.records import found_record
+from egolog_hub.pages.access import form_token
 from logbook import EGOLOG
 
 COMPARED = ("id", "revision", "kind", "label", "state", "start", "end", "clock", "objects")
@@ -64,11 +67,17 @@ class Hub(Machine):
         words = [*EGOLOG, "hub", "serve", *([] if self.process else ["--port", "0"])]
         self.process = subprocess.Popen(words, env=self.env, stdout=subprocess.PIPE, text=True)
         self.port = int(re.search(r"https://\S+:(\d+)", self.process.stdout.readline())[1])
+        self.address = self.process.stdout.readline().split()[-1]
 
     def kill(self):
         self.process.kill()
         self.process.wait()
         self.process.stdout.close()
+
+    @contextmanager
+    def client(self):
+        with signed_in(self.address) as client:
+            yield client
 
     def code(self, name, *options):
         return self("hub", "invite", name, *options).split()[-1]
@@ -114,4 +123,47 @@ def live(device, labels, origin=None, boot=None, start=0):
         items = [*found, Coverage("watching", start, times.stop)]
         records = [replace(found_record(x, "m1", boot_id=boot), id=uuid.uuid4().hex) for x in items]
         present.write(records, times.stop)
+    return boot
+
+
+@contextmanager
+def signed_in(address):
+    """A client with the printed address's cookie, which posts forms as the pages would."""
+    with httpx.Client(
+        base_url=address.partition("/?")[0], follow_redirects=True, trust_env=False
+    ) as c:
+        c.get(address).raise_for_status()
+        token = form_token(address.partition("=")[2])
+        c.submit = lambda path, **fields: c.post(path, data={"token": token, **fields})
+        yield c
+
+
+@contextmanager
+def viewed(machine):
+    """The address that a real `egolog view` prints."""
+    words = [*EGOLOG, "view", "--port", "0"]
+    with subprocess.Popen(words, env=machine.env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
+
+
+def worn_at(device, *spans):
+    """Log (kind, label, ISO start with its offset, seconds) spans as one boot. Gives its id."""
+    boot, times = str(uuid.uuid4()), [datetime.fromisoformat(span[2]) for span in spans]
+    origin, records = min(times).timestamp(), []
+    for (kind, label, _, seconds, *objects), time in zip(spans, times, strict=True):
+        start = time.timestamp() - origin
+        item = (
+            Coverage(label, start, start + seconds)
+            if kind == "coverage"
+            else Event(kind, label, start, start + seconds, 0.9, tuple(objects))
+        )
+        record = replace(found_record(item, "m1", boot_id=boot), id=uuid.uuid4().hex)
+        records.append(record.dated("ntp", origin, int(time.utcoffset().total_seconds())))
+    with device.here(), EventLog.open_for_writing(30) as log:
+        present = LiveLog(log.ledger, boot)
+        present.anchor(Anchor(0, origin, "ntp"))
+        present.write(records, max(record.boot_end for record in records))
     return boot

@@ -1,6 +1,8 @@
 """Array types, and the one way in which kernels are compiled."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,6 +18,22 @@ Flags = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _KERNELS: list[Any] = []
+
+
+def _load_numba_without_scipy() -> None:
+    """Where SciPy is installed, numba loads its BLAS to look at it. No kernel has any use for that.
+
+    It would cost half a second and 20 MB.
+    """
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
+
+
+_load_numba_without_scipy()
 
 
 def kernel(function: _Function) -> _Function:

@@ -1,6 +1,5 @@
 """Invitations, and the devices that have joined."""
 
-import hashlib
 import itertools
 import secrets
 import sqlite3
@@ -11,6 +10,7 @@ import msgspec
 from egolog.schema.errors import EgologError
 from egolog.schema.records import device_id
 from egolog.schema.sync import Caller, Join, Report
+from egolog_hub.keys import digest
 from egolog_hub.wearers import assign_from_now, note_wiped, require_not_withdrawn
 
 _MOST_CLONES = 250
@@ -21,22 +21,26 @@ class UnknownCallerError(EgologError):
 
 
 def invite(
-    database: sqlite3.Connection, name: str, wearer: str | None, hold_s: float, lasts_s: float
+    database: sqlite3.Connection,
+    name: str,
+    wearer: str | None,
+    hold_s: float | None,
+    lasts_s: float,
 ) -> bytes:
     """Gives its secret, of which the hub keeps only a digest."""
     require_not_withdrawn(database, wearer)
     secret = secrets.token_bytes(16)
     database.execute(
         "INSERT INTO invitations VALUES (?, ?, ?, ?, ?, NULL)",
-        [_digest(secret), name, wearer, hold_s, time.time() + lasts_s],
+        [digest(secret), name, wearer, hold_s, time.time() + lasts_s],
     )
     return secret
 
 
 def require_invitation(database: sqlite3.Connection, join: Join) -> sqlite3.Row:
     query = "SELECT * FROM invitations WHERE digest = ?"
-    row: sqlite3.Row | None = database.execute(query, [_digest(join.invitation)]).fetchone()
-    if row is None or row["used_by"] not in (None, _digest(join.token.encode())):
+    row: sqlite3.Row | None = database.execute(query, [digest(join.invitation)]).fetchone()
+    if row is None or row["used_by"] not in (None, digest(join.token.encode())):
         raise UnknownCallerError("that code is unknown, or was used; ask for a new invitation")
     if row["used_by"] is None and row["expires"] < time.time():
         raise UnknownCallerError("that code has expired; ask for a new invitation")
@@ -48,21 +52,23 @@ def admit(database: sqlite3.Connection, join: Join) -> str:
     invitation, caller = require_invitation(database, join), join.caller
     if invitation["used_by"]:
         return identify(database, join.token, caller)[1]
-    token, log = _digest(join.token.encode()), device_id(caller.secret)
+    token, log = digest(join.token.encode()), device_id(caller.secret)
     database.execute("UPDATE invitations SET used_by = ? WHERE digest = ?", [token, invitation[0]])
     returning = database.execute(
         """SELECT name, name IN (SELECT device FROM logs WHERE id = :log) AS same_log FROM devices
-        WHERE name = :name
-        AND (board = :board AND board != '' OR same_log AND board IN (:board, ''))""",
+        WHERE board = :board AND board != '' AND (name = :name OR same_log)
+        OR same_log AND board IN (:board, '') AND (name = :name OR token ISNULL)
+        ORDER BY name = :name DESC""",
         {"name": invitation["name"], "board": caller.board, "log": log},
     ).fetchone()
     name = returning["name"] if returning else add_device(database, invitation["name"])
     database.execute(
-        "UPDATE devices SET token = ?, board = ?, hold_s = ? WHERE name = ?",
+        "UPDATE devices SET token = ?, board = ?, hold_s = coalesce(?, hold_s) WHERE name = ?",
         [token, caller.board, invitation["hold_s"], name],
     )
-    if returning and not returning["same_log"] and invitation["wearer"]:  # reset, and passed on
-        note_wiped(database, name, invitation["wearer"])
+    order = database.execute("SELECT wearer FROM handovers WHERE device = ?", [name]).fetchone()
+    if returning and not returning["same_log"] and (invitation["wearer"] or order):
+        note_wiped(database, name, invitation["wearer"] or order[0])  # reset, and passed on
     elif invitation["wearer"]:
         assign_from_now(database, name, invitation["wearer"])
     register_log(database, log, name)
@@ -78,7 +84,7 @@ def add_device(database: sqlite3.Connection, name: str) -> str:
 
 def require_token(database: sqlite3.Connection, token: str) -> list[sqlite3.Row]:
     query = "SELECT * FROM devices WHERE token = ? ORDER BY rowid"
-    if rows := database.execute(query, [_digest(token.encode())]).fetchall():
+    if rows := database.execute(query, [digest(token.encode())]).fetchall():
         return rows
     raise UnknownCallerError(
         "this device is unknown or revoked; pair it again, with a new invitation"
@@ -133,8 +139,3 @@ def known_device(database: sqlite3.Connection, name: str) -> str:
     if row := database.execute("SELECT name FROM devices WHERE name = ?", [name]).fetchone():
         return str(row[0])
     raise EgologError(f"no device is called {name!r}; see `egolog hub devices`")
-
-
-def _digest(secret: bytes) -> bytes:
-    """Secrets are long and random, so they need no salt or stretching."""
-    return hashlib.sha256(secret).digest()

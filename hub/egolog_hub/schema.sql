@@ -8,11 +8,14 @@ CREATE TABLE hub (
     erasures INTEGER NOT NULL DEFAULT 0 -- since the file was last rebuilt
 ) STRICT;
 
+-- For people and programs that read and correct.
+CREATE TABLE keys (name TEXT PRIMARY KEY, digest BLOB NOT NULL UNIQUE) STRICT;
+
 CREATE TABLE invitations (
     digest BLOB PRIMARY KEY,
     name TEXT NOT NULL,
     wearer TEXT,
-    hold_s REAL NOT NULL,
+    hold_s REAL,
     expires REAL NOT NULL,
     used_by BLOB -- a token's digest
 ) STRICT;
@@ -107,10 +110,12 @@ CREATE TABLE records (
     received INTEGER NOT NULL, -- the device's revision
     named INTEGER NOT NULL, -- the device gave the wearer, so no assignment does
     pinned INTEGER NOT NULL, -- corrected here, so the device's revisions do not replace it
+    person TEXT NOT NULL AS (coalesce(wearer, '/' || device)), -- no wearer's name has a slash
     UNIQUE (log, id)
 ) STRICT;
 CREATE INDEX records_by_line ON records (line);
-CREATE INDEX records_by_wearer ON records (wearer, unix_start);
+CREATE INDEX records_by_person ON records (person, unix_start);
+CREATE INDEX long_records ON records (person, unix_end) WHERE unix_end - unix_start > 86400;
 
 CREATE TABLE tombstones (
     log TEXT NOT NULL,
@@ -152,3 +157,5 @@ CREATE TABLE deployments (
 
 CREATE VIEW entries AS
 SELECT records.*, source, line AS boot_number FROM records JOIN timelines ON number = line;
+
+CREATE VIEW corrections AS SELECT line, start, end, kind FROM masks WHERE kind NOTNULL;

@@ -90,7 +90,7 @@ def sync_router(writer: Writer) -> APIRouter:
         with writer.transaction() as database:
             log, device = devices.identify(database, token, message.caller)
             if isinstance(message, sync.Hello):  # before its new log is taken for the old wearer's
-                wearers.complete_handover(database, device, message.wiped)
+                wearers.complete_handover(database, log, device, message.wiped)
             devices.register_log(database, log, device)
             return handle(database, log, device, message)
 

@@ -43,17 +43,21 @@ class Timeline:
                 self._wearers.append(wearer)
         self._withdrawn = {row[0] for row in database.execute("SELECT wearer FROM withdrawn")}
 
-    @cached_property
-    def origins(self) -> Origins:
-        """When it can have begun. A file is taken to be of the time when it arrived."""
-        if self._is_file:
-            return Origins(self.arrived, self.arrived)
+    def boots(self) -> list[Boot]:
+        """All of its log's on its device, in order."""
         rows = self._database.execute(
             """SELECT * FROM timelines WHERE log = ? AND device = ? AND source ISNULL
             ORDER BY number""",
             [self.log, self.device],
         )
-        boots = list(map(as_boot, rows))
+        return list(map(as_boot, rows))
+
+    @cached_property
+    def origins(self) -> Origins:
+        """When it can have begun. A file is taken to be of the time when it arrived."""
+        if self._is_file:
+            return Origins(self.arrived, self.arrived)
+        boots = self.boots()
         earliest, latest = possible_origins(boots)[boots.index(self.boot)]
         return Origins(min(earliest, self.arrived), min(latest, self.arrived))
 
@@ -62,6 +66,9 @@ class Timeline:
         if anchor := self.boot.anchor_at(seconds):
             return {self._wearer_at(anchor.origin + seconds)}
         return self._possible_wearers
+
+    def wearer_of(self, seconds: float) -> str | None:
+        return _only(self.wearers_at(seconds))
 
     def has_withdrawn(self, wearers: Iterable[str | None]) -> bool:
         return not self._withdrawn.isdisjoint(wearers)
@@ -85,9 +92,8 @@ class Timeline:
             else:
                 wearers = {self._wearer_at(piece.unix_start)}
             if self._withdrawn.isdisjoint(wearers):
-                wearer = next(iter(wearers)) if len(wearers) == 1 else None
                 name = piece_id(piece) if kept else piece.id
-                kept.append(replace(piece, id=name, wearer=wearer, device=self.device))
+                kept.append(replace(piece, id=name, wearer=_only(wearers), device=self.device))
         return kept
 
     @cached_property
@@ -117,6 +123,11 @@ class Timeline:
         cuts = (round(time - record.unix_start + start, 3) for time in self._changes)
         edges = [start, *(cut for cut in cuts if start + _ROUNDING_S < cut < end), end]
         return [record.moved(*span) for span in pairwise(edges)] if edges[2:] else [record]
+
+
+def _only(wearers: set[str | None]) -> str | None:
+    """Nobody, unless it is certain."""
+    return next(iter(wearers)) if len(wearers) == 1 else None
 
 
 def root_id(record_id: str) -> str:

@@ -38,7 +38,8 @@ def wanted(database: sqlite3.Connection, log: str, sizes: Mapping[str, int]) -> 
         for name, size, path in rows
         if path is None or (size == sizes.get(name) and (uploads_folder() / path).exists())
     }
-    return [name for name, size in sizes.items() if size and name not in settled]
+    lacking = (name for name, size in sizes.items() if size and name not in settled)
+    return [name for name in lacking if not _is_withdrawn(database, log, name)]
 
 
 def receive(database: sqlite3.Connection, log: str, device: str, chunk: Chunk) -> int:
@@ -76,10 +77,44 @@ def erase_uploads(database: sqlite3.Connection, condition: str, values: Sequence
         database.execute("UPDATE uploads SET path = NULL WHERE rowid = ?", [number])
 
 
+def refile_uploads(database: sqlite3.Connection, line: int) -> None:
+    """After a timeline's wearers have changed."""
+    query = "SELECT rowid, start, path FROM uploads WHERE line = ? AND path NOTNULL"
+    for number, start, path in database.execute(query, [line]).fetchall():
+        timeline = Timeline(database, line)
+        wearer = timeline.wearer_of(start)
+        old, new = uploads_folder() / path, Path(wearer or timeline.device, *Path(path).parts[1:])
+        if old.exists() and new.as_posix() != path:
+            old.replace(make_home_folder(FOLDER, _UPLOADS, *new.parent.parts) / new.name)
+            remove_video(old)
+        query = "UPDATE uploads SET wearer = ?, path = ? WHERE rowid = ?"
+        database.execute(query, [wearer, new.as_posix(), number])
+
+
+def remove_wearers_folder(database: sqlite3.Connection, wearer: str) -> None:
+    """A restored hub may not know all that lies there. What it knows as another's stays."""
+    known = {row[0] for row in database.execute("SELECT path FROM uploads")}
+    for path in list((uploads_folder() / wearer).rglob("*.mkv")):
+        if path.relative_to(uploads_folder()).as_posix() not in known:
+            remove_video(path)
+
+
 def drop_parts(log: str = "*") -> None:
     """Half a file may be of what was just erased, and costs little to send again."""
     for part in (hub_folder() / _PARTS).glob(f"{log}_*"):
         part.unlink(missing_ok=True)
+
+
+def _timeline_of(database: sqlite3.Connection, log: str, video: Video) -> Timeline | None:
+    query = "SELECT number FROM timelines WHERE log = ? AND substr(id, 1, 8) = ? AND source ISNULL"
+    row = database.execute(query, [log, video.boot]).fetchone()
+    return Timeline(database, row[0]) if row else None
+
+
+def _is_withdrawn(database: sqlite3.Connection, log: str, name: str) -> bool:
+    video = as_video(Path(name))
+    timeline = _timeline_of(database, log, video) if video else None
+    return bool(video and timeline and timeline.has_withdrawn(timeline.wearers_at(video.start)))
 
 
 def _checked(upload: Upload) -> Video:
@@ -102,14 +137,11 @@ def _file_away(
     except EgologError:  # cut off by a power cut before its first frame; it would stop a training
         logging.getLogger("egolog").warning(f"{video.path.name} from {device} holds no video")
         span = None
-    query = "SELECT number FROM timelines WHERE log = ? AND substr(id, 1, 8) = ? AND source ISNULL"
     line, wearer, recorded, keep = None, None, time.time(), span is not None
-    if span and (row := database.execute(query, [log, video.boot]).fetchone()):
-        timeline = Timeline(database, line := row[0])
-        wearers = timeline.wearers_at(span[0])
-        wearer = next(iter(wearers)) if len(wearers) == 1 else None
+    if span and (timeline := _timeline_of(database, log, video)):
+        line, wearer = timeline.number, timeline.wearer_of(span[0])
         erased = any(overlaps(span, mask.span) for mask in timeline.masks if mask.kind is None)
-        keep = not erased and not timeline.has_withdrawn(wearers | timeline.wearers_at(span[1]))
+        keep = not erased and not timeline.has_withdrawn(timeline.wearers_at(span[1]))
         if anchor := timeline.boot.anchor_at(span[0]):
             recorded = anchor.origin + span[1]
     erase_uploads(database, "log = ? AND name = ?", [log, video.path.name])

@@ -8,7 +8,7 @@ from egolog.schema.errors import EgologError
 from egolog_hub.database import note_erasure
 from egolog_hub.records import erase, resettle, rows_of
 from egolog_hub.timelines import Timeline
-from egolog_hub.uploads import drop_parts, erase_uploads
+from egolog_hub.uploads import drop_parts, erase_uploads, refile_uploads, remove_wearers_folder
 
 
 def require_not_withdrawn(database: sqlite3.Connection, wearer: str | None) -> None:
@@ -21,10 +21,17 @@ def require_not_withdrawn(database: sqlite3.Connection, wearer: str | None) -> N
 def assign(database: sqlite3.Connection, device: str, wearer: str | None, start: float) -> None:
     """From `start` until the device's next assignment. What has arrived already follows suit."""
     require_not_withdrawn(database, wearer)
+    # A listed start is cut to the second.
+    query = "SELECT start FROM assignments WHERE device = ?1 AND start >= ?2 AND start < ?2 + 1"
+    start = (database.execute(query, [device, start]).fetchone() or [start])[0]
     database.execute("REPLACE INTO assignments VALUES (?, ?, ?)", [device, start, wearer])
     query = "SELECT number FROM timelines WHERE device = ?"
     for (line,) in database.execute(query, [device]).fetchall():
         resettle(database, line)
+        refile_uploads(database, line)
+    if start + 1 >= time.time():  # a wipe that is still to come must not take this wearer's events
+        query = "UPDATE handovers SET wearer = ?, sync_first = 1 WHERE device = ? AND wearer ISNULL"
+        database.execute(query, [wearer, device])
 
 
 def assign_from_now(database: sqlite3.Connection, device: str, wearer: str | None) -> float:
@@ -57,39 +64,47 @@ def order_handover(
     )
 
 
-def complete_handover(database: sqlite3.Connection, device: str, order: str | None) -> None:
-    query = "DELETE FROM handovers WHERE device = ? AND id = ? RETURNING wearer"
-    for (wearer,) in database.execute(query, [device, order]).fetchall():
-        note_wiped(database, device, wearer)
+def complete_handover(
+    database: sqlite3.Connection, log: str, device: str, order: str | None
+) -> None:
+    """A wipe that the hub does not know of, as after a restore, leaves it with no wearer."""
+    query = "SELECT wearer FROM handovers WHERE device = ? AND id = ?"
+    logs = [row[0] for row in database.execute("SELECT id FROM logs WHERE device = ?", [device])]
+    if row := database.execute(query, [device, order]).fetchone():
+        note_wiped(database, device, row[0])
+    elif order and logs and log not in logs:
+        note_wiped(database, device, None)
 
 
 def note_wiped(database: sqlite3.Connection, device: str, wearer: str | None) -> None:
     """Whatever their clocks say, its earlier logs are not `wearer`'s, and its next one is."""
     now = time.time()
+    database.execute("DELETE FROM handovers WHERE device = ?", [device])
     database.execute("UPDATE logs SET until = ? WHERE device = ? AND until ISNULL", [now, device])
     database.execute("UPDATE devices SET wiped = ? WHERE name = ?", [now, device])
     database.execute("REPLACE INTO assignments VALUES (?, ?, ?)", [device, now, wearer])
 
 
 def is_known(database: sqlite3.Connection, wearer: str) -> bool:
+    places = ("assignments", "handovers", "invitations", "(SELECT person AS wearer FROM records)")
     return any(
-        database.execute(f"SELECT 1 FROM {table} WHERE wearer = ?", [wearer]).fetchone()
-        for table in ("assignments", "records", "handovers", "invitations")
+        database.execute(f"SELECT 1 FROM {place} WHERE wearer = ?", [wearer]).fetchone()
+        for place in places
     )
 
 
-def withdraw(database: sqlite3.Connection, wearer: str) -> list[str]:
-    """Erase all that is or may be theirs. Gives the devices that are told to wipe themselves."""
+def withdraw(database: sqlite3.Connection, wearer: str) -> None:
+    """Erase all that is or may be theirs."""
     lines = database.execute(
         """SELECT number FROM timelines JOIN assignments USING (device) WHERE wearer = ?1
-        UNION SELECT line FROM records WHERE wearer = ?1""",
+        UNION SELECT line FROM records WHERE person = ?1""",
         [wearer],
     )
     for (line,) in lines.fetchall():
         for span in _spans_of(database, line, wearer):
             erase(database, line, span)
     database.execute("INSERT OR IGNORE INTO withdrawn VALUES (?)", [wearer])
-    database.execute("DELETE FROM records WHERE wearer = ?", [wearer])
+    database.execute("DELETE FROM records WHERE person = ?", [wearer])
     database.execute(
         """UPDATE timelines SET source = '' WHERE source NOTNULL
         AND number NOT IN (SELECT line FROM records) AND number IN (SELECT line FROM masks)"""
@@ -97,19 +112,24 @@ def withdraw(database: sqlite3.Connection, wearer: str) -> list[str]:
     for table in ("handovers", "invitations"):
         database.execute(f"UPDATE {table} SET wearer = NULL WHERE wearer = ?", [wearer])
     erase_uploads(database, "wearer = ?", [wearer])
+    remove_wearers_folder(database, wearer)
     drop_parts()
     note_erasure(database)
-    devices = [name for (name,) in database.execute("SELECT name FROM devices WHERE token NOTNULL")]
-    worn = [device for device in devices if present_wearer(database, device) == wearer]
-    for device in worn:
-        # With an earlier wearer's events still on it, the device sends first, and ours are dropped.
-        shared = database.execute(
-            """SELECT 1 FROM assignments JOIN devices ON name = device
-            WHERE device = ? AND start > wiped""",
-            [device],
-        ).fetchone()
-        order_handover(database, device, None, sync_first=bool(shared))
-    return worn
+
+
+def wipe_devices_of(database: sqlite3.Connection, wearer: str) -> tuple[list[str], list[str]]:
+    """Gives the devices that will wipe themselves, and those that another wears now, unwiped."""
+    wiping, passed_on = [], []
+    for device, wiped in database.execute("SELECT name, wiped FROM devices").fetchall():
+        query = "SELECT wearer FROM assignments WHERE device = ? AND start >= ? AND wearer NOTNULL"
+        wearers = {row[0] for row in database.execute(query, [device, wiped])}
+        if wearer in wearers and present_wearer(database, device) in (wearer, None):
+            # With another wearer's events still on it, it sends first, and ours are dropped.
+            order_handover(database, device, None, sync_first=len(wearers) > 1)
+            wiping.append(device)
+        elif wearer in wearers:
+            passed_on.append(device)
+    return wiping, passed_on
 
 
 def _spans_of(database: sqlite3.Connection, line: int, wearer: str) -> list[tuple[float, float]]:

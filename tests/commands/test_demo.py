@@ -37,6 +37,7 @@ def test_it_says_that_its_footage_is_synthetic(demo):
 def test_the_commands_that_it_suggests_work(demo, monkeypatch):
     monkeypatch.chdir(demo.folder.parent)
     lines = [line for line in demo.printed.splitlines() if line.startswith("  egolog ")]
+    assert lines.pop() == "  egolog view"  # which serves until it is stopped
     printed = {words[1]: succeed(*words[1:]) for words in map(shlex.split, lines)}
     assert "in 1 file" in printed["run"]
     assert "mug" in printed["events"]

@@ -47,13 +47,16 @@ def test_groups_have_their_own_figures_and_the_pool_is_not_their_mean(outcome):
 def test_only_reviewed_time_counts(outcome):
     truth = [("cup", 1, 3), ("pan", 7, 9)]
     found = [("cup", 1, 9), ("pan", 0, 0.5), ("pan", 5, 6)]
-    result = score(outcome(truth, found, reviewed=((0, 2), (1, 3))))
+    result = score(outcome(truth, found, reviewed=(("object", 0, 2), ("object", 1, 3))))
     assert counts(result.breakdowns[0]) == {"cup": (1, 1, 1), "pan": (0, 1, 0)}
     assert result.figures["object_f1@50"] == approx(2 / 3)
     assert result.figures["object_false_per_hour"] == approx(1200)
     assert result.figures["object_acc"] == approx(2.5 / 3)
     turning = {"cup": lambda t: 1.0 * (t < 3), "pan": lambda t: 1.0 * (t >= 3)}
-    assert score(outcome(["cup"], scores=turning, reviewed=((0, 3),))).figures["object_top1"] == 1
+    assert (
+        score(outcome(["cup"], scores=turning, reviewed=(("object", 0, 3),))).figures["object_top1"]
+        == 1
+    )
 
 
 def test_absent_scores_are_zero(outcome):

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from egolog.schema.intervals import merged, pieces_within
 from egolog_trainer.evaluation.matching import edit_distance, edit_score, match_events
 from egolog_trainer.evaluation.measures import average_precision, confusion, spread
-from egolog_trainer.labels.intervals import covered, merged, pieces_within
 from egolog_trainer.labels.recording import Span
+from egolog_trainer.labels.targets import covered
 
 
 def random_spans(random, count):

@@ -71,7 +71,7 @@ def test_a_thousand_files_make_a_small_page(outcome):
 
 
 def test_a_timeline_places_events_and_does_not_grow_with_them(outcome):
-    made = outcome([("cup", 1, 2)], [("cup", 5, 5.001)], reviewed=((0, 8),))
+    made = outcome([("cup", 1, 2)], [("cup", 5, 5.001)], reviewed=(("object", 0, 8),))
     line = timeline(compare([made])[0].comparisons[0], "a")
     assert (line.lanes[0].truth, line.lanes[0].found) == ("M60 0H120", "M300 0H301")
     assert (line.ignored, line.coverage) == ("M480 0H600", {"watching": "M0 0H600"})

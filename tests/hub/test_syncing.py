@@ -1,6 +1,7 @@
 import shutil
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -20,7 +21,7 @@ def iso(unix_time):
 
 
 def on_board(serial):
-    return patch("egolog.sync.session.board_digest", lambda: serial)
+    return patch("egolog.schema.uptime._SERIAL", SimpleNamespace(read_bytes=serial.encode))
 
 
 def test_the_hub_agrees_with_the_device_and_repeats_change_no_row(hub):
@@ -280,3 +281,64 @@ def test_a_wearer_who_withdraws_is_erased_everywhere_for_good(hub):
     assert b"intimate" not in hub.stored_bytes() + device.stored_bytes()
     assert hub.events("label") == [("mug",)]
     assert "has withdrawn" in hub.refusal("hub", "assign", "pi", "p01")
+
+
+def test_a_clone_neither_takes_nor_clears_the_history_of_its_original(hub):
+    with on_board("one"):
+        original = hub.pair("a", "pi", "--wearer", "p01")
+        live(original, ["original's"], NOW - DAY)
+    clone = Machine(shutil.copytree(original.home, original.home.with_name("b")))
+    with on_board("two"):
+        clone("sync")
+        assert "hub erases its copy" in clone("erase", "--all")
+        clone("sync")
+    assert hub.events("label", "device", "wearer") == [("original's", "pi", "p01")]
+
+
+def test_pairing_again_keeps_the_device_and_its_hold(hub):
+    with on_board("one"):
+        hub.pair("a", "pi", "--wearer", "p01", "--hold", "2h")
+        hub.pair("a", "kitchen", "--wearer", "p02")
+    (device,) = hub.devices().values()
+    assert (device["wearer"], device["notes"]) == ("p02", ["holds events for 2 h"])
+    assert [row["wearer"] for row in hub.rows("hub", "assignments")] == ["p01", "p02"]
+
+
+@pytest.mark.parametrize("reflashed", [True, False])
+def test_a_wipe_that_waits_spares_the_next_wearers_events(hub, reflashed):
+    with on_board("one"):
+        device = hub.pair("a", "pi", "--wearer", "p01")
+        hub("hub", "withdraw", "p01")
+        if reflashed:
+            shutil.rmtree(device.home)
+            hub.pair("a", "pi", "--wearer", "p02")
+        else:
+            hub("hub", "assign", "pi", "p02")
+        live(device, ["next"], time.time() + 5)
+        device("sync")
+    assert (hub.events("label", "wearer"), hub.devices()["pi"]["wearer"]) == (
+        [("next", "p02")],
+        "p02",
+    )
+
+
+@pytest.mark.parametrize("readable", [True, False])
+def test_a_restore_does_not_undo_a_handover(tmp_path, readable):
+    with served(tmp_path / "hub") as hub:
+        device = hub.pair("a", "pi", "--wearer", "p01")
+        live(device, ["kept", "regretted"], NOW - DAY)
+        device("sync")
+        hub("hub", "backup", tmp_path / "backup")
+        device("erase", "--since", iso(NOW - DAY + 8))
+        hub("hub", "handover", "pi", "p02")
+        device("sync")
+        hub.kill()
+        if not readable:
+            for file in (hub.home / "hub").glob("hub.sqlite*"):
+                file.write_bytes(b"ruined" * 999)
+        assert ("as they were then" in hub("hub", "restore", tmp_path / "backup")) != readable
+        hub.start()
+        live(device, ["next"], time.time())
+        device("sync")
+        earlier = [("kept", "p01")] + [("regretted", "p01")] * (not readable)
+        assert hub.events("label", "wearer") == [*earlier, ("next", "p02" if readable else None)]

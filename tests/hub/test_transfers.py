@@ -58,7 +58,7 @@ def test_takes_go_only_when_asked_and_resume_into_a_folder_to_train_on(hub, taug
 
 def test_a_wrong_checksum_stores_nothing(hub, taught):
     with patch("egolog.sync.uploads.content_digest", lambda _: "0" * 64):
-        assert "checksum" in taught.refusal("sync", "--upload")
+        assert "checksum" in taught.cli("sync", "--upload").stdout
     assert uploaded(hub) == []
 
 
@@ -71,7 +71,10 @@ def test_erasure_and_withdrawal_take_uploads_too(hub, taught):
     taught.takes[1].write_bytes(kept)
     taught("sync", "--upload")
     assert [path.name for path in uploaded(hub)] == [taught.takes[0].name]
+    hub("hub", "assign", "pi", "p02", "--from", "2020-01-01")
     hub("hub", "withdraw", "p01")
+    assert [path.parents[4].name for path in uploaded(hub)] == ["p02"]
+    hub("hub", "withdraw", "p02")
     assert uploaded(hub) == []
 
 

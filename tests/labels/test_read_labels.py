@@ -158,12 +158,13 @@ def test_an_end_rounded_up_is_trimmed(read):
     [
         ("0,2:00,reviewed,", ((0, 120),)),
         (",,reviewed,", ((0, math.inf),)),
-        ("20,1800,object,none", ()),
+        ("20,1800,object,none", ((0, math.inf),)),
+        ("0,2:00,reviewed,Objects", ((0, 120),)),
     ],
 )
 def test_a_long_gap_can_be_explained(read, row, reviewed):
     (recording,) = read(f"{HEADER}long.mp4,10,20,object,mug\nlong.mp4,{row}")
-    assert recording.reviewed == reviewed
+    assert recording.reviewed_for("object") == list(reviewed)
     assert recording.spans == (Span("object", "mug", 10, 20),)
 
 

@@ -27,7 +27,8 @@ def test_targets_agree_with_a_plain_loop(seed):
 
     spans = [Span(random.choice(KINDS), random.choice(list("abc")), *interval()) for _ in range(6)]
     reviewed = tuple(interval() for _ in range(seed % 3))
-    recording = Recording(Path("a.mp4"), "g", 20, tuple(spans), frozenset(KINDS), reviewed)
+    both = (*(("object", *span) for span in reviewed), ("activity", 0, 1))
+    recording = Recording(Path("a.mp4"), "g", 20, tuple(spans), frozenset(KINDS), both)
     times = np.arange(0, 20, 0.5)
     present, known = targets(recording, "object", ["b", "a"], times)
     for time, row, is_known in zip(times, present, known, strict=True):

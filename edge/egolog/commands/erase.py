@@ -14,6 +14,7 @@ from egolog.schema import requests
 from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER, RECORD_KINDS
 from egolog.schema.wording import spoken_duration
+from egolog.sync.pairing import load_pairing
 from egolog.wearable.keeper import perform
 from egolog.wearable.status import boots_now
 
@@ -36,7 +37,7 @@ def erase(
     everything: Annotated[bool, typer.Option("--all", help="Everything.")] = False,
     yes: YesOption = False,
 ) -> None:
-    """Remove events, coverage and recorded video, from every copy on this device.
+    """Remove events, coverage and recorded video, from this device and from its hub.
 
     Where the time is uncertain, all that could lie in the range goes.
     """
@@ -51,12 +52,14 @@ def erase(
         request = requests.EraseRecordings(_contents_of(source))
     elif everything:
         request, question = requests.EraseAll(), "Erase every event and video, taught takes too?"
+        if load_pairing():
+            question += " The hub's copy goes too; `egolog hub handover` would keep that."
     else:
         request = _range(since, until)
         question = _question_about_undated(request)
     if question:
         confirm(question, yes)
-    print(perform(request))
+    print(perform(request) + " The hub erases its copy at the next sync." * bool(load_pairing()))
 
 
 def _contents_of(source: Path) -> tuple[str, ...]:

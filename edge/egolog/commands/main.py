@@ -45,6 +45,12 @@ COMMANDS = {
     "run": Command("egolog.commands.run:run", "Log the events in files, or from a camera."),
     "events": Command("egolog.commands.events:events", "List or export the logged events."),
     "coverage": Command("egolog.commands.events:coverage", "List when the camera was watching."),
+    "view": Command("egolog_hub.commands.viewing:view", "Open the log's timeline.", extra="hub"),
+    "export": Command(
+        "egolog_hub.commands.viewing:exports",
+        "Print a daily summary, corrections or an ELAN file.",
+        extra="hub",
+    ),
     "explain": Command("egolog.commands.explain:explain", "Draw what a model sees on footage."),
     "info": Command("egolog.commands.info:info", "Describe a model."),
     "record": Command("egolog.commands.record:record", "Record footage to label."),

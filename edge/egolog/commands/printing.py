@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import Annotated
 
 import typer
@@ -57,21 +58,25 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:
-    """Stream `rows` to standard output in constant memory.
+    sys.stdout.writelines(format_rows(columns, rows, output_format))
+
+
+def format_rows(
+    columns: Sequence[str], rows: Iterable[Row], output_format: Format
+) -> Iterator[str]:
+    """Lines, in constant memory.
 
     Numbers are plain Python ones, printed as they are, so round them first. None is an empty cell.
     """
-    writers = {Format.TABLE: _write_table, Format.CSV: _write_csv, Format.JSONL: _write_jsonl}
-    writers[output_format](columns, rows)
+    formats = {Format.TABLE: _as_table, Format.CSV: _as_csv, Format.JSONL: _as_jsonl}
+    return formats[output_format](columns, rows)
 
 
-def _write_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(
-        [_spreadsheet_text(cell) if isinstance(cell, (str, tuple)) else cell for cell in row]
-        for row in rows
-    )
+def _as_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # gives it back
+    yield line(columns)
+    for row in rows:
+        yield line([_spreadsheet_text(c) if isinstance(c, (str, tuple)) else c for c in row])
 
 
 @lru_cache(maxsize=1024)  # file names and labels repeat row after row
@@ -81,12 +86,12 @@ def _spreadsheet_text(cell: str | tuple[str, ...]) -> str:
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
 
 
-def _write_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _as_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    sys.stdout.writelines(encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+    return (encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
 
 
-def _write_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _as_table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     """Align to the first rows; a wider cell further down shifts its line and is never cut."""
     lines: Iterator[Sequence[str]] = ([printable(_text(cell)) for cell in row] for row in rows)
     first = [columns, *islice(lines, ROWS_THAT_SET_WIDTHS)]
@@ -95,7 +100,7 @@ def _write_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
         cells = [
             text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)
         ]
-        sys.stdout.write("  ".join(cells).rstrip() + "\n")
+        yield "  ".join(cells).rstrip() + "\n"
 
 
 def _width(text: str) -> int:

@@ -1,6 +1,6 @@
 """Opening the log's SQLite file: its version, its lock, and its failures as one line each."""
 
-import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -16,6 +16,11 @@ LOG_NAME = "log.sqlite"
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"egol")
 OWNER_ONLY = 0o600
+
+_UNC = re.compile("^file://(?!/)")  # SQLite takes a Windows share only as part of the path
+_FIELDS = Record.__struct_fields__
+_OBJECTS, _CORRECTED = map(_FIELDS.index, ("objects", "corrected"))
+_decode_objects = msgspec.json.Decoder(tuple[str, ...]).decode
 
 
 class LogError(EgologError):
@@ -33,7 +38,7 @@ def connect_reader(path: Path | None = None) -> Iterator[sqlite3.Connection | No
     if not path.exists():
         yield None
         return
-    with explained(path), closing(connect(path, "ro")) as database:
+    with explained(path), closing(connect(path, "ro", any_thread=True)) as database:
         yield database if _holds_log(database, path) else None
 
 
@@ -66,7 +71,7 @@ def connect_writer(path: Path, check: bool = True) -> sqlite3.Connection:
 
 
 def connect(path: Path, mode: str, any_thread: bool = False) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode={mode}"
+    address = f"{_UNC.sub('file:////', path.absolute().as_uri())}?mode={mode}"
     database = sqlite3.connect(
         address, uri=True, isolation_level=None, check_same_thread=not any_thread
     )
@@ -92,10 +97,11 @@ def read_secret(database: sqlite3.Connection) -> str:
 
 
 def record_from_row(row: sqlite3.Row) -> Record:
-    """The record in a row of the `records` table; other columns are ignored."""
-    fields = dict(zip(row.keys(), row, strict=True))
-    fields["objects"] = json.loads(fields["objects"])
-    return msgspec.convert(fields, Record, strict=False)
+    """The record in a row of the `records` table, which starts with its fields."""
+    values = [*row[: len(_FIELDS)]]
+    values[_OBJECTS] = _decode_objects(values[_OBJECTS])
+    values[_CORRECTED] = bool(values[_CORRECTED])
+    return Record(**dict(zip(_FIELDS, values, strict=True)))
 
 
 def source_name(path: Path) -> str:

@@ -99,8 +99,16 @@ class Ledger:
         row = self.database.execute("SELECT * FROM records WHERE id = ?", [record_id]).fetchone()
         return row and record_from_row(row)
 
-    def records(self, timeline: str) -> list[Record]:
-        rows = self.database.execute("SELECT * FROM records WHERE timeline = ?", [timeline])
+    def is_buried(self, record_id: str) -> bool:
+        query = "SELECT 1 FROM tombstones WHERE id = ?"
+        return self.database.execute(query, [record_id]).fetchone() is not None
+
+    def records(self, timeline: str, booted_s: float | None = None) -> list[Record]:
+        """With `booted_s`, only those that start from that second of a boot on."""
+        rows = self.database.execute(
+            "SELECT * FROM records WHERE timeline = ?1 AND (?2 ISNULL OR boot_start >= ?2)",
+            [timeline, booted_s],
+        )
         return [record_from_row(row) for row in rows]
 
     def put(self, record: Record, before: Record | None) -> None:

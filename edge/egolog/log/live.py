@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from egolog.log.ledger import Ledger
 from egolog.schema.boots import Anchor, Boot
 from egolog.schema.records import Record
+from egolog.schema.uptime import board_digest
 
 
 def read_boots(database: sqlite3.Connection | None) -> list[Boot]:
@@ -22,7 +23,9 @@ class PresentBoot:
     """Its anchors are kept in memory, so that they hold while the disk is full."""
 
     def __init__(self, boots: Sequence[Boot], boot_id: str) -> None:
-        fresh = Boot(boot_id, max((boot.number for boot in boots), default=0) + 1)
+        fresh = Boot(
+            boot_id, max((boot.number for boot in boots), default=0) + 1, board=board_digest()
+        )
         self.boot = next((boot for boot in boots if boot.id == boot_id), fresh)
         earlier = [boot for boot in boots if boot.id != boot_id]
         self._earliest = max(
@@ -56,6 +59,8 @@ class LiveLog(PresentBoot):
             device = ledger.device
             for record in records:
                 before = ledger.record(record.id)
+                if before.corrected if before else ledger.is_buried(record.id):
+                    continue  # a person has had the last word while it was still open
                 if before:  # it keeps its UTC offset, and a start that was moved back
                     began = ("boot_start", "unix_start", "utc_offset")
                     record = replace(record, **{name: getattr(before, name) for name in began})
@@ -71,17 +76,20 @@ def store_boot(ledger: Ledger, boot: Boot) -> None:
     if row and boot_from_row(row) == boot:
         return
     database.execute(
-        "REPLACE INTO boots (id, number, seen, anchors, revision) VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO boots (id, number, seen, anchors, revision, board) VALUES (?, ?, ?, ?, ?, ?)",
         [
             boot.id,
             boot.number,
             boot.seen,
             msgspec.json.encode(boot.anchors).decode(),
             boot.revision,
+            boot.board,
         ],
     )
-    if row is None or boot_from_row(row).anchors != boot.anchors:
-        for record in ledger.records(boot.id):
+    known = boot_from_row(row).anchors if row else ()
+    if known != boot.anchors:
+        drifted = known and boot.anchors[: len(known)] == known  # which leaves the past as it is
+        for record in ledger.records(boot.id, boot.anchors[len(known)].time if drifted else None):
             ledger.put(boot.stamp(record), record)
         for before, after in pairwise(read_boots(database)):
             if boot.id in (before.id, after.id):
@@ -101,4 +109,4 @@ def _cover_time_off(ledger: Ledger, before: Boot, after: Boot) -> None:
 
 def boot_from_row(row: sqlite3.Row) -> Boot:
     anchors = msgspec.json.decode(row["anchors"], type=tuple[Anchor, ...])
-    return Boot(row["id"], row["number"], row["seen"], anchors, row["revision"])
+    return Boot(row["id"], row["number"], row["seen"], anchors, row["revision"], row["board"])

@@ -13,7 +13,7 @@ from egolog.schema.boots import Boot, system_offset
 from egolog.schema.requests import Bookkeeping, Confirm, Prune, Unconfirm
 from egolog.schema.sync import MOST_ROWS, Changes, Erasure, Recording, Tombstone
 
-_TABLES = ("masks", "tombstones", "boots", "recordings", "records")
+_TABLES = ("boots", "recordings", "masks", "tombstones", "records")  # in the order of sending
 _HELD = "EXISTS (SELECT 1 FROM json_each(:held) WHERE key = boot_id AND boot_end >= value)"
 _MOST_PRUNED = 20_000  # at a time, as the daemon waits
 
@@ -27,19 +27,20 @@ def unsent(
         database.execute("BEGIN")  # one snapshot, so that no record comes before its boot
         for table in _TABLES:
             free = f"AND NOT {_HELD}" if table == "records" else ""
-            limit = MOST_ROWS if table in ("records", "tombstones") else -1
             rows[table] = database.execute(
-                f"SELECT * FROM {table} WHERE sent < 0 {free} LIMIT {limit}",
+                f"SELECT * FROM {table} WHERE sent < 0 {free} {_order(table)} LIMIT {MOST_ROWS}",
                 {"held": json.dumps(held)},
             ).fetchall()
+            if len(rows[table]) == MOST_ROWS:
+                break
     return _changes(rows), tuple(row["sent"] for own in rows.values() for row in own)
 
 
 def everything(database: sqlite3.Connection) -> Iterator[Changes]:
     """The whole log as batches, sent or not."""
     for table in _TABLES:
-        cursor = database.execute(f"SELECT * FROM {table}")
-        while rows := cursor.fetchmany(MOST_ROWS) if table != "boots" else cursor.fetchall():
+        cursor = database.execute(f"SELECT * FROM {table} {_order(table)}")
+        while rows := cursor.fetchmany(MOST_ROWS):
             yield _changes({table: rows})
 
 
@@ -48,11 +49,12 @@ def count_unsent_events(database: sqlite3.Connection) -> int:
     return int(database.execute(query).fetchone()[0])
 
 
-def has_unsent_events(database: sqlite3.Connection) -> bool:
-    """Or erasures. A paused daemon goes on extending its coverage, so that does not count."""
-    return bool(count_unsent_events(database)) or any(
-        database.execute(f"SELECT 1 FROM {table} WHERE sent < 0").fetchone()
-        for table in ("masks", "tombstones")
+def has_unsent(database: sqlite3.Connection) -> bool:
+    """A paused daemon goes on extending its coverage, so that does not count."""
+    telling = "records WHERE NOT (kind = 'coverage' AND label IN ('paused', 'off')) AND"
+    return any(
+        database.execute(f"SELECT 1 FROM {rows} sent < 0").fetchone()
+        for rows in (telling, "masks WHERE", "tombstones WHERE")
     )
 
 
@@ -93,13 +95,17 @@ def _prune(database: sqlite3.Connection, before: float) -> None:
     database.executemany("UPDATE receipts SET pruned = pruned + 1 WHERE number = ?", gone)
 
 
+def _order(table: str) -> str:
+    return "ORDER BY number" if table == "boots" else ""
+
+
 def _changes(rows: Mapping[str, list[sqlite3.Row]]) -> Changes:
     """Corrections travel as the records that they changed, so only erasing masks are sent."""
-    masks, tombstones, boots, recordings, records = (rows.get(table, []) for table in _TABLES)
+    boots, recordings, masks, tombstones, records = (rows.get(table, []) for table in _TABLES)
     return Changes(
         tuple(Erasure(m["timeline"], m["start"], m["end"]) for m in masks if m["kind"] is None),
         tuple(Tombstone(row["id"], row["reason"]) for row in tombstones),
-        tuple(_with_zone(boot_from_row(row)) for row in sorted(boots, key=lambda r: r["number"])),
+        tuple(_with_zone(boot_from_row(row)) for row in boots),
         tuple(Recording(row["content"], row["source"]) for row in recordings),
         tuple(map(record_from_row, records)),
     )

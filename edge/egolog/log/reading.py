@@ -31,6 +31,7 @@ class Selection(Struct, frozen=True):
 class Entry(NamedTuple):
     record: Record
     source: str | None  # where its file was last seen
+    line: str = ""  # names its timeline within one log or hub
 
 
 @contextmanager
@@ -48,12 +49,16 @@ def select(database: sqlite3.Connection, selection: Selection) -> Iterator[Entry
             kind, label
     """
     rows = database.execute(query, [value for _, values in conditions for value in values])
-    return (Entry(record_from_row(row), row["source"]) for row in rows)
+    return map(as_entry, rows)
+
+
+def as_entry(row: sqlite3.Row) -> Entry:
+    return Entry(record_from_row(row), row["source"], str(row["line"]))
 
 
 def _conditions(selection: Selection) -> Iterator[tuple[str, Sequence[object]]]:
     yield _one_of("kind", selection.kinds)
-    named = {"label": selection.labels, "wearer": selection.wearers, "device": selection.devices}
+    named = {"label": selection.labels, "person": selection.wearers, "device": selection.devices}
     yield from (_one_of(column, values) for column, values in named.items() if values)
     if selection.source is not None:
         yield _from_source(selection.source)
@@ -77,8 +82,13 @@ def _from_source(source: Path) -> tuple[str, Sequence[object]]:
     condition, values = "source = ? OR instr(source, ?) = 1", [path, path.rstrip(os.sep) + os.sep]
     if len(source.parts) != 1:
         return condition, values
-    ending = os.sep + Path(path).name
-    return f"{condition} OR substr(source, ?) = ?", [*values, -len(ending), ending]
+    name = Path(path).name  # a hub holds the paths of other systems too
+    return f"{condition} OR substr(source, ?) IN (?, ?)", [
+        *values,
+        -len(name) - 1,
+        f"/{name}",
+        f"\\{name}",
+    ]
 
 
 def _on_its_clock(time: datetime) -> tuple[str, float]:

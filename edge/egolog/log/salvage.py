@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from egolog.log.database import (
     OWNER_ONLY,
     DamagedLogError,
@@ -16,8 +18,10 @@ from egolog.log.database import (
     connect_writer,
     explained,
     read_secret,
+    record_from_row,
 )
 from egolog.schema.home import home_folder, make_home_folder
+from egolog.schema.soundness import is_sound
 from egolog.schema.uptime import boot_id, boot_time
 
 _FOLDER, _SECRET_SUFFIX = "set-aside", ".secret"
@@ -26,10 +30,10 @@ _MOST_FAILURES = 2000  # in a row; with ever longer jumps they span 100,000 rows
 # An erasure finds records by their timeline, so each must have one. Of each group, SQLite takes
 # the other columns from the row that has the maximum.
 _LOST_BOOTS = """
-    INSERT OR IGNORE INTO boots (id, number, seen, anchors, revision)
+    INSERT OR IGNORE INTO boots (id, number, seen, anchors, revision, board)
     SELECT boot_id, rowid - (1 << 40), max(boot_end), iif(unix_start ISNULL, '[]', json_array(
         json_object('time', 0, 'origin', unix_start - boot_start, 'clock', clock)
-    )), 0 FROM records WHERE boot_id NOTNULL GROUP BY boot_id
+    )), 0, '' FROM records WHERE boot_id NOTNULL GROUP BY boot_id
 """
 _LOST_RECORDINGS = """
     INSERT OR IGNORE INTO recordings (content, source, wearer, clock, start)
@@ -79,6 +83,7 @@ def replace_damaged(path: Path) -> sqlite3.Connection:
                 database.execute("UPDATE log SET secret = ?", [secret.hex()])
         for table in _TABLES:
             _copy(damaged, database, table)
+        _drop_garbled(database)
         database.execute(_LOST_BOOTS)
         database.execute(_LOST_RECORDINGS)
         database.execute("DELETE FROM log WHERE rowid < (SELECT max(rowid) FROM log)")
@@ -107,6 +112,17 @@ def _copy(damaged: sqlite3.Connection, database: sqlite3.Connection, table: str)
     for row in _readable_rows(damaged, f"SELECT rowid, {columns} FROM {table}"):
         with suppress(sqlite3.IntegrityError):  # garbled
             database.execute(insert, row[1:])
+
+
+def _drop_garbled(database: sqlite3.Connection) -> None:
+    """A hub would refuse such a record, and every batch that held it."""
+    garbled = []
+    for row in database.execute("SELECT *, rowid FROM records"):
+        with suppress(msgspec.DecodeError):
+            if is_sound(record_from_row(row)):
+                continue
+        garbled.append([row["rowid"]])
+    database.executemany("DELETE FROM records WHERE rowid = ?", garbled)
 
 
 def _readable_rows(damaged: sqlite3.Connection, select: str) -> Iterator[sqlite3.Row]:

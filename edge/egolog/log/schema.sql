@@ -29,6 +29,7 @@ CREATE TABLE boots (
     seen REAL NOT NULL, -- the last second of it that was logged
     anchors TEXT NOT NULL CHECK (json_valid(anchors)), -- a list; empty while it is undated
     revision INTEGER NOT NULL, -- of the anchors
+    board TEXT NOT NULL,
     sent INTEGER NOT NULL DEFAULT (-1 - abs(random() / 2))
 ) STRICT;
 
@@ -55,9 +56,12 @@ CREATE TABLE records (
     utc_offset INTEGER,
     sent INTEGER NOT NULL DEFAULT (-1 - abs(random() / 2)),
     timeline TEXT NOT NULL AS (coalesce(content, boot_id)),
+    person TEXT NOT NULL AS (coalesce(wearer, '/' || device)), -- no wearer's name has a slash
     CHECK (coalesce(source_start <= source_end, boot_start <= boot_end, FALSE))
 ) STRICT;
 CREATE INDEX records_by_timeline ON records (timeline);
+CREATE INDEX records_by_person ON records (person, unix_start);
+CREATE INDEX long_records ON records (person, unix_end) WHERE unix_end - unix_start > 86400;
 CREATE INDEX records_by_sent ON records (sent);
 
 CREATE TABLE tombstones (
@@ -81,5 +85,7 @@ CREATE TABLE masks (
 ) STRICT;
 
 CREATE VIEW entries AS
-SELECT records.*, source, boots.number AS boot_number FROM records
+SELECT records.*, source, timeline AS line, boots.number AS boot_number FROM records
 LEFT JOIN recordings USING (content) LEFT JOIN boots ON boots.id = boot_id;
+
+CREATE VIEW corrections AS SELECT timeline AS line, start, end, kind FROM masks WHERE kind NOTNULL;

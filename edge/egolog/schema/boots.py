@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER, Record
 
 ClockName = Literal["rtc", "manual", "hub", "ntp"]  # the least trusted first
@@ -42,6 +43,7 @@ class Boot(Struct, frozen=True):
     seen: float = 0.0  # the last of its seconds that was logged
     anchors: tuple[Anchor, ...] = ()
     revision: int = 0  # of the anchors
+    board: str = ""  # which tells the boots of a cloned card from those of the original
 
     def anchor_at(self, time: float) -> Anchor | None:
         earlier = [anchor for anchor in self.anchors if anchor.time <= time]
@@ -118,3 +120,18 @@ def system_offset(unix_time: float) -> int:
 def short(boot_id: str) -> str:
     """How people and file names call a boot."""
     return boot_id[:8]
+
+
+def require_possible(anchor: Anchor, boots: Sequence[Boot], place: int) -> None:
+    """A person's date must not overrule a better clock, nor put boots out of order."""
+    boot, name = boots[place], f"boot {short(boots[place].id)}"
+    if (known := boot.anchored(anchor).anchors[-1]) != anchor:
+        raise EgologError(f"{name} is dated already, by a better clock ({known.clock})")
+    others = [replace(other, anchors=()) if other is boot else other for other in boots]
+    earliest, latest = possible_origins(others)[place]
+    if not earliest - anchor.doubt_s <= anchor.origin <= latest + anchor.doubt_s:
+        word, limit = ("before", earliest) if anchor.origin < earliest else ("after", latest)
+        raise EgologError(
+            f"{name} cannot have begun {word} {datetime.fromtimestamp(limit):%Y-%m-%d %H:%M}, "
+            "as it would overlap another"
+        )

@@ -41,6 +41,11 @@ class DateBoot(_Request, frozen=True):
     anchor: Anchor
 
 
+class Correct(_Request, frozen=True):
+    event_id: str
+    label: str | None  # None strikes it out
+
+
 class UseModel(_Request, frozen=True):
     path: str  # a copy in the home folder, which becomes the installed model
 
@@ -85,7 +90,7 @@ class AskTake(_Request, frozen=True):
 Erase = EraseLast | EraseRange | EraseRecordings | EraseAll
 Bookkeeping = Confirm | Unconfirm | Prune
 # These need no daemon.
-KeeperRequest = Pause | Resume | Erase | Wipe | DateBoot | UseModel | Bookkeeping
+KeeperRequest = Pause | Resume | Erase | Wipe | DateBoot | Correct | UseModel | Bookkeeping
 Request = KeeperRequest | AskStatus | StartTake | AskTake
 
 

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -24,21 +25,28 @@ _LOCAL_ONLY = {
 # Cameras write tags that are not UTF-8. PyAV 18 must be told to allow them; 19 has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _CLOCK_RESTART = 1.0  # seconds; a longer step back is a new clock, a shorter one is jitter
+_INDEXED, _WORTH_SEEKING_S = ("mov", "matroska"), 5.0
 _NUDGE = 0.001  # seconds between frames that claim the same time
 _SHORTFALL = 0.5  # seconds by which a whole file may fall short of its stated length
 
 
-def video_frames(path: Path) -> Iterator[DecodedFrame]:
-    """Every frame that decodes, with a warning at the end if some did not."""
+def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
+    """Every frame that decodes from `start` seconds on, with a warning if some did not."""
     with _open(path) as container:
         stream = _video_stream(container, path)
         decoder, clock = _Decoder(container, stream), _Clock(stream)
         reformatter, aspect = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
         count = 0
+        if start > _WORTH_SEEKING_S and container.format.name.startswith(_INDEXED):
+            for first in islice(decoder.pictures(), 1):
+                clock.advance(first.pts, first.duration)
+                container.seek(
+                    (first.pts or 0) + int(start / (stream.time_base or 1)), stream=stream
+                )
         for picture in decoder.pictures():
             count += 1
-            time = clock.advance(_stamp(picture, stream), picture.duration)
-            yield DecodedFrame(picture, time, aspect, reformatter)
+            if (time := clock.advance(_stamp(picture, stream), picture.duration)) >= start:
+                yield DecodedFrame(picture, time, aspect, reformatter)
     if not count:
         raise EgologError(f"{path}: no frame of the video can be decoded")
     if decoder.damaged:
@@ -133,7 +141,7 @@ class _Decoder:
             self.damaged = True
         yield from self._decode(None)
         # Other formats state no length, and FFmpeg's estimate proves nothing.
-        if self._container.format.name.startswith(("mov", "matroska")):
+        if self._container.format.name.startswith(_INDEXED):
             self.damaged |= (self._container.duration or 0) / av.time_base > reached + _SHORTFALL
 
     def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:

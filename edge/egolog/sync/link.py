@@ -15,6 +15,7 @@ from egolog.schema.sync import PREFIX
 from egolog.sync.pairing import Pairing
 
 _Answer = TypeVar("_Answer")
+_PASSING = (408, 500, 502, 503, 504)
 _TIMEOUT = httpx.Timeout(90, connect=5)
 
 
@@ -100,5 +101,5 @@ def _refusal(response: httpx.Response) -> EgologError:
     cause = f"status {response.status_code}"
     with suppress(msgspec.DecodeError):
         cause = msgspec.json.decode(response.read(), type=dict[str, str]).get("detail", cause)
-    passing = response.is_server_error or response.status_code == httpx.codes.REQUEST_TIMEOUT
+    passing = response.status_code in _PASSING
     return (UnreachableError if passing else EgologError)(f"the hub refused: {cause}")

@@ -1,8 +1,6 @@
 """What a device remembers of its hub."""
 
-import hashlib
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
@@ -12,7 +10,6 @@ from egolog.schema.home import home_folder, make_home_folder
 from egolog.schema.sync import Invitation
 
 PAIRED, JOINING, _OUTCOME = "hub.json", "hub-joining.json", "last-sync.txt"
-_SERIAL = Path("/sys/firmware/devicetree/base/serial-number")
 
 
 class Pairing(msgspec.Struct, frozen=True):
@@ -44,13 +41,6 @@ def last_outcome() -> str | None:
     with suppress(FileNotFoundError):
         return (home_folder() / _OUTCOME).read_text("utf-8", "replace")
     return None
-
-
-def board_digest() -> str:
-    """Empty on a machine with no serial number."""
-    with suppress(OSError):
-        return hashlib.sha256(_SERIAL.read_bytes()).hexdigest()[:16]
-    return ""
 
 
 def _write(name: str, content: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -32,11 +33,11 @@ from egolog.schema.sync import (
     Report,
     Welcome,
 )
-from egolog.schema.uptime import boot_id, boot_time
+from egolog.schema.uptime import board_digest, boot_id, boot_time
 from egolog.schema.wording import counted
 from egolog.sync import uploads
 from egolog.sync.link import Link, UnreachableError
-from egolog.sync.pairing import JOINING, PAIRED, Pairing, board_digest, load_pairing, save_pairing
+from egolog.sync.pairing import JOINING, PAIRED, Pairing, load_pairing, save_pairing
 
 _SLOWEST_ANSWER_S = 4.0  # the hub's time is then known to within 2 s
 
@@ -64,6 +65,7 @@ class Outcome:
 
 def join(invitation: Invitation, device: Device) -> str:
     """Gives the device's name on the hub. An earlier pairing lasts until this one is made."""
+    boot_id()  # refuses a system that could not sync
     pairing = load_pairing(JOINING)
     if pairing is None or pairing.invitation != invitation:
         pairing = Pairing(invitation, secrets.token_hex(32))
@@ -99,16 +101,20 @@ class Session:
 
     def _greet(self) -> Welcome:
         """Find the last batch that the hub holds. It lacks later ones if it was restored."""
+        known, size, before = 0, 1, sys.maxsize
+        while True:
+            with _reading(self._device) as database:  # an open cursor would hold up an erasure
+                self._caller = _caller(database)
+                [wiped] = database.execute("SELECT wiped FROM log").fetchone()
+                query = (
+                    "SELECT id, number FROM receipts WHERE number < ? ORDER BY number DESC LIMIT ?"
+                )
+                numbers = dict(map(tuple, database.execute(query, [before, size])))
+            welcome = self._link.call("hello", Hello(self._caller, (*numbers,), wiped), Welcome)
+            if (known := numbers.get(welcome.known_receipt, 0)) or len(numbers) < size:
+                break
+            size, before = MOST_RECEIPTS, min(numbers.values())
         with _reading(self._device) as database:
-            self._caller, known, size = _caller(database), 0, 1
-            wiped = database.execute("SELECT wiped FROM log").fetchone()[0]
-            rows = database.execute("SELECT id, number FROM receipts ORDER BY number DESC")
-            while True:
-                numbers = dict(map(tuple, rows.fetchmany(size)))
-                welcome = self._link.call("hello", Hello(self._caller, (*numbers,), wiped), Welcome)
-                if (known := numbers.get(welcome.known_receipt, 0)) or len(numbers) < size:
-                    break
-                size = MOST_RECEIPTS
             missing, lost = database.execute(
                 "SELECT count(*), total(pruned) FROM receipts WHERE number > ?", [known]
             ).fetchone()
@@ -147,7 +153,7 @@ class Session:
                 self._link.call("batch", Batch(caller, receipt, changes), type(None))
                 self._device.perform(requests.Confirm(receipt, hub_time, marks))
             self._outcome.records += len(changes.records)
-            more = MOST_ROWS in (len(changes.records), len(changes.tombstones))
+            more = len(marks) >= MOST_ROWS
 
     def _send_video(self, hold_s: float, folders: Sequence[str]) -> None:
         held = {short(boot): start for boot, start in self._held(hold_s).items()}
@@ -161,7 +167,13 @@ class Session:
 
         videos = list(filter(is_free, list_videos(folders)))
         for video in uploads.lacking(self._link, self._caller, videos):
-            self._outcome.files += uploads.upload(self._link, self._caller, video.path)
+            try:
+                self._outcome.files += uploads.upload(self._link, self._caller, video.path)
+            except UnreachableError:
+                raise
+            except EgologError as error:  # one file must not hold up all else
+                self._outcome.notes.append(f"{video.path}: {error}.")
+                self._outcome.failed = True
 
     def _hand_over(self, order: Handover) -> str | None:
         """Why it must wait, if it must."""

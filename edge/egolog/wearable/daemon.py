@@ -161,6 +161,7 @@ class Daemon:
                 return take.report()
             case requests.Pause():
                 self._stop_camera("the camera is off (paused)")
+                self._write()
             case requests.UseModel(path):
                 self.use_model(Path(path))
             case _ if isinstance(request, requests.Erase | requests.Wipe):

@@ -3,22 +3,19 @@
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from egolog.log import erasure
 from egolog.log.clock import Clock
 from egolog.log.ledger import Ledger
 from egolog.log.live import LiveLog, store_boot
-from egolog.log.outbox import has_unsent_events, keep_books
+from egolog.log.outbox import has_unsent, keep_books
 from egolog.log.salvage import logs_set_aside
 from egolog.log.store import EventLog
 from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_video
 from egolog.schema import requests
-from egolog.schema.boots import Anchor, Boot, possible_origins, short
+from egolog.schema.boots import require_possible, short
 from egolog.schema.errors import EgologError
 from egolog.schema.home import SERVICE_HOME, home_folder
 from egolog.schema.records import FOREVER
@@ -78,6 +75,9 @@ class Keeper:
                 return "Resumed, but the camera stays off for quiet hours." if quiet else "Resumed."
             case requests.DateBoot():
                 return self._date(request)
+            case requests.Correct(event_id, label):
+                EventLog(self._ledger).correct_event(event_id, label)
+                return "Corrected."
             case requests.UseModel(path):
                 Path(path).replace(home_folder() / MODEL_NAME)
                 return "The model is installed."
@@ -118,7 +118,7 @@ class Keeper:
         """Video goes first, so a log that says it was wiped is right even after a crash."""
         self.write_memory()
         with self._ledger.transaction():
-            if request.only_if_sent and has_unsent_events(self._ledger.database):
+            if request.only_if_sent and has_unsent(self._ledger.database):
                 raise EgologError("the handover waits for events that the hub does not have yet")
             for video in list_videos():
                 remove_video(video.path)
@@ -142,7 +142,7 @@ class Keeper:
             raise EgologError(f"no boot has the id {request.boot_id}; see `egolog date`")
         boot, name = boots[place], f"boot {short(request.boot_id)}"
         if anchor.clock == "manual":
-            _require_possible(anchor, boots, place)
+            require_possible(anchor, boots, place)
         if boot.id == self.live.boot.id:
             self.live.anchor(anchor)
             self.live.write([], 0.0)
@@ -150,21 +150,6 @@ class Keeper:
             with self._ledger.transaction():
                 store_boot(self._ledger, boot.anchored(anchor))
         return f"Dated {name}: it began at {boot.anchored(anchor).wall_time(0):%Y-%m-%d %H:%M%z}."
-
-
-def _require_possible(anchor: Anchor, boots: list[Boot], place: int) -> None:
-    """A person's date must not overrule a better clock, nor put boots out of order."""
-    boot, name = boots[place], f"boot {short(boots[place].id)}"
-    if (known := boot.anchored(anchor).anchors[-1]) != anchor:
-        raise EgologError(f"{name} is dated already, by a better clock ({known.clock})")
-    others = [replace(other, anchors=()) if other is boot else other for other in boots]
-    earliest, latest = possible_origins(others)[place]
-    if not earliest - anchor.doubt_s <= anchor.origin <= latest + anchor.doubt_s:
-        word, limit = ("before", earliest) if anchor.origin < earliest else ("after", latest)
-        raise EgologError(
-            f"{name} cannot have begun {word} {datetime.fromtimestamp(limit):%Y-%m-%d %H:%M}, "
-            "as it would overlap another"
-        )
 
 
 def _duration(path: Path) -> float:

@@ -8,7 +8,9 @@ import typer
 from egolog.commands.events import Listings
 from egolog.log.reading import Entry, Selection, select
 from egolog_hub.commands import fleet, keeping, serving
+from egolog_hub.commands.exporting import export_commands
 from egolog_hub.database import reading
+from egolog_hub.diaries.on_hub import HubDiaries
 
 
 @contextmanager
@@ -22,8 +24,10 @@ app = typer.Typer(help="The hub gathers the logs of many wearables.", rich_marku
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
     "invite": serving.invite,
+    "key": serving.key,
     "devices": fleet.devices,
     "assign": fleet.assign,
+    "assignments": fleet.assignments,
     "handover": fleet.handover,
     "deploy": fleet.deploy,
     "revoke": fleet.revoke,
@@ -37,3 +41,4 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
+app.add_typer(export_commands(HubDiaries()), name="export")

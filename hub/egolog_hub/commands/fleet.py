@@ -56,15 +56,38 @@ def assign(
             wearers.assign(database, device, wearer, since := start.timestamp())
         else:
             since = wearers.assign_from_now(database, device, wearer)
-    when = _local(since) if since else "the beginning"
+        query = "SELECT min(start) FROM assignments WHERE device = ? AND start > ?"
+        [until] = database.execute(query, [device, since]).fetchone()
+    when = (_local(since) if since else "the beginning") + (
+        f" until {_local(until)}" if until else ""
+    )
     print(printable(f"{device} is worn by {wearer or 'nobody'} from {when}."))
 
 
-def handover(device: DeviceArgument, wearer: WearerArgument = None) -> None:
-    """At its next sync the device pauses, sends all, and wipes itself for its next wearer."""
+def assignments(output_format: FormatOption = Format.TABLE) -> None:
+    """List who wore each device from when. To mend one, assign again with the same --from."""
+    with reading() as database:
+        rows = database.execute("SELECT * FROM assignments ORDER BY device, start").fetchall()
+    shown = ((device, _local(start) if start else None, wearer) for device, start, wearer in rows)
+    write_rows(("device", "from", "wearer"), shown, output_format)
+
+
+def handover(
+    device: DeviceArgument,
+    wearer: WearerArgument = None,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Call off one that waits.")] = False,
+) -> None:
+    """At its next sync the device pauses, sends its log, and wipes itself for its next wearer.
+
+    It waits for takes to be uploaded. Clips that were not are deleted.
+    """
     wearer = None if wearer is None else folder_name(wearer)
     with writing() as database:
         device = registry.known_device(database, device)
+        if cancel:
+            database.execute("DELETE FROM handovers WHERE device = ?", [device])
+            print(printable(f"No handover waits for {device}. If it has paused, resume it there."))
+            return
         wearers.order_handover(database, device, wearer)
     print(printable(f"Keep {device} in reach until `egolog hub devices` shows its new wearer."))
 

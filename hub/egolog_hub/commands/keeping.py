@@ -12,7 +12,7 @@ from egolog.commands.printing import printable
 from egolog.schema.errors import EgologError
 from egolog.schema.names import folder_name
 from egolog.schema.wording import counted
-from egolog_hub import copies, wearers
+from egolog_hub import backups, importing, wearers
 from egolog_hub.database import NAME, Writer, hub_folder, reading
 from egolog_hub.retention import count_older, cutoff_for, enforce_retention
 
@@ -24,7 +24,7 @@ def import_log(
     device: Annotated[str | None, typer.Option(help="Whose it is, if the log is new here.")] = None,
 ) -> None:
     """Merge a device's log file, as a sync would."""
-    name, count = copies.import_log(log, None if device is None else folder_name(device))
+    name, count = importing.import_log(log, None if device is None else folder_name(device))
     print(printable(f"Took {counted(count, 'new or revised record')} from {name}."))
 
 
@@ -38,11 +38,18 @@ def withdraw(
             raise EgologError(f"no wearer is called {wearer!r}; see `egolog hub devices`")
     confirm(f"Erase all that the hub has of {wearer}?", yes)
     with closing(Writer()) as writer:
+        backups.remember_withdrawal(wearer)
         with writer.transaction() as database:
-            worn = wearers.withdraw(database, wearer)
+            wearers.withdraw(database, wearer)
+            wiping, passed_on = wearers.wipe_devices_of(database, wearer)
         _rebuild(writer)
-    wiping = f" {', '.join(worn)} will be wiped at its next sync." if worn else ""
-    print(printable(f"Erased {wearer}.{wiping} Older backups, and exports, still hold their data."))
+    notes = [
+        f"Erased {wearer}.",
+        *(f"{device} will be wiped at its next sync." for device in wiping),
+        *(f"{device} may hold their data until a handover." for device in passed_on),
+        "Older backups, and exports, still hold it.",
+    ]
+    print(printable(" ".join(notes)))
 
 
 def retention(
@@ -80,7 +87,7 @@ def _rebuild(writer: Writer) -> None:
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
     """Copy the hub into one file, while it serves. Uploaded video is not in it."""
     require_writable(file, hub_folder().glob(f"{NAME}*"))
-    copies.back_up(file)
+    backups.back_up(file)
     print(printable(f"Wrote {file}. It holds everyone's events and the hub's key; keep it safe."))
 
 
@@ -89,6 +96,13 @@ def restore(file: Annotated[Path, typer.Argument(help="From `egolog hub backup`.
     from egolog_hub.server import sole_server  # slow to import
 
     with sole_server():
-        aside = copies.restore(file)
-    kept = f" The database that it replaces is in {aside}; delete that once all is well."
-    print(printable(f"Restored {file}.{kept if any(aside.iterdir()) else ''}"))
+        aside, carried = backups.restore(file)
+    notes = [f"Restored {file}."]
+    if not carried:
+        notes.append(
+            "Devices, wearers and keys are as they were then: check `egolog hub devices`, and "
+            "repeat any later revoking, assigning or withdrawing."
+        )
+    if any(aside.iterdir()):
+        notes.append(f"The database that it replaces is in {aside}; delete that once all is well.")
+    print(printable(" ".join(notes)))

@@ -10,10 +10,11 @@ import typer
 
 from egolog.commands.printing import printable
 from egolog.commands.times import parse_duration
+from egolog.schema.errors import EgologError
 from egolog.schema.names import folder_name
 from egolog.schema.sync import Invitation
 from egolog.schema.wording import spoken_duration
-from egolog_hub import devices
+from egolog_hub import devices, keys
 from egolog_hub.database import DEFAULT_PORT, LOOPBACK, writing
 
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -26,12 +27,13 @@ def serve(
         typer.Option(min=0, max=65535, help=f"By default as last time; at first {DEFAULT_PORT}."),
     ] = None,
 ) -> None:
-    """Take what devices send, until Ctrl-C."""
+    """Take what devices send, and serve the timeline, until Ctrl-C."""
     from egolog_hub import server  # slow to import
 
-    def announce(host: str, port: int) -> None:
+    def announce(host: str, port: int, pages: str) -> None:
         reach = " Only this machine can reach it; see --host." if _is_loopback(host) else ""
-        print(f"The hub listens on https://{host}:{port}.{reach}", flush=True)
+        print(f"The hub listens on https://{host}:{port}.{reach}")
+        print(f"Read the timeline at {pages}", flush=True)
 
     server.serve(host, port, announce)
 
@@ -60,7 +62,7 @@ def invite(
     name, wearer = folder_name(name), None if wearer is None else folder_name(wearer)
     with writing() as database:
         hub = database.execute("SELECT * FROM hub").fetchone()
-        secret = devices.invite(database, name, wearer, hold or 0.0, expires)
+        secret = devices.invite(database, name, wearer, hold, expires)
     hosts = (address,) if address else _addresses(hub["host"])
     code = Invitation(hosts, hub["port"], fingerprint(hub["certificate"]), secret).as_code()
     print(f"egolog pair {code}")
@@ -71,6 +73,23 @@ def invite(
             "run `egolog hub serve --host 0.0.0.0`, and invite again."
         )
     print(printable(" ".join(notes)), file=sys.stderr)
+
+
+def key(
+    name: Annotated[str | None, typer.Argument(help="Whose it is. Leave out to list them.")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Sign its holder out for good.")] = False,
+) -> None:
+    """Print a new key, which signs a person or a program in to read and correct all diaries."""
+    with writing() as database:
+        if name is None:
+            lines = [row[0] for row in database.execute("SELECT name FROM keys ORDER BY name")]
+        elif not revoke:
+            lines = [keys.make_key(database, folder_name(name))]
+        elif database.execute("DELETE FROM keys WHERE name = ?", [folder_name(name)]).rowcount:
+            lines = [f"Revoked the key of {name}."]
+        else:
+            raise EgologError(f"no key is called {name!r}; `egolog hub key` lists them")
+    print(*map(printable, lines), sep="\n")
 
 
 def _is_loopback(host: str) -> bool:

@@ -52,7 +52,7 @@ def demo(
     columns = "kind", "label", "true (s)", "found (s)", "confidence"
     write_rows(columns, _side_by_side(takes[0].spans, found), Format.TABLE)
     print(f"\nThe footage, labels and model are in {printable(str(folder))}. Try:")
-    for words in (["run", model_file, new], ["events"], ["info", model_file]):
+    for words in (["run", model_file, new], ["events"], ["info", model_file], ["view"]):
         print("  egolog", printable(shlex.join(map(str, words))))
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from egolog.numeric import Flags, Floats, Times
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.schema.events import KINDS, Event, Kind
+from egolog.schema.intervals import Interval, merged, pieces_within
 from egolog_trainer.evaluation.outcomes import Outcome
-from egolog_trainer.labels.intervals import Interval, covered, merged, pieces_within
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.labels.rows import name_key
+from egolog_trainer.labels.targets import covered
 
 TICK_S = 0.1
 
@@ -30,6 +31,7 @@ class Comparison:
     said: Flags  # (N, C): inside an event; for a whole file, the best score
     truth: Sequence[Span] = ()  # in order of start and cut to the reviewed time, as is `found`
     found: Sequence[Span] = ()
+    reviewed: Sequence[Interval] = ()
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,8 @@ def compare(outcomes: Sequence[Outcome]) -> list[Task]:
     return [task for kind in KINDS for task in _tasks(kind, outcomes)]
 
 
-def reviewed_time(recording: Recording) -> list[Interval]:
-    spans = recording.reviewed or [(0.0, math.inf)]
+def _reviewed_time(recording: Recording, kind: Kind) -> list[Interval]:
+    spans = recording.reviewed_for(kind)
     return merged((start, min(end, recording.duration)) for start, end in spans)
 
 
@@ -100,7 +102,7 @@ def _labels(kind: Kind, outcomes: Sequence[Outcome]) -> tuple[list[str], frozens
 
 
 def _by_time(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> Comparison:
-    bounds, ticks = reviewed_time(outcome.recording), _ticks(outcome.recording)
+    bounds, ticks = _reviewed_time(outcome.recording, kind), _ticks(outcome.recording, kind)
     spelling = {name_key(label): label for label in labels}
 
     def cut(items: Iterable[Span | Event]) -> list[Span]:
@@ -124,24 +126,23 @@ def _by_time(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> Comparison:
     if len(times):
         for column, values in enumerate(steps.T):
             scores[:, column] = np.interp(ticks, times, values) * scored
-    return Comparison(outcome, active(truth), scores, active(found), truth, found)
+    return Comparison(outcome, active(truth), scores, active(found), truth, found, bounds)
 
 
 def _by_file(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> Comparison:
     recording, (times, steps) = outcome.recording, _scores(outcome, kind, labels)
-    if recording.reviewed:
-        steps = steps[covered(times, recording.reviewed)]
+    steps = steps[covered(times, recording.reviewed_for(kind))]
     mean = steps.sum(axis=0) / max(len(steps), 1)
-    if len(ticks := _ticks(recording)):
+    if len(ticks := _ticks(recording, kind)):
         mean *= _near(ticks, times).mean()
     present = np.isin(labels, list(_true_labels(outcome, kind)))
     best = (np.arange(len(labels)) == mean.argmax()) & (mean > 0)
     return Comparison(outcome, present[None], mean[None], best[None])
 
 
-def _ticks(recording: Recording) -> Times:
+def _ticks(recording: Recording, kind: Kind) -> Times:
     ticks = np.arange(TICK_S / 2, recording.duration, TICK_S, dtype=np.float64)
-    return ticks[covered(ticks, reviewed_time(recording))]
+    return ticks[covered(ticks, _reviewed_time(recording, kind))]
 
 
 def _scores(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> tuple[Times, Floats]:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from egolog.schema.events import Kind
-from egolog_trainer.evaluation.comparisons import TICK_S, Basis, Task, reviewed_time
+from egolog_trainer.evaluation.comparisons import TICK_S, Basis, Task
 from egolog_trainer.evaluation.matching import edit_score, event_f1, match_events
 from egolog_trainer.evaluation.measures import (
     Spread,
@@ -123,9 +123,7 @@ def _figures(task: Task, precisions: Mapping[str, float]) -> dict[str, float]:
     if counted and found + true:
         figures |= {f"f1@{overlap}": event_f1(hits[overlap], found, true) for overlap in OVERLAPS}
         figures["edit"] = fmean(edit_score(*pair) for pair in orders if any(pair))
-    seconds = sum(
-        end - start for c in task.comparisons for start, end in reviewed_time(c.outcome.recording)
-    )
+    seconds = sum(end - start for c in task.comparisons for start, end in c.reviewed)
     return figures | {"false_per_hour": (found - hits[USUAL_OVERLAP]) * 3600 / seconds}
 
 

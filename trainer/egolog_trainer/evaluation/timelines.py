@@ -8,8 +8,8 @@ from datetime import timedelta
 from itertools import pairwise
 
 from egolog.schema.events import Coverage
-from egolog_trainer.evaluation.comparisons import TICK_S, Comparison, reviewed_time
-from egolog_trainer.labels.intervals import merged
+from egolog.schema.intervals import merged
+from egolog_trainer.evaluation.comparisons import TICK_S, Comparison
 from egolog_trainer.labels.recording import Span
 
 COLUMNS = 600  # across a timeline; a shorter event is widened to one of them
@@ -62,7 +62,7 @@ def timeline(comparison: Comparison, name: str) -> Timeline:
     states: dict[str, list[Coverage]] = defaultdict(list, watching=[])  # the others lie on top
     for coverage in comparison.outcome.coverage:
         states[coverage.state].append(coverage)
-    edges = [0.0, *(edge for span in reviewed_time(recording) for edge in span), duration]
+    edges = [0.0, *(edge for span in comparison.reviewed for edge in span), duration]
     gaps = [(start, end) for start, end in list(pairwise(edges))[::2] if start < end]
     return Timeline(
         name,

@@ -12,7 +12,7 @@ from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.sources.files import duration, is_still, read_frames
 from egolog_trainer.labels.recording import Recording, Span, TimedBox
-from egolog_trainer.labels.rows import Row, is_none, name_key
+from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
 
 ROUNDING = 1.0  # seconds that a time may be off by, since people round to whole ones
 LONGEST_GAP = 600.0  # seconds without labels that still count as "none" unasked
@@ -71,7 +71,14 @@ def _recording(rows: list[Row], boxed: list[Row], taught: frozenset[Kind]) -> Re
     length = _checked_duration(rows[0])
     path = rows[0].path.parent.resolve() / rows[0].path.name  # a link keeps its own suffix
     timed = [(row, *_interval(row, length)) for row in rows]
-    reviewed = sorted({(start, end) for row, start, end in timed if row.kind == "reviewed"})
+    reviewed = sorted(
+        {
+            (kind, start, end)
+            for row, start, end in timed
+            for kind in KINDS
+            if row.kind == "reviewed" and KIND_NAMES.get(name_key(row.label), kind) == kind
+        }
+    )
     spans: set[Span] = set()
     kinds: set[Kind] = set()
     for kind in KINDS:
@@ -79,7 +86,7 @@ def _recording(rows: list[Row], boxed: list[Row], taught: frozenset[Kind]) -> Re
         if not own:
             continue
         _refuse_contradiction(own)
-        if not reviewed:
+        if not any(own_kind == kind for own_kind, _, _ in reviewed):
             _refuse_long_gap(own, kind, length)
         kinds.add(kind)
         spans |= {Span(kind, r.label, start, end) for r, start, end in own if not is_none(r.label)}
@@ -157,7 +164,7 @@ def _refuse_long_gap(timed: list[_Timed], kind: Kind, length: float) -> None:
         reached = max(reached, end)
 
 
-def _warn_of_ignored(timed: list[_Timed], reviewed: list[tuple[float, float]]) -> None:
+def _warn_of_ignored(timed: list[_Timed], reviewed: list[tuple[Kind, float, float]]) -> None:
     log = logging.getLogger("egolog")
     labelled = [item for item in timed if item[0].kind != "reviewed"]
     if not labelled:
@@ -169,7 +176,8 @@ def _warn_of_ignored(timed: list[_Timed], reviewed: list[tuple[float, float]]) -
     outside = [
         row
         for row, start, end in labelled
-        if reviewed and not any(start < last and first < end for first, last in reviewed)
+        if (bounds := [(first, last) for kind, first, last in reviewed if row.kind in (kind, None)])
+        and not any(start < last and first < end for first, last in bounds)
     ]
     if outside:
         log.warning(

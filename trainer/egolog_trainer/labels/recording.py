@@ -1,5 +1,6 @@
 """Labelled footage, in the one form that every label reader returns."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -42,13 +43,17 @@ class Recording:
     duration: float  # seconds; 0 for a still
     spans: tuple[Span, ...]
     kinds: frozenset[Kind]  # the kinds for which unlabelled time means "none"
-    reviewed: tuple[tuple[float, float], ...] = ()  # if any, time outside these is ignored
+    reviewed: tuple[tuple[Kind, float, float], ...] = ()  # a kind with any ignores other time
     group_stated: bool = True  # False where the group is just the recording itself
     boxes: tuple[TimedBox, ...] = field(default=(), hash=False)  # too many to hash
 
     @cached_property
     def content(self) -> str:
         return content_digest(self.path)
+
+    def reviewed_for(self, kind: Kind) -> list[tuple[float, float]]:
+        """The time for which the labels of a kind are complete."""
+        return [(a, b) for own, a, b in self.reviewed if own == kind] or [(0.0, math.inf)]
 
     def length_of(self, span: Span) -> float:
         return min(span.end, self.duration) - span.start

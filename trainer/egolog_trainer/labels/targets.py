@@ -1,13 +1,14 @@
 """What a classifier should say at given moments of a labelled recording."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from egolog.numeric import Flags, Times
 from egolog.schema.events import Kind
-from egolog_trainer.labels.intervals import covered
+from egolog.schema.intervals import Interval, merged
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import name_key
 
@@ -29,5 +30,13 @@ def targets(
     for column, label in enumerate(labels):
         if own := spans.get((kind, name_key(label))):
             present[:, column] = covered(seconds, own)
-    known = covered(seconds, recording.reviewed or [(-np.inf, np.inf)])
+    known = covered(seconds, recording.reviewed_for(kind))
     return present, known & (kind in recording.kinds)
+
+
+def covered(times: Times, intervals: Iterable[Interval]) -> Flags:
+    """(T,): which of T ascending times lie in any of the intervals."""
+    inside = np.zeros(len(times), np.bool_)
+    for first, stop in np.searchsorted(times, merged(intervals)):
+        inside[first:stop] = True
+    return inside

@@ -1,54 +1,18 @@
-"""Whole files in and out: a backup of the hub, restoring one, and importing a device's log."""
+"""Importing a device's log file, by the code that a sync uses."""
 
 import shutil
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
-from egolog.log.database import OWNER_ONLY, connect, connect_reader, read_secret
+from egolog.log.database import connect_reader, read_secret
 from egolog.log.outbox import everything
-from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.home import make_home_folder
 from egolog.schema.records import device_id
 from egolog_hub import devices
-from egolog_hub.database import FOLDER, NAME, Writer, hub_folder, reading
+from egolog_hub.database import FOLDER, Writer
 from egolog_hub.intake import merge
-from egolog_hub.wearers import withdraw
-
-
-def back_up(path: Path) -> None:
-    """One consistent file, with the certificate, and with no trace of what was erased."""
-    with reading() as database, replacing(path) as draft:
-        draft.touch(OWNER_ONLY)
-        database.execute("VACUUM INTO ?", [str(draft)])
-
-
-def restore(backup: Path) -> Path:
-    """Gives the folder to which the present database is moved. Its withdrawals are kept."""
-    if not backup.is_file():
-        raise EgologError(f"{backup}: no such file")
-    with reading(backup) as database:
-        if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise EgologError(f"{backup}: damaged; restore another backup")
-    withdrawn = []
-    with suppress(EgologError), reading() as database:
-        withdrawn = [row[0] for row in database.execute("SELECT wearer FROM withdrawn")]
-    folder = make_home_folder(FOLDER)
-    with replacing(folder / NAME) as draft:
-        shutil.copyfile(backup, draft)
-        draft.chmod(OWNER_ONLY)
-        with closing(connect(draft, "rw")) as database:
-            database.execute("PRAGMA journal_mode = WAL")
-        aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=folder))
-        for file in hub_folder().glob(f"{NAME}*"):
-            file.rename(aside / file.name)
-    with closing(Writer()) as writer:
-        with writer.transaction() as database:
-            for wearer in withdrawn:
-                withdraw(database, wearer)
-        writer.rebuild()
-    return aside
 
 
 def import_log(path: Path, name: str | None) -> tuple[str, int]:
@@ -86,5 +50,5 @@ def _import(path: Path, name: str | None) -> tuple[str, int]:
             devices.register_log(database, log, device)
         for changes in everything(source):
             with writer.transaction() as database:
-                count += merge(database, log, device, changes)
+                count += merge(database, log, device, changes, trusted=True)
     return device, count

@@ -1,4 +1,4 @@
-"""What a batch's types cannot say: that its records make sense, and can be shown and exported."""
+"""What types cannot say: that records make sense, and can be shown and exported."""
 
 import math
 import re
@@ -12,12 +12,13 @@ _RECORD_ID = re.compile(r"[0-9a-f]{32}")
 _TIMELINE_ID = re.compile(r"[0-9A-Za-z-]{1,64}")
 _LONGEST_TEXT, _MOST_OBJECTS, _MOST_REVISIONS = 1000, 1000, 2**53
 _DAY_S = 86_400
+_LONGEST_S = 1e9  # before a boot, which its time off may reach back to
 _EARLIEST = 2 * _DAY_S  # in any zone, every system can name the dates from here on
 
 
 def validate(changes: Changes) -> None:
     faults = [
-        *(f"record {r.id[:40]!r}" for r in changes.records if not _is_sound(r)),
+        *(f"record {r.id[:40]!r}" for r in changes.records if not is_sound(r)),
         *(f"boot {boot.id[:40]!r}" for boot in changes.boots if not _is_sound_boot(boot)),
         *(f"tombstone {t.id!r}" for t in changes.tombstones if not _RECORD_ID.fullmatch(t.id)),
         *("an erasure" for e in changes.erasures if not -FOREVER <= e.start <= e.end <= FOREVER),
@@ -26,7 +27,7 @@ def validate(changes: Changes) -> None:
         raise EgologError(f"{faults[0]} is malformed, so nothing of its batch was stored")
 
 
-def _is_sound(r: Record) -> bool:
+def is_sound(r: Record) -> bool:
     own, other = (r.source_start, r.source_end), (r.boot_start, r.boot_end)
     if r.content is None:
         own, other = other, own
@@ -38,7 +39,7 @@ def _is_sound(r: Record) -> bool:
         and (r.content is None) != (r.boot_id is None)
         and _TIMELINE_ID.fullmatch(r.timeline)
         and other == (None, None)
-        and _is_span(*own, -FOREVER)
+        and _is_span(*own, -_LONGEST_S)
         and (dated == (None,) * 3 or (_is_span(*dated[:2], _EARLIEST) and _is_offset(dated[2])))
         and 0 <= (r.confidence or 0) <= 1
         and len(r.objects) <= _MOST_OBJECTS
@@ -52,7 +53,7 @@ def _is_sound_boot(boot: Boot) -> bool:
         and 0 <= boot.revision < _MOST_REVISIONS
         and _is_span(0, boot.seen, 0)
         and all(
-            _is_span(a.origin, a.origin + boot.seen, _EARLIEST)
+            _is_span(a.origin, a.origin + boot.seen, _EARLIEST + _LONGEST_S)
             and math.isfinite(a.time)
             and _is_offset(a.utc_offset)
             for a in boot.anchors

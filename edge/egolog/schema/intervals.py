@@ -1,11 +1,8 @@
 """Stretches of time, each holding its start and not its end, in seconds."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-
-import numpy as np
-
-from egolog.numeric import Flags, Times
 
 Interval = tuple[float, float]
 
@@ -28,9 +25,8 @@ def pieces_within(start: float, end: float, bounds: Sequence[Interval]) -> list[
     return [(max(start, low), min(end, high)) for low, high in bounds[first:stop]]
 
 
-def covered(times: Times, intervals: Iterable[Interval]) -> Flags:
-    """(T,): which of T ascending times lie in any of the intervals."""
-    inside = np.zeros(len(times), np.bool_)
-    for first, stop in np.searchsorted(times, merged(intervals)):
-        inside[first:stop] = True
-    return inside
+def without(intervals: Iterable[Interval], holes: Iterable[Interval]) -> list[Interval]:
+    """What is left, merged."""
+    edges = [-math.inf, *(edge for hole in merged(holes) for edge in hole), math.inf]
+    gaps = list(zip(edges[::2], edges[1::2], strict=True))
+    return [piece for start, end in merged(intervals) for piece in pieces_within(start, end, gaps)]

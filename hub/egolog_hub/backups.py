@@ -1,0 +1,94 @@
+"""Backing the hub up, and restoring it without undoing what people have decided since."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from egolog.log.database import OWNER_ONLY, connect
+from egolog.schema.drafts import replacing
+from egolog.schema.errors import EgologError
+from egolog.schema.home import make_home_folder
+from egolog.schema.sync import Changes, Erasure
+from egolog_hub.database import FOLDER, NAME, Writer, hub_folder, reading
+from egolog_hub.intake import merge
+from egolog_hub.records import resettle
+from egolog_hub.retention import enforce_retention
+from egolog_hub.wearers import withdraw
+
+_REPLACED, _WITHDRAWN = "replaced-", "withdrawn.txt"
+_DECISIONS = ("devices", "logs", "assignments", "handovers", "invitations", "keys")
+
+
+def back_up(path: Path) -> None:
+    """One consistent file, with the certificate, and with no trace of what was erased."""
+    with reading() as database, replacing(path) as draft:
+        draft.touch(OWNER_ONLY)
+        database.execute("VACUUM INTO ?", [str(draft)])
+
+
+def restore(backup: Path) -> tuple[Path, bool]:
+    """Gives the folder that the present database is moved to, and whether that could be read."""
+    if not backup.is_file():
+        raise EgologError(f"{backup}: no such file")
+    with reading(backup) as database:
+        if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise EgologError(f"{backup}: damaged; restore another backup")
+    folder, carried = make_home_folder(FOLDER), False
+    with replacing(folder / NAME) as draft:
+        shutil.copyfile(backup, draft)
+        draft.chmod(OWNER_ONLY)
+        with closing(connect(draft, "rw")) as database:
+            database.execute("PRAGMA journal_mode = WAL")
+        aside = Path(tempfile.mkdtemp(prefix=_REPLACED, dir=folder))
+        for file in folder.glob(f"{NAME}*"):
+            file.rename(aside / file.name)
+    with closing(Writer()) as writer:
+        with suppress(EgologError), reading(aside / NAME) as old, writer.transaction() as database:
+            carried = _carry_over(old, database)
+        with writer.transaction() as database:
+            for wearer in _remembered_withdrawals():
+                withdraw(database, wearer)
+            enforce_retention(database)
+        writer.rebuild()
+    return aside, carried
+
+
+def remember_withdrawal(wearer: str) -> None:
+    """Outside the database, so that it outlasts a restore. What a restore replaced goes too."""
+    names = sorted({wearer, *_remembered_withdrawals()})
+    with replacing(hub_folder() / _WITHDRAWN) as draft:
+        draft.touch(OWNER_ONLY)
+        draft.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    for folder in hub_folder().glob(f"{_REPLACED}*"):
+        shutil.rmtree(folder)
+
+
+def _remembered_withdrawals() -> list[str]:
+    path = hub_folder() / _WITHDRAWN
+    return path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+
+
+def _carry_over(old: sqlite3.Connection, new: sqlite3.Connection) -> bool:
+    """Who wears what, who may sign in, and what was erased; if both are the same hub."""
+    hubs = [database.execute("SELECT * FROM hub").fetchone() for database in (old, new)]
+    if hubs[0]["certificate"] != hubs[1]["certificate"]:
+        return False
+    new.execute("UPDATE hub SET retention_days = ?", [hubs[0]["retention_days"]])
+    for table in _DECISIONS:
+        new.execute(f"DELETE FROM {table}")
+    for table in (*_DECISIONS, "tombstones"):
+        for row in old.execute(f"SELECT * FROM {table}"):
+            new.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+    new.execute(
+        """DELETE FROM records WHERE NOT pinned
+        AND (log, substr(id, 1, 32)) IN (SELECT log, id FROM tombstones)"""
+    )
+    masks = "SELECT * FROM masks JOIN timelines ON number = line WHERE kind ISNULL"
+    for mask in old.execute(masks):
+        erasure = Erasure(mask["id"], mask["start"], mask["end"])
+        merge(new, mask["log"], mask["device"], Changes(erasures=(erasure,)))
+    for (line,) in new.execute("SELECT number FROM timelines").fetchall():
+        resettle(new, line)
+    return True

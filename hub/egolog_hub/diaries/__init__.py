@@ -1,0 +1,1 @@
+"""Diaries as people read them, from a hub or from a local log."""

@@ -1,0 +1,1 @@
+"""Diaries as files for other programs."""
