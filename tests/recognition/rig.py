@@ -16,7 +16,7 @@ from egolog.recognition.head import Decoding, Head, HeadSettings
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary
-from egolog.saliency.attention import Attention
+from egolog.saliency.attention import Attention, Saliency
 from egolog.saliency.pruning import Grid
 from egolog.schema.recipe import Recipe
 from egolog.sources.frame import ArrayFrame
@@ -60,7 +60,7 @@ def describe(recipe, views, saliency=None, networks=None):
     (channel,) = make_channels(recipe, Assets(networks=networks or {}))
     for view in views:
         even = dict.fromkeys(recipe.pools, floats(np.ones(view.cue_size[::-1])))
-        blocks = channel.push(view, saliency or even)
+        blocks = channel.push(view, Saliency(saliency or even))
     return blocks
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from egolog.motion.view import View
 from egolog.numeric import Floats, Indices, floats, kernel
 from egolog.saliency.attention import Saliency
 from egolog.saliency.pruning import Grid, select_patches
+from egolog.saliency.weibull import Pruner
 from egolog.schema import recipe
 
 
@@ -27,6 +28,7 @@ class Block:
     radius: float  # pixels
     start: float
     end: float
+    saliency: Floats | None = None  # (N,) that pruning goes by; NaN where there is none
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Assets:
 
     arm_colours: Floats | None = None  # for the hand cue; None if training saw no arms
     networks: Mapping[str, bytes] = field(default_factory=dict)  # ONNX graphs, by channel
+    pruning_scales: Mapping[str, float] = field(default_factory=dict)  # Weibull's λ, by channel
 
 
 class Channel(ABC):
@@ -43,11 +46,12 @@ class Channel(ABC):
     parts: tuple[str, ...] = ()  # the types of descriptor that it gives, if there are several
     pooled: ClassVar[bool] = False  # its dimensions are bins already, and need no vocabulary
     depth: ClassVar[int] = 1  # a descriptor draws on this many steps, the newest first
-    lag = 0.0  # seconds: the most by which a block comes after the middle of its span
+    lag_frames: ClassVar[float] = 0  # the most by which a block comes after the middle of its span
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         self.name, self.settings, self.assets = name, settings, assets
         self.block_names = [f"{name}-{part}" for part in self.parts] or [name]
+        self.pruner = Pruner(settings.keep, assets.pruning_scales.get(name))
 
     @abstractmethod
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
@@ -56,9 +60,43 @@ class Channel(ABC):
     def hold(self) -> None:  # noqa: B027 (most channels remember nothing)
         """A step has passed unseen, and is taken to be like the last."""
 
-    def flush(self) -> list[Block]:
-        """The blocks still held back at the end of the stream."""
-        return []
+    def weights_for(self, saliency: Floats) -> Floats:
+        """(pools, N) from the saliency of N descriptors in each pool."""
+        if self.settings.weight == "none":
+            return np.ones(saliency.shape, np.float32)
+        return floats(np.nan_to_num(saliency, nan=1.0))
+
+
+class FrameChannel(Channel):
+    """Follows every frame, and is given the saliency of each usable one.
+
+    Its descriptors come unevenly, so its histograms are normalised over a window, not a step.
+    """
+
+    def saliency_at(self, saliency: Saliency, places: Floats) -> Floats:
+        """(pools, N) at (N, 2) shares of the frame; NaN in a pool that is blank."""
+        values = np.full((len(self.settings.pools), len(places)), np.nan, np.float32)
+        for row, pool in zip(values, self.settings.pools, strict=True):
+            if pool not in saliency.blank:
+                level = saliency[pool]
+                across, down = (np.minimum(places, 0.999) * level.shape[::-1]).astype(np.intp).T
+                row[:] = level[down, across]
+        return values
+
+    def blocks(
+        self,
+        descriptors: Sequence[Floats],
+        saliency: Floats,
+        centres: Floats,
+        radius: float,
+        span: tuple[float, float],
+    ) -> list[Block]:
+        """One for each of its parts."""
+        shared = self.weights_for(saliency), floats(centres), radius, *span, saliency[0]
+        return [
+            Block(name, floats(own), *shared)
+            for name, own in zip(self.block_names, descriptors, strict=True)
+        ]
 
 
 class GridChannel(Channel):
@@ -100,21 +138,24 @@ class GridChannel(Channel):
         for scale, (grid, cell) in enumerate(zip(grids, settings.scales, strict=True)):
             if min(grid.tiles) >= grid.span:
                 patches = select_patches(grid, maps, budget, settings.weight == "maximum")
+                corners, weights, levels = patches.corners, patches.weights, patches.weights[0]
+                if not settings.patches and settings.pools[0] in saliency.blank:
+                    levels = np.full_like(levels, np.nan)
+                if settings.keep < 1:
+                    kept = self.pruner.survivors(levels)
+                    corners, weights, levels = corners[kept], weights[:, kept], levels[kept]
                 steps = tuple(step[scale] for step in self._recent)
-                descriptors = self.finish(_gather(steps, patches.corners, cell, self.cells))
-                centres = grid.centres(patches.corners)
+                descriptors = self.finish(_gather(steps, corners, cell, self.cells))
+                where = grid.centres(corners), grid.radius, view.time, view.time
                 blocks.append(
-                    Block(
-                        self.name,
-                        descriptors,
-                        patches.weights,
-                        centres,
-                        grid.radius,
-                        view.time,
-                        view.time,
-                    )
+                    Block(self.name, descriptors, self.weights_for(weights), *where, levels)
                 )
         return blocks
+
+
+def gather_cells(tiles: Sequence[Floats], corners: Indices, cell: int, cells: int) -> Floats:
+    """(N, len(tiles) × cells² × F): the mean cells of the patches at (N, 2) corners of each."""
+    return _gather(tuple(_cell_means(own, cell) for own in tiles), corners, cell, cells)
 
 
 def _cell_means(tiles: Floats, cell: int) -> Floats:

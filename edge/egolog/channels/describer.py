@@ -1,13 +1,17 @@
 """All of a recipe's channels, fed from one saliency."""
 
-from egolog.channels.base import Assets, Block, Channel
+from collections import deque
+
+from egolog.channels.base import Assets, Block, Channel, FrameChannel
 from egolog.channels.colour import Colour
+from egolog.channels.cuboids import Cuboids
 from egolog.channels.hof import Hof
 from egolog.channels.hog import Hog
 from egolog.channels.layout import Layout
 from egolog.channels.mbh import Mbh
 from egolog.channels.neural import Neural
 from egolog.channels.surf import Surf
+from egolog.channels.trajectories import Trajectories
 from egolog.motion.view import View
 from egolog.saliency.attention import Attention, Saliency
 from egolog.schema.recipe import ChannelKind, Recipe
@@ -20,7 +24,11 @@ CHANNELS: dict[ChannelKind, type[Channel]] = {
     "mbh": Mbh,
     "layout": Layout,
     "neural": Neural,
+    "cuboids": Cuboids,
+    "trajectories": Trajectories,
 }
+
+_SLOWEST = 0.8  # of the recipe's rate: a camera may be this slow before blocks miss their step
 
 
 def make_channels(recipe: Recipe, assets: Assets | None = None) -> list[Channel]:
@@ -31,21 +39,51 @@ def make_channels(recipe: Recipe, assets: Assets | None = None) -> list[Channel]
 
 
 class Describer:
+    """Where a cue comes some frames late, the channels get each frame that much later too."""
+
     def __init__(self, recipe: Recipe, assets: Assets) -> None:
         self._attention = Attention(recipe, assets.arm_colours)
         self._channels = make_channels(recipe, assets)
-        self.lag = max(channel.lag for channel in self._channels)
-        self.saliency: Saliency = {}  # of the last step
+        self._every_frame = any(isinstance(channel, FrameChannel) for channel in self._channels)
+        self._waiting: deque[tuple[View, View | None]] = deque()  # each with the view before it
+        frames = self._attention.lag_frames + max(c.lag_frames for c in self._channels)
+        self.lag = frames / (_SLOWEST * recipe.analysis.rate)  # seconds
+        self.saliency = Saliency()  # of the last frame that was described
 
     def push(self, view: View) -> list[Block]:
-        saliency = None
-        if view.is_step and view.sight == "watching":
-            saliency = self.saliency = self._attention.look(view)
-        return [block for channel in self._channels for block in channel.push(view, saliency)]
+        if not self._attention.lag_frames:
+            return self._describe(view)
+        blocks = self.flush() if view.before is None else []
+        self._attention.look_ahead(view)
+        self._waiting.append((view, view.before))
+        if len(self._waiting) > self._attention.lag_frames:
+            blocks += self._release()
+        return blocks
 
     def hold(self) -> None:
         for channel in self._channels:
             channel.hold()
 
     def flush(self) -> list[Block]:
-        return [block for channel in self._channels for block in channel.flush()]
+        """An unbroken run of frames has ended."""
+        self._attention.end_run()
+        return [block for _ in range(len(self._waiting)) for block in self._release()]
+
+    def _release(self) -> list[Block]:
+        view, before = self._waiting.popleft()
+        own, view.before = view.before, before  # the viewer has let go of it since
+        blocks = self._describe(view)
+        view.before = own
+        return blocks
+
+    def _describe(self, view: View) -> list[Block]:
+        saliency = None
+        if view.sight == "watching" and (view.is_step or self._every_frame):
+            saliency = self.saliency = self._attention.look(view)
+        return [
+            block
+            for channel in self._channels
+            for block in channel.push(
+                view, saliency if view.is_step or isinstance(channel, FrameChannel) else None
+            )
+        ]

@@ -52,7 +52,9 @@ class Sight:
         if view.is_step:
             self.step_time, self.patches, self._layers = view.time, {}, None
             watching = view.sight == "watching"
-            self.saliency = self._describer.saliency[self.pool] if watching else _NO_SALIENCY
+            self.saliency = (self._describer.saliency if watching else {}).get(
+                self.pool, _NO_SALIENCY
+            )
         for block in blocks:
             if block.name in self._blocks:
                 other_scales = self.patches.get(block.name, np.empty((0, 2)))

@@ -28,6 +28,7 @@ class Pace:
         self._reference: Image | None = None  # the scene as it has been since `_changed`
         self._changed = self._seen = -math.inf
         self._dark, self._held_in_a_row = False, 0
+        self._can_stride = True
 
     def step(self, frame: Frame, view: View | None) -> None:
         """Take each step's frame, with its view unless it was held."""
@@ -40,11 +41,12 @@ class Pace:
         if self._differs(thumbnail):
             self._reference, self._changed = thumbnail, frame.time
         still = self._seen - self._changed >= _SETTLING_S
-        stride = max(self.stride, _DARK_STRIDE if self._dark else 1)
+        stride = max(self.stride if self._can_stride else 1, _DARK_STRIDE if self._dark else 1)
         self.holding = still or self._held_in_a_row + 1 < stride
 
-    def restart(self) -> None:
-        """A new stream has no step to repeat."""
+    def restart(self, every_frame: bool) -> None:
+        """A new stream has no step to repeat. One that follows every frame cannot stride."""
+        self._can_stride = not every_frame
         self.holding, self._reference = False, None
 
     def _differs(self, thumbnail: Image) -> bool:

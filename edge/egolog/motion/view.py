@@ -9,6 +9,8 @@ import numpy as np
 
 from egolog.motion.flow import Motion, MotionMeter
 from egolog.motion.light import Balancer, inspect
+from egolog.motion.pyramid import Pyramid, flows_between
+from egolog.numeric import Floats
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Sight
 from egolog.schema.recipe import Analysis
@@ -60,6 +62,15 @@ class View:
         return np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY), np.uint8)
 
     @cached_property
+    def pyramid(self) -> Pyramid:
+        return Pyramid(self.grey)
+
+    @cached_property
+    def flows(self) -> list[Floats]:
+        """From the frame before, at each level of the pyramid."""
+        return flows_between(self.before.pyramid, self.pyramid) if self.before else []
+
+    @cached_property
     def motion(self) -> Motion | None:
         """Motion since the last analysed frame, at the cues' size; None if there is none."""
         if self.before is None:
@@ -81,8 +92,8 @@ class Viewer:
 
     def push(self, frame: Frame) -> View | None:
         """The frame's view, or None if it is skipped. A view's motion lasts until the next."""
-        is_step, leads_to_step = self._tick(frame.time)
-        if not is_step and not leads_to_step:
+        is_step, is_needed = self._tick(frame.time)
+        if not is_step and not is_needed:
             return None
         size, cue_size = analysis_sizes(frame.size, self._analysis)
         bgr = frame.bgr(size)
@@ -102,14 +113,16 @@ class Viewer:
         return self._tick(frame.time)[0]
 
     def _tick(self, time: float) -> tuple[bool, bool]:
-        """Whether a step falls at `time`, and whether the next step's flow will start from it."""
+        """Whether a step falls at `time`, and whether the frame is needed anyway."""
         if not self._latest < time < math.inf:
             raise EgologError(f"a frame at {time} s: times must be finite and increase")
         self._latest = time
         if not self._frames.is_due(time):
             return False, False
         interval, self._previous = time - self._previous, time
-        return self._steps.is_due(time), self._steps.would_be_due(time + 1.3 * interval)
+        return self._steps.is_due(time), self._analysis.every_frame or self._steps.would_be_due(
+            time + 1.3 * interval
+        )
 
 
 class Ticker:

@@ -31,11 +31,12 @@ _TYPICAL_HEADS = (
 
 def warm_up(model: Model) -> None:
     """Load or compile the kernels, so that no real frame waits for them."""
+    steps = _STEPS if model.recipe.analysis.every_frame else _STEPS_TO_WARM
     try:
-        list(recognise(model, _pan(model.recipe.analysis, _STEPS_TO_WARM)))
+        list(recognise(model, _pan(model.recipe.analysis, steps)))
     except (EOFError, pickle.UnpicklingError):
         forget_compiled()
-        list(recognise(model, _pan(model.recipe.analysis, _STEPS_TO_WARM)))
+        list(recognise(model, _pan(model.recipe.analysis, steps)))
 
 
 def cpu_share(model: Model) -> float:

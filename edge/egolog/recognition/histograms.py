@@ -13,7 +13,7 @@ from egolog.motion.view import View
 from egolog.numeric import Floats
 from egolog.recognition.vocabulary import Words
 from egolog.schema.events import Sight
-from egolog.schema.recipe import Channel, Recipe
+from egolog.schema.recipe import FRAME_CHANNELS, Channel, Recipe
 
 _ROUNDING_S = 1e-6
 
@@ -32,6 +32,11 @@ class Part:
         return int(self.bins.stop - self.bins.start)
 
     @property
+    def is_counted(self) -> bool:
+        """Its steps hold sums of weights, which are normalised only over a window."""
+        return self.settings.kind in FRAME_CHANNELS
+
+    @property
     def name(self) -> str:
         return f"{self.block}/{self.pool}"
 
@@ -40,7 +45,7 @@ class Part:
 class Step:
     time: float
     sight: Sight
-    histograms: Floats  # (bins,): all parts end to end, each summing to 1, or to 0 if empty
+    histograms: Floats  # (bins,): all parts end to end, each summing to 1 unless empty or counted
 
 
 def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
@@ -113,6 +118,7 @@ class Aligner:
                 histograms[first : first + len(counts)] += counts
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
         for part in self._parts:
-            histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
+            if not part.is_counted:
+                histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
         self._last = Step(time, sight, histograms)
         return self._last

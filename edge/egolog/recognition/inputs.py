@@ -30,6 +30,8 @@ class Inputs:
         """Heads that are given the same `lookahead` give their steps at the same time."""
         own = [part for part in parts if settings.kind in part.settings.used_for]
         self._bins = [part.bins for part in own]
+        edges = np.cumsum([0, *(part.size for part in own)])
+        self._counted = [slice(*edges[k : k + 2]) for k, part in enumerate(own) if part.is_counted]
         if lookahead is None:
             lookahead = max(end for _, end in settings.windows)
         self._context = Context(settings.windows, lookahead, sum(part.size for part in own))
@@ -51,6 +53,8 @@ class Inputs:
         """
         own = np.hstack([histograms[:, :0], *(histograms[:, bins] for bins in self._bins)])
         times, means = self._context.push(times, own, now)
+        for bins in self._counted:
+            means[..., bins] /= np.maximum(means[..., bins].sum(axis=2, keepdims=True), 1e-20)
         blocks = [means]
         if self._history and chances is not None:
             handled = chances[: len(times)]

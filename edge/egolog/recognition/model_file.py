@@ -67,6 +67,8 @@ def _take_apart(model: Model) -> tuple[bytes, dict[str, Floats]]:
         tensors["arm_colours"] = model.assets.arm_colours.astype(np.float16)
     for name, graph in model.assets.networks.items():
         tensors[f"{name}.onnx"] = np.frombuffer(graph, np.uint8)
+    for name, scale in model.assets.pruning_scales.items():
+        tensors[f"{name}.scale"] = floats([scale])
     for head in model.heads:
         kind = head.settings.kind
         tensors[f"{kind}.weights"] = head.weights.astype(np.float16)
@@ -127,6 +129,7 @@ def _assemble(description: _Description, tensors: Mapping[str, Floats], digest: 
     assets = Assets(
         floats(tensors["arm_colours"]) if "arm_colours" in tensors else None,
         {name: graph.tobytes() for name, graph in ending(".onnx").items()},
+        {name: float(scale[0]) for name, scale in ending(".scale").items()},
     )
     parts = layout(description.recipe, vocabularies)
     heads = []

@@ -76,7 +76,7 @@ class Recogniser:
         self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
         self._interpreter = Interpreter(self._model)
         if self._pace:
-            self._pace.restart()
+            self._pace.restart(recipe.analysis.every_frame)
 
 
 def recognise(

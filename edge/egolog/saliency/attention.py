@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from egolog.motion.view import View
 from egolog.numeric import Floats
+from egolog.saliency import tensor
 from egolog.saliency.boxes import box_cue
 from egolog.saliency.compacting import compact
 from egolog.saliency.fusion import fuse
@@ -16,7 +18,13 @@ from egolog.saliency.spatial import spatial_cue
 from egolog.saliency.temporal import temporal_cue
 from egolog.schema.recipe import CueName, Recipe
 
-Saliency = dict[str, Floats]  # by pool: a map at the cues' size
+
+class Saliency(dict[str, Floats]):
+    """By pool: a map at the cues' size."""
+
+    blank: frozenset[str] = (
+        frozenset()
+    )  # the pools that are even because all their cues dropped out
 
 
 class Attention:
@@ -31,19 +39,37 @@ class Attention:
             "geometric": self._geometric,
             "hand": self._hand,
             "boxes": lambda view: box_cue(view.cue_size, view.boxes),
+            "tensor-h": partial(self._invariant, 0),
+            "tensor-s": partial(self._invariant, 1),
+            "tensor-k": partial(self._invariant, 2),
         }
         self._cues = {name: cues[name] for name in recipe.used_cues}
         self._moved: tuple[float, Floats] | None = None
+        self._tensor = tensor.StructureTensor()
+        self.lag_frames = tensor.LAG if any(cue.startswith("tensor") for cue in self._cues) else 0
+
+    def look_ahead(self, view: View) -> None:
+        """Where there is a lag, take every frame of a run, `lag_frames` before it is looked at."""
+        self._tensor.push(view.grey)
+
+    def end_run(self) -> None:
+        self._tensor = tensor.StructureTensor()
 
     def look(self, view: View) -> Saliency:
         cues = {name: cue for name, find in self._cues.items() if (cue := find(view)) is not None}
-        saliency = {}
+        saliency = Saliency()
         for name, pool in self._pools.items():
             present = [cues[cue] for cue in pool.cues if cue in cues]
             saliency[name] = fuse(present or [np.ones(view.cue_size[::-1], np.float32)], pool)
+            if pool.cues and not present:
+                saliency.blank |= {name}
             if self._settings.look_away and present:
                 saliency[name] = (1 - saliency[name] / max(saliency[name].max(), 1e-9)) ** 8
         return saliency
+
+    def _invariant(self, which: int, view: View) -> Floats | None:
+        invariants = self._tensor.invariants
+        return None if invariants is None else tensor.tensor_cue(invariants[which], view.cue_size)
 
     def _spatial(self, view: View) -> Floats:
         return compact(spatial_cue(view.small), self._settings)

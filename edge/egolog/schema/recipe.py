@@ -7,6 +7,7 @@ Times are seconds. Sizes are pixels of the analysis frame or shares of its longe
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr, replace
 
 from egolog.schema.events import KINDS, Kind
 
@@ -17,8 +18,13 @@ Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=0, le=60)]
 Count = Annotated[int, Meta(ge=1, le=MOST_WORDS)]
 
-CueName = Literal["spatial", "temporal", "geometric", "hand", "boxes"]
-ChannelKind = Literal["surf", "colour", "hog", "hof", "mbh", "layout", "neural"]
+CueName = Literal[
+    "spatial", "temporal", "geometric", "hand", "boxes", "tensor-h", "tensor-s", "tensor-k"
+]
+ChannelKind = Literal[
+    "surf", "colour", "hog", "hof", "mbh", "layout", "neural", "cuboids", "trajectories"
+]
+FRAME_CHANNELS = ("cuboids", "trajectories")  # they follow every frame, not only the steps
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,6 +41,7 @@ class Analysis(Settings, frozen=True):
     flow: Literal["dis", "farneback"] = "dis"
     balance: bool = True  # undo the camera's exposure and white balance
     balance_memory_s: Seconds = 10.0  # how long the level of white is remembered
+    every_frame: bool = False  # not only those around a step; set where a cue or channel needs it
 
 
 class Cues(Settings, frozen=True):
@@ -69,7 +76,9 @@ class Channel(Settings, frozen=True):
     # The side of a descriptor's cells, in spacings. Several sizes share the patches and words.
     scales: Annotated[tuple[Annotated[int, Meta(ge=1, le=8)], ...], Meta(min_length=1)] = (2,)
     patches: Annotated[int, Meta(ge=0)] = 0  # about this many are kept for a pool; 0 keeps all
-    weight: Literal["centre", "maximum"] = "centre"  # of the saliency under a patch
+    weight: Literal["centre", "maximum", "none"] = "centre"  # of the saliency under a patch
+    keep: Annotated[float, Meta(ge=0.01, le=1)] = 1.0  # the share that survives pruning
+    pruning: Literal["weibull", "random"] = "weibull"  # by the first pool's saliency, or not
     words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
     used_for: Annotated[tuple[Kind, ...], Meta(min_length=1)] = KINDS
     clip_prior: Positive = 1.0  # its starting weight where activities are taught by whole clips
@@ -82,12 +91,21 @@ class Channel(Settings, frozen=True):
             raise ValueError(f"a vocabulary has at most {MOST_WORDS} words")
         if self.kind == "neural" and not (self.network and self.outputs):
             raise ValueError("a neural channel needs `network` and `outputs`")
+        if self.keep < 1 and (self.patches or self.kind in ("layout", "neural")):
+            raise ValueError("`keep` needs a channel with words, and with no `patches`")
+        if self.kind in FRAME_CHANNELS and (self.patches or self.weight == "maximum"):
+            raise ValueError(f"{self.kind} take neither `patches` nor the weight `maximum`")
+
+    @property
+    def prunes_by_saliency(self) -> bool:
+        return self.keep < 1 and self.pruning == "weibull"
 
 
 class Training(Settings, frozen=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     descriptors: Annotated[int, Meta(ge=1000, le=2_000_000)] = 60_000  # for each vocabulary
     descriptors_a_frame: Annotated[int, Meta(ge=1)] = 200
+    starts: Annotated[int, Meta(ge=1, le=32)] = 1  # of k-means; the best is kept
     samples: Annotated[int, Meta(ge=100, le=20_000)] = 5000  # steps that an SVM is fitted to
     loss: Literal["squared", "hinge"] = "squared"
     regularisation: Annotated[float, Meta(ge=0.01, le=1000)] = 0.7  # for hinge loss, 1 / C
@@ -109,13 +127,22 @@ class Recipe(Settings, frozen=True):
         for name, settings in self.channels.items():
             if unknown := sorted(set(settings.pools) - set(self.pools)):
                 raise ValueError(f"channel {name!r} uses the pool {unknown[0]!r}, which is not set")
+            cues = set(self.pools[settings.pools[0]].cues)
+            if settings.prunes_by_saliency and (not cues or cues & {"hand", "boxes"}):
+                raise ValueError(
+                    f"channel {name!r} prunes by its first pool, which needs cues, and neither "
+                    'hand nor boxes; or set pruning = "random"'
+                )
+        kinds = {channel.kind for channel in self.channels.values()}
+        if kinds & {*FRAME_CHANNELS} or any(cue.startswith("tensor") for cue in self.used_cues):
+            force_setattr(self, "analysis", replace(self.analysis, every_frame=True))
         for name in self.training.familiarity:
             channel, _, pool = name.partition("/")
             if channel not in self.channels or pool not in self.channels[channel].pools:
                 raise ValueError(f"training.familiarity names {name!r}, which no channel gives")
-            if self.channels[channel].kind in ("layout", "neural"):
+            if self.channels[channel].kind in ("layout", "neural", *FRAME_CHANNELS):
                 raise ValueError(
-                    f"training.familiarity needs a channel with words, not {channel!r}"
+                    f"training.familiarity needs a channel of patches with words, not {channel!r}"
                 )
 
     @property

@@ -13,21 +13,27 @@ from egolog.recognition.vocabulary import Vocabulary
 _ITERATIONS = 15  # more move the words, but not the accuracy
 
 
-def fit_vocabulary(samples: Floats, words: tuple[int, int], seed: int) -> Vocabulary:
+def fit_vocabulary(
+    samples: Floats, words: tuple[int, int], seed: int, starts: int = 1
+) -> Vocabulary:
     """A tree of `words` = (branches, words a branch) from (N, dimensions) samples."""
     samples = floats(samples)
-    branches, branch_of = cluster(samples, words[0], seed)
+    branches, branch_of = cluster(samples, words[0], seed, starts)
     leaves = [
-        cluster(np.vstack([centre, samples[branch_of == k]]), words[1], seed)[0]
+        cluster(np.vstack([centre, samples[branch_of == k]]), words[1], seed, starts)[0]
         for k, centre in enumerate(branches)
     ]
     return Vocabulary(as_stored(branches), as_stored(np.stack(leaves)))
 
 
-def cluster(samples: Floats, count: int, seed: int) -> tuple[Floats, Indices]:
+def cluster(samples: Floats, count: int, seed: int, starts: int = 1) -> tuple[Floats, Indices]:
     """(count, dimensions) centres, repeated if samples are too few, and each sample's centre."""
     kmeans = KMeans(
-        min(count, len(samples)), init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed
+        min(count, len(samples)),
+        init="random",
+        n_init=starts,
+        max_iter=_ITERATIONS,
+        random_state=seed,
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         kmeans.fit(samples)  # it warns of identical samples, which a blank wall gives

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import make_channels
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
+from egolog.saliency.weibull import solve_scale
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
@@ -20,6 +22,8 @@ from egolog_trainer.features.arms import arm_colours
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.features.sampling import (
     ARM_COUNTS,
+    LEVELS,
+    Pruning,
     draw_descriptors,
     sample_file,
     sampling_recipe,
@@ -40,38 +44,63 @@ class Plan:
 
 def learn_encoders(plans: Sequence[Plan], cache: Cache, progress: Progress) -> list[Model]:
     """Work that plans have in common, or that an earlier run has cached, is done once."""
-    sampling, clustering, wanted = {}, {}, []
+    sampling, sampled = {}, []
     for plan in plans:
-        training, recipe = plan.recipe.training, sampling_recipe(plan.recipe)
+        recipe = sampling_recipe(plan.recipe)
         networks = load_networks(recipe)
         digests = [hashlib.sha256(graph).hexdigest() for graph in networks.values()]
         samples = [cache.entry("samples", r.content, recipe, digests) for r in plan.recordings]
         for recording, entry in zip(plan.recordings, samples, strict=True):
             if not entry.exists():
                 sampling[entry] = recording, recipe, Assets(networks=networks), entry
-        entries = {}
+        sampled.append((samples, networks))
+    list(in_parallel(sample_file, [*sampling.values()], "Sampling descriptors", progress))
+
+    clustering, wanted = {}, []
+    for plan, (samples, networks) in zip(plans, sampled, strict=True):
+        arms = arm_colours(stored(samples, ARM_COUNTS)) if "hand" in plan.recipe.used_cues else None
+        assets, entries = Assets(arms, networks, _pruning_scales(plan.recipe, samples)), {}
         for channel in make_channels(plan.recipe):
-            shape = None if channel.pooled else channel.settings.words
+            shape, training = (
+                None if channel.pooled else channel.settings.words,
+                plan.recipe.training,
+            )
+            pruning = channel.settings.keep, assets.pruning_scales.get(channel.name)
             for block in channel.block_names:
-                settings = block, shape, training.descriptors, training.seed
+                settings = (
+                    block,
+                    shape,
+                    pruning,
+                    training.descriptors,
+                    training.seed,
+                    training.starts,
+                )
                 entry = entries[block] = cache.entry("words", [s.name for s in samples], settings)
                 if not entry.exists():
                     clustering[entry] = samples, *settings, entry
-        wanted.append((entries, samples, networks))
-    list(in_parallel(sample_file, [*sampling.values()], "Sampling descriptors", progress))
+        wanted.append((entries, assets))
     list(in_parallel(_learn_words, [*clustering.values()], "Learning vocabularies", progress))
 
     read_words, encoders = functools.cache(_read_words), []
-    for plan, (entries, samples, networks) in zip(plans, wanted, strict=True):
+    for plan, (entries, assets) in zip(plans, wanted, strict=True):
         own = {block: words for block, entry in entries.items() if (words := read_words(entry))}
         if not own:
             raise EgologError(
                 f"{plan.recordings[0].path}: no file has a frame that the recipe can describe; "
                 "they are dark or blurred, or stills for a recipe that needs motion"
             )
-        arms = arm_colours(stored(samples, ARM_COUNTS)) if "hand" in plan.recipe.used_cues else None
-        encoders.append(Model(without_training(plan.recipe), own, Assets(arms, networks), heads=()))
+        encoders.append(Model(without_training(plan.recipe), own, assets, heads=()))
     return encoders
+
+
+def _pruning_scales(recipe: Recipe, samples: Sequence[Path]) -> dict[str, float]:
+    """A channel has none, and prunes at random, if no descriptor had a saliency."""
+    scales = {}
+    for channel in make_channels(recipe):
+        if channel.settings.prunes_by_saliency:
+            counts = sum(stored(samples, channel.block_names[0] + LEVELS), np.zeros(1))
+            scales[channel.name] = solve_scale(counts, channel.settings.keep)
+    return {name: scale for name, scale in scales.items() if scale}
 
 
 def load_networks(recipe: Recipe) -> dict[str, bytes]:
@@ -87,8 +116,10 @@ def _learn_words(
     samples: Sequence[Path],
     block: str,
     words: tuple[int, int] | None,
+    pruning: Pruning,
     most: int,
     seed: int,
+    starts: int,
     entry: Path,
 ) -> None:
     """The entry is empty for a block that the footage never gave, such as motion in stills."""
@@ -96,8 +127,8 @@ def _learn_words(
     if words is None:
         if (rows := next(iter(stored(samples, block)), None)) is not None:
             tensors = {"example": rows[:1]}
-    elif len(descriptors := draw_descriptors(samples, block, most, seed)):
-        vocabulary = fit_vocabulary(descriptors, words, seed)
+    elif len(descriptors := draw_descriptors(samples, block, most, seed, pruning)):
+        vocabulary = fit_vocabulary(descriptors, words, seed, starts)
         tensors = {"branches": vocabulary.branches, "words": vocabulary.words}
     with replacing(entry) as draft:
         safetensors.numpy.save_file(tensors, draft)

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from egolog.channels.base import Assets, Block
 from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import LONGEST_FLOW_GAP_S, Viewer
-from egolog.numeric import Floats
+from egolog.numeric import Floats, floats
+from egolog.saliency.weibull import Pruner, count_levels
 from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Cues, Pool, Recipe, Training
 from egolog.sources.files import read_frames
@@ -23,6 +24,9 @@ _MOMENTS_A_FILE = 120
 _SHORTEST_PERIOD_S = 0.8  # frames closer than this are too alike to be worth sampling
 _CUES_NOT_YET_KNOWN = {"hand", "boxes"}
 ARM_COUNTS = "arm counts"  # stored beside the blocks
+SALIENCY, LEVELS = " saliency", " levels"  # after a block's name: of its sample, and of all of it
+
+Pruning = tuple[float, float | None]  # the share to keep, and Weibull's scale
 
 
 def without_training(recipe: Recipe) -> Recipe:
@@ -35,9 +39,10 @@ def sampling_recipe(recipe: Recipe) -> Recipe:
     """The recipe with all that cannot change a file's sample reset, so that variants share it."""
     channels = {}
     for name, channel in without_training(recipe).channels.items():
-        channel = replace(channel, words=(1, 1))
+        needs_saliency = channel.patches or channel.prunes_by_saliency
+        channel = replace(channel, words=(1, 1), keep=1.0, pruning="weibull")
         channels[name] = (
-            channel if channel.patches else replace(channel, pools=("",), weight="centre")
+            channel if needs_saliency else replace(channel, pools=("",), weight="centre")
         )
     pruning = {pool for channel in channels.values() for pool in channel.pools}
     pools = {
@@ -53,17 +58,31 @@ def sampling_recipe(recipe: Recipe) -> Recipe:
 
 
 def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Path) -> None:
-    """Store descriptors that survive pruning, from moments spread evenly over a recording."""
+    """Store descriptors from moments spread evenly over a recording.
+
+    A budget of patches is applied. Pruning to a share must wait for its scale.
+    """
     random = np.random.default_rng(recipe.training.seed)
     period = max(recording.duration / _MOMENTS_A_FILE, _SHORTEST_PERIOD_S)
-    drawn: dict[str, dict[object, Floats]] = defaultdict(dict)  # by block, then moment and scale
+    most = recipe.training.descriptors_a_frame
+    # By block, then moment and scale: descriptors, with their saliency as a last column.
+    drawn: dict[str, dict[object, Floats]] = defaultdict(dict)
+    levels: dict[str, Floats] = {}
 
     def draw(blocks: Iterable[Block]) -> None:
         for block in blocks:
-            rows = random.permutation(len(block.descriptors))[: recipe.training.descriptors_a_frame]
-            drawn[block.name][block.end // period, block.radius] = block.descriptors[rows].astype(
-                np.float16
+            saliency = np.ones(len(block.descriptors)) if block.saliency is None else block.saliency
+            levels[block.name + LEVELS] = count_levels(saliency) + levels.get(
+                block.name + LEVELS, 0
             )
+            rows, key = (
+                random.permutation(len(saliency))[:most],
+                (block.end // period, block.radius),
+            )
+            sample = np.column_stack([block.descriptors[rows], saliency[rows]]).astype(np.float16)
+            if block.start < block.end and key in drawn[block.name]:  # a few come with each frame
+                sample = random.permutation(np.vstack([drawn[block.name][key], sample]))[:most]
+            drawn[block.name][key] = sample
 
     viewer, describer, arms = Viewer(recipe.analysis), Describer(recipe, assets), ArmFinder()
     # Only the start of each period is looked at: enough for one step that has motion. Where periods
@@ -82,7 +101,10 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
             if view.is_step:
                 arms.add(int(view.time / period), view)
     draw(describer.flush())
-    samples = {name: np.concatenate([*moments.values()]) for name, moments in drawn.items()}
+    samples = dict(levels)
+    for name, moments in drawn.items():
+        rows = np.concatenate([*moments.values()])
+        samples[name], samples[name + SALIENCY] = rows[:, :-1].copy(), rows[:, -1].copy()
     if (counts := arms.counts()) is not None:
         samples[ARM_COUNTS] = counts
     with replacing(entry) as draft:
@@ -97,9 +119,19 @@ def stored(entries: Sequence[Path], name: str) -> Iterable[Floats]:
                 yield file.get_tensor(name)
 
 
-def draw_descriptors(entries: Sequence[Path], block: str, most: int, seed: int) -> Floats:
-    """(N ≤ `most`, dimensions): an even random choice from the samples of any number of files."""
-    counts = [len(rows) for rows in stored(entries, block)]
+def draw_descriptors(
+    entries: Sequence[Path], block: str, most: int, seed: int, pruning: Pruning = (1.0, None)
+) -> Floats:
+    """(N ≤ `most`, dimensions): an even random choice from what survives of any number of files."""
+
+    def survivors() -> Iterable[Floats]:
+        pruner = Pruner(*pruning, seed)
+        for rows, saliency in zip(
+            stored(entries, block), stored(entries, block + SALIENCY), strict=True
+        ):
+            yield rows[pruner.survivors(floats(saliency))]
+
+    counts = [len(rows) for rows in survivors()]
     if not sum(counts):
         return np.empty((0, 0))
     random = np.random.default_rng(seed)
@@ -107,6 +139,6 @@ def draw_descriptors(entries: Sequence[Path], block: str, most: int, seed: int) 
     return np.concatenate(
         [
             random.permutation(rows)[:quota].copy()
-            for rows, quota in zip(stored(entries, block), quotas, strict=True)
+            for rows, quota in zip(survivors(), quotas, strict=True)
         ]
     )

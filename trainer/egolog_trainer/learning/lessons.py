@@ -12,6 +12,7 @@ from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples, choose_samples
 
+CLIP_FIRMNESS = 0.04  # on the regularisation, where a sample is a whole clip of an activity
 _CLIP_S = 10.0  # a longer clip gives several samples
 
 
@@ -33,7 +34,7 @@ def plan_lesson(examples: Examples, inputs: InputStream, training: Training) -> 
         # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
         # the weights. Each sample now stands for many, so it needs less regularisation.
         whole = structs.replace(examples.settings, windows=((-_CLIP_S / 2, _CLIP_S / 2),))
-        inputs, firmness = replace(inputs, settings=whole), 0.04
+        inputs, firmness = replace(inputs, settings=whole), CLIP_FIRMNESS
         eligible = _middles(inputs.table, eligible)
         prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
     rows = choose_samples(examples.wanted, eligible, training.samples, training.seed)

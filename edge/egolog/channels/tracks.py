@@ -1,0 +1,165 @@
+"""Following points through the flow at one scale, by the rules of Dense Trajectories."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from egolog.numeric import Flags, Floats, Indices, floats, kernel
+from egolog.sources.frame import Image
+
+STEPS, PATCH = 15, 32
+BINS = (8, 9, 8, 8)  # of HOG, HOF, MBHx and MBHy
+
+_GRID, _QUALITY = 5, 0.001
+_STEPS_A_CELL = 5
+_WIDTH = 12 * sum(BINS)  # 2×2×3 cells
+_FLOOR = 0.05
+_LEAST_SPREAD, _MOST_SPREAD = math.sqrt(3), 50.0
+_LONGEST_STEP, _LARGEST_SHARE = 20.0, 0.7
+
+
+class Finished(NamedTuple):
+    points: Floats  # (N, STEPS + 1, 2), in pixels of the analysis frame
+    histograms: Floats  # (N, 396): the four descriptors end to end, each by t, x, y and bin
+    saliency: Floats  # (N, pools), where each began
+
+
+class Tracks:
+    """A pruned track is followed all the same, so that no other is seeded in its place."""
+
+    def __init__(self, shape: tuple[int, ...], scale: float, pools: int) -> None:
+        self._scale = scale
+        # A new track needs an empty cell, so at most one a cell begins in each frame.
+        self._grow(2 * (shape[0] // _GRID) * (shape[1] // _GRID), pools)
+
+    @property
+    def any_described(self) -> bool:
+        return bool((self._described & (self._ages >= 0)).any())
+
+    def find_seeds(self, grey: Image) -> Floats:
+        """(N, 2): the middles of the grid's empty cells that have some texture."""
+        texture = floats(cv2.cornerMinEigenVal(grey, 3))
+        return _empty_cells(texture, _QUALITY * float(texture.max()), self._points, self._ages)
+
+    def begin(self, seeds: Floats, saliency: Floats, described: Flags) -> None:
+        if len(free := np.flatnonzero(self._ages < 0)) < len(seeds):
+            self._grow(len(seeds) + len(self._ages) // 2, saliency.shape[1])
+            free = np.flatnonzero(self._ages < 0)
+        slots = free[: len(seeds)]
+        self._points[slots, 0], self._ages[slots] = seeds, 0
+        self._saliency[slots], self._described[slots], self._histograms[slots] = (
+            saliency,
+            described,
+            0,
+        )
+
+    def advance(self, flow: Floats, sums: Floats) -> Finished:
+        """Describe each track where it is, by integral histograms, and move it on."""
+        done = _advance(
+            flow, sums, self._scale, self._points, self._ages, self._described, self._histograms
+        )
+        points = self._points[done] * np.float32(self._scale)
+        return Finished(points, self._histograms[done] / _STEPS_A_CELL, self._saliency[done])
+
+    def _grow(self, more: int, pools: int) -> None:
+        def grown(name: str, fill: float, shape: tuple[int, ...], kind: type) -> np.ndarray:
+            extra: np.ndarray = np.full((more, *shape), fill, kind)
+            return np.concatenate([getattr(self, name, extra[:0]), extra])
+
+        self._points: Floats = grown("_points", 0, (STEPS + 1, 2), np.float32)
+        self._ages: Indices = grown("_ages", -1, (), np.int32)  # −1 in a free slot
+        self._described: Flags = grown("_described", 0, (), np.bool_)
+        self._histograms: Floats = grown("_histograms", 0, (_WIDTH,), np.float32)
+        self._saliency: Floats = grown("_saliency", 0, (pools,), np.float32)
+
+
+@kernel
+def _empty_cells(texture: Floats, least: float, points: Floats, ages: Indices) -> Floats:
+    rows, columns = texture.shape[0] // _GRID, texture.shape[1] // _GRID
+    taken = np.zeros((rows + 1, columns + 1), np.bool_)
+    for slot in range(len(ages)):
+        if ages[slot] >= 0:
+            x, y = points[slot, ages[slot], 0], points[slot, ages[slot], 1]
+            taken[int(y) // _GRID, int(x) // _GRID] = True
+    seeds, count = np.empty((rows * columns, 2), np.float32), 0
+    for row in range(rows):
+        for column in range(columns):
+            x, y = column * _GRID + _GRID // 2, row * _GRID + _GRID // 2
+            if not taken[row, column] and texture[y, x] > least:
+                seeds[count, 0], seeds[count, 1] = x, y
+                count += 1
+    return seeds[:count]
+
+
+@kernel
+def _advance(
+    flow: Floats,
+    sums: Floats,
+    scale: float,
+    points: Floats,
+    ages: Indices,
+    described: Flags,
+    histograms: Floats,
+) -> Indices:
+    """The slots of the described tracks that are complete and valid. They are free again."""
+    height, width = flow.shape[:2]
+    done, count = np.empty(len(ages), np.int64), 0
+    cells = np.empty((4, sums.shape[2]), np.float32)
+    for slot in range(len(ages)):
+        age = ages[slot]
+        if age < 0:
+            continue
+        column = min(round(points[slot, age, 0]), width - 1)
+        row = min(round(points[slot, age, 1]), height - 1)
+        x = points[slot, age, 0] + flow[row, column, 0]
+        y = points[slot, age, 1] + flow[row, column, 1]
+        ages[slot] = -1
+        if not (0 < x < width and 0 < y < height):
+            continue
+        if described[slot]:
+            left = min(max(column - PATCH // 2, 0), width - PATCH)
+            top = min(max(row - PATCH // 2, 0), height - PATCH)
+            _describe(sums, left, top, age // _STEPS_A_CELL, cells, histograms[slot])
+        points[slot, age + 1, 0], points[slot, age + 1, 1] = x, y
+        if age + 1 < STEPS:
+            ages[slot] = age + 1
+        elif described[slot] and _is_valid(points[slot], scale):
+            done[count] = slot
+            count += 1
+    return done[:count]
+
+
+@kernel
+def _describe(sums: Floats, left: int, top: int, third: int, cells: Floats, total: Floats) -> None:
+    """Add one frame's four descriptors, each L1-normalised over its cells and square-rooted."""
+    side, zero = PATCH // 2, np.float32(0)
+    for cell in range(4):
+        x, y = left + cell // 2 * side, top + cell % 2 * side
+        a, b, c, d = sums[y, x], sums[y, x + side], sums[y + side, x], sums[y + side, x + side]
+        for k in range(len(a)):
+            cells[cell, k] = max(a[k] + d[k] - b[k] - c[k], zero) + np.float32(_FLOOR)
+    first = 0
+    for bins in BINS:
+        mass = zero
+        for k in range(first, first + bins):
+            mass += cells[0, k] + cells[1, k] + cells[2, k] + cells[3, k]
+        share, at = np.float32(1) / mass, 12 * first + third * 4 * bins
+        for cell in range(4):
+            for k in range(bins):
+                value = cells[cell, np.uint64(first + k)]
+                total[np.uint64(at + cell * bins + k)] += np.sqrt(value * share)
+        first += bins
+
+
+@kernel
+def _is_valid(points: Floats, scale: float) -> bool:
+    """False for a track that stands still, strays far, or jumps."""
+    spread = scale * max(points[:, 0].std(), points[:, 1].std())
+    length = longest = 0.0
+    for k in range(STEPS):
+        step = scale * math.hypot(points[k + 1, 0] - points[k, 0], points[k + 1, 1] - points[k, 1])
+        length, longest = length + step, max(longest, step)
+    jumps = longest > _LONGEST_STEP and longest > _LARGEST_SHARE * length
+    return bool(_LEAST_SPREAD <= spread <= _MOST_SPREAD and not jumps)
