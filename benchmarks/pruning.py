@@ -161,9 +161,7 @@ def main() -> None:
             for share in SHARES
             for way in WAYS
         }
-        print(
-            f"\n{channel.settings.kind}: accuracy ± its deviation over groups; time, 1 for keeping all"
-        )
+        print(f"\n{channel.settings.kind}: accuracy ± deviation over groups; time, 1 for all")
         print("| Kept | Saliency | Random | Time, saliency | Time, random |")
         for share in SHARES:
             own = np.array([[fold[0][share, way] for fold in folds] for way in WAYS])

@@ -27,14 +27,14 @@ class Lagging(Channel):
         self.count += 1
         return [self.held.popleft()] if len(self.held) > LATE else []
 
-    def flush(self):
-        return list(self.held)
-
 
 @pytest.fixture
 def closed(fps, monkeypatch):
     """Each step with the frame that closed it (FRAMES for the flush). Colour is on time."""
-    monkeypatch.setitem(CHANNELS, "surf", type("Late", (Lagging,), {"fps": fps, "lag": LATE / fps}))
+    monkeypatch.setitem(
+        CHANNELS, "surf", type("Late", (Lagging,), {"fps": fps, "lag_frames": LATE})
+    )
+    monkeypatch.setattr("egolog.channels.describer._SLOWEST", 1)
     analysis = {"rate": fps, "step_s": 2 / fps, "pixels": 96 * 96, "balance": False}
     recipe = rig.recipe(["surf", "colour"], pools={"a": {}, "b": {}}, analysis=analysis)
     numbers, shades = np.arange(FRAMES, dtype=float).reshape(5, 5, 1), np.outer([-1, 1], [1] * 12)
@@ -58,11 +58,12 @@ def closed(fps, monkeypatch):
 @pytest.mark.parametrize("fps", RATES)
 def test_every_block_lands_in_its_own_step(closed, fps):
     assert [step.time for step, _ in closed] == [k / fps for k in range(0, FRAMES, 2)]
-    for place, (step, _) in enumerate(closed):
+    for place, (step, _) in enumerate(closed[:-2]):  # the blocks of the last two never came
         index = max(place, 1)  # the opening step has no motion, and takes after the next
         own = np.isin(np.arange(FRAMES), [2 * index - 1, 2 * index])
         weighted, shade = own * np.arange(1, FRAMES + 1), np.eye(2)[index % 2]
-        expected = np.concatenate([weighted / weighted.sum(), own / own.sum(), shade, shade])
+        late = np.concatenate([weighted / weighted.sum(), own / own.sum()])
+        expected = np.concatenate([late, shade, shade])
         np.testing.assert_allclose(step.histograms, expected, atol=1e-6)
 
 

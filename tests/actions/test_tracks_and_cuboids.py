@@ -1,0 +1,219 @@
+import runpy
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import toys
+from egolog import Recogniser, load_model
+from egolog.channels import tracks
+from egolog.channels.base import Assets
+from egolog.channels.describer import Describer
+from egolog.channels.directions import STILL, add_to_tiles, integrate
+from egolog.motion import farneback
+from egolog.motion.view import Viewer
+from egolog.numeric import floats
+from egolog.sources.files import read_frames
+from recognition import rig
+
+SIZE = (128, 96)
+RANDOM = np.random.default_rng(0)
+SCENE = cv2.GaussianBlur(RANDOM.random((200, 300)), (0, 0), 1.5)
+SCENE = cv2.normalize(SCENE, None, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+
+
+def film(pan=(0, 0), square=None, count=20):
+    """A texture that moves by `pan` pixels a frame, and a square that moves by its own."""
+    for number in range(count):
+        x, y = 100 - pan[0] * number, 60 - pan[1] * number
+        grey = SCENE[y : y + SIZE[1], x : x + SIZE[0]].copy()
+        if square:
+            grey[30:60, 20 + square * number :][:, :30] = SCENE[:30, :30]
+        yield number / 15, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+
+
+def described(kind, frames, **channel):
+    """By part: all descriptors, and their centres."""
+    recipe = rig.recipe([kind], channel, analysis={"pixels": SIZE[0] * SIZE[1], "balance": False})
+    describer = rig.describer(recipe)
+    blocks = [block for view in rig.views(recipe, frames) for block in describer.push(view)]
+    return {
+        name.partition("-")[2]: [
+            np.vstack([getattr(b, field) for b in blocks if b.name == name])
+            for field in ("descriptors", "centres")
+        ]
+        for name in {block.name for block in blocks}
+    }
+
+
+def plain_bins(x, y, bins, turn=360, still=-1):
+    """(H, W, bins + 1), with stillness last."""
+    length, place = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % turn * bins / turn
+    apart = np.abs((place[..., None] - np.arange(bins) + bins / 2) % bins - bins / 2)
+    moves = (length > still)[..., None]
+    return np.dstack([np.maximum(1 - apart, 0) * length[..., None] * moves, ~moves])
+
+
+def test_one_level_of_flow_is_opencvs():
+    before, now = (image[..., 0].copy() for _, image in film((1, -1), square=2, count=2))
+    options = 0.5, 0, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN
+    expected = cv2.calcOpticalFlowFarneback(before, now, None, *options)
+    smooth = (cv2.GaussianBlur(floats(grey), (3, 3), 0) for grey in (before, now))
+    flow = farneback.refine(*map(farneback.expand, smooth), np.zeros_like(expected))
+    assert np.percentile(np.abs(flow - expected), 99.9) < 1e-2
+
+
+def test_sums_by_direction_are_those_of_plain_arctangents():
+    fields = floats(RANDOM.normal(0, 1, (8, 14, 20)) * (RANDOM.random((8, 14, 20)) > 0.2))
+    integrate(tuple(fields), sums := np.full((15, 21, 33), np.nan, np.float32))
+    pixels = [plain_bins(*fields[2 * k :][:2], 8, still=STILL if k == 1 else -1) for k in range(4)]
+    pixels = np.dstack([own[..., :bins] for own, bins in zip(pixels, tracks.BINS, strict=True)])
+    np.testing.assert_allclose(
+        sums, np.pad(pixels, [(1, 0), (1, 0), (0, 0)]).cumsum(0).cumsum(1), atol=0.02
+    )
+    for wraps, still in ((2, -1.0), (1, STILL)):
+        add_to_tiles(*fields[:2], 4, wraps, still, 3, tiles := np.zeros((4, 6, 5), np.float32))
+        expected = plain_bins(*fields[:2], 4, 360 / wraps, still)[:12, :18]
+        np.testing.assert_allclose(tiles, expected.reshape(4, 3, 6, 3, 5).sum((1, 3)), atol=0.01)
+
+
+def test_a_track_is_described_as_a_plain_loop_would():
+    followed, place, expected = tracks.Tracks((60, 80), 1.0, 1), np.array([22.0, 12.0]), []
+    followed.begin(floats([place]), floats([[1]]), np.array([True]))
+    for _ in range(15):
+        pixels, flow = RANDOM.random((60, 80, 33)) / 100, floats(RANDOM.normal(1.5, 1, (60, 80, 2)))
+        found = followed.advance(
+            flow, floats(np.pad(pixels, [(1, 0), (1, 0), (0, 0)]).cumsum(0).cumsum(1))
+        )
+        x, y = np.rint(place).astype(int)
+        left, top = np.clip([x - 16, y - 16], 0, [48, 28])
+        cells = (
+            pixels[top : top + 32, left : left + 32].reshape(2, 16, 2, 16, 33).sum((1, 3)) + 0.05
+        )
+        parts = np.split(cells.swapaxes(0, 1), np.cumsum(tracks.BINS)[:-1], axis=2)
+        expected.append([np.sqrt(part / part.sum()).ravel() for part in parts])
+        place = place + flow[y, x]
+    means = [
+        np.reshape(own, (3, 5, -1)).mean(axis=1).ravel() for own in zip(*expected, strict=True)
+    ]
+    np.testing.assert_allclose(found.histograms, [np.hstack(means)], atol=1e-4)
+    np.testing.assert_allclose(found.points[0, -1], place, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("steps", "kept"),
+    [
+        ([0.3] * 15, 0),
+        ([0.5] * 15, 1),
+        ([12] * 15, 0),
+        ([0.1] * 14 + [25], 0),
+        ([1] * 14 + [25], 1),
+    ],
+)
+def test_tracks_that_stand_stray_or_jump_are_dropped(steps, kept):
+    followed = tracks.Tracks((40, 300), 1.0, 1)
+    followed.begin(floats([[20, 20]]), floats([[1]]), np.array([True]))
+    for step in steps:
+        found = followed.advance(
+            floats(np.tile([step, 0], (40, 300, 1))), floats(np.zeros((41, 301, 33)))
+        )
+    assert len(found.points) == kept
+
+
+def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it():
+    def inner(found):
+        return {
+            part: rows[(np.abs(centres - np.divide(SIZE, 2)) < 14).all(axis=1)]
+            for part, (rows, centres) in found.items()
+        }
+
+    def unevenness(mbh):
+        """0 where the floor that each bin gets is all that there is."""
+        return np.median(mbh.std(axis=1))
+
+    panned, crossed = (
+        inner(described("trajectories", film((0, 1), square))) for square in (None, 3)
+    )
+    assert {part: rows.shape[1] for part, rows in panned.items()} == {
+        "shape": 30,
+        "hog": 96,
+        "hof": 108,
+        "mbhx": 96,
+        "mbhy": 96,
+    }
+    np.testing.assert_allclose(np.median(panned["shape"], axis=0), [0, 1 / 15] * 15, atol=0.003)
+    assert np.median(panned["hof"].reshape(-1, 9), axis=0).argmax() == 2
+    assert unevenness(panned["mbhx"]) < 0.25 * unevenness(crossed["mbhx"])
+    assert described("trajectories", film()) == {}
+
+
+def test_cuboids_lie_on_their_grid_and_tell_direction_and_stillness():
+    found = described("cuboids", film((-2, 0), count=11))
+    across = [
+        (round(128 / 2 ** (k / 2)) // 9 - 1) * (round(96 / 2 ** (k / 2)) // 9 - 1) for k in range(5)
+    ]
+    assert [rows.shape for rows in (found["hog"][0], found["hof"][0])] == [
+        (sum(across), 72),
+        (sum(across), 90),
+    ]
+    assert found["hof"][1][:2].tolist() == [[9, 9], [18, 9]]
+    np.testing.assert_allclose(np.linalg.norm(found["hog"][0], axis=1), 1, atol=1e-5)
+    assert found["hof"][0].reshape(-1, 5).sum(axis=0).argmax() == 2
+    assert len(described("cuboids", film(count=15))["hof"][0]) == 2 * sum(across)
+    assert described("cuboids", film(count=11))["hof"][0].reshape(-1, 5).sum(axis=0).argmax() == 4
+
+
+@pytest.mark.parametrize("kind", ["trajectories", "cuboids"])
+def test_pruning_first_gives_a_subset_of_the_same_descriptors(kind):
+    everything, some = (
+        described(kind, film((1, 0), 2), keep=keep, pruning="random")["hof"][0] for keep in (1, 0.3)
+    )
+    assert len(some) / len(everything) == pytest.approx(0.3, abs=0.06)
+    assert {row.tobytes() for row in some} <= {row.tobytes() for row in everything}
+
+
+def test_it_trains_runs_and_explains_like_any_other_recipe(toy, tmp_path):
+    changes = ["analysis.pixels=12288", "training.starts=1", "training.descriptors=2000"]
+    changes += ["channels.tracks.words=[4,4]", "channels.tracks.keep=0.5"]
+    changes += ["channels.dense={kind=cuboids,pools=[tensor],keep=0.4,words=[4,4]}"]
+    changes += ["channels.colour={kind=colour,pools=[tensor],keep=0.3,words=[4,4]}"]
+    path, options = tmp_path / "m", [word for change in changes for word in ("--set", change)]
+    toys.succeed("train", toy.labels, "-o", path, "--preset", "paper-actions", *options)
+    model = load_model(path)
+    events = toys.push_all(Recogniser(model), toys.frames(seed=9)).events
+    toys.assert_events(events, toys.spans(toys.SCRIPT), slack=1.3)
+    toys.succeed("explain", path, toy.video, "-o", tmp_path / "out.mp4")
+
+    def counts(recipe, assets):
+        viewer, describer = Viewer(recipe.analysis), Describer(recipe, assets)
+        blocks = [
+            b
+            for view in filter(None, map(viewer.push, read_frames(toy.video)))
+            for b in describer.push(view)
+        ]
+        return np.array(
+            [
+                sum(len(b.centres) for b in blocks if b.name == n)
+                for n in ("tracks-hof", "dense-hof", "colour")
+            ]
+        )
+
+    unpruned = {name: replace(channel, keep=1) for name, channel in model.recipe.channels.items()}
+    shares = counts(model.recipe, model.assets) / counts(
+        replace(model.recipe, channels=unpruned), Assets()
+    )
+    assert shares == pytest.approx([0.5, 0.4, 0.3], abs=0.1)
+
+
+def test_the_tracks_are_those_of_the_authors_program(shared_data):
+    compare = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "reference_tracks.py"))[
+        "compare"
+    ]
+    ours, theirs, matched, cosines = compare(
+        *(next((shared_data / "kth").glob(f"*.{e}")) for e in ("avi", "gz"))
+    )
+    assert ours == pytest.approx(theirs, rel=0.15)
+    assert matched > theirs / 2
+    assert min(cosines.values()) >= 0.95
