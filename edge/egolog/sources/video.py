@@ -1,4 +1,4 @@
-"""Video files through FFmpeg: opening them safely, timing their frames, surviving damage."""
+"""Video files through FFmpeg: timing their frames, and surviving damage."""
 
 import logging
 import math
@@ -15,15 +15,9 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from egolog.schema.errors import EgologError
+from egolog.sources.container import ASSUMED_RATE, open_video, rate_is_assumed, stated_length
 from egolog.sources.decoded import DecodedFrame
 
-# Only formats that hold their own pictures: no playlist, which could name other files or hosts.
-_LOCAL_ONLY = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "asf,avi,flv,h264,hevc,matroska,mov,mpeg,mpegts,mpegvideo,ogg",
-}
-# Cameras write tags that are not UTF-8. PyAV 18 must be told to allow them; 19 has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _CLOCK_RESTART = 1.0  # seconds; a longer step back is a new clock, a shorter one is jitter
 _INDEXED, _WORTH_SEEKING_S = ("mov", "matroska"), 5.0
 _NUDGE = 0.001  # seconds between frames that claim the same time
@@ -32,11 +26,10 @@ _SHORTFALL = 0.5  # seconds by which a whole file may fall short of its stated l
 
 def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
     """Every frame that decodes from `start` seconds on, with a warning if some did not."""
-    with _open(path) as container:
-        stream = _video_stream(container, path)
+    with open_video(path) as (container, stream):
         decoder, clock = _Decoder(container, stream), _Clock(stream)
         reformatter, aspect = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
-        count = 0
+        count, assumed = 0, rate_is_assumed(stream)
         if start > _WORTH_SEEKING_S and container.format.name.startswith(_INDEXED):
             for first in islice(decoder.pictures(), 1):
                 clock.advance(first.pts, first.duration)
@@ -49,6 +42,10 @@ def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
                 yield DecodedFrame(picture, time, aspect, reformatter)
     if not count:
         raise EgologError(f"{path}: no frame of the video can be decoded")
+    if assumed:
+        logging.getLogger("egolog").warning(
+            f"{path}: states no frame rate; timed at {ASSUMED_RATE} frames a second"
+        )
     if decoder.damaged:
         logging.getLogger("egolog").warning(
             f"{path}: cut off or damaged; using the {count} frames that decode, "
@@ -58,8 +55,7 @@ def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
 
 def video_duration(path: Path) -> float:
     """Seconds of video: from the header if the whole file bears it out, else from its packets."""
-    with _open(path) as container:
-        stream = _video_stream(container, path)
+    with open_video(path) as (container, stream):
         index = stream.index_entries
         if stream.duration and stream.time_base and 0 < stream.frames <= len(index):
             last = index[len(index) - 1]
@@ -71,6 +67,12 @@ def video_duration(path: Path) -> float:
     if not clock.end:
         raise EgologError(f"{path}: the video has no frames")
     return clock.end
+
+
+def recorded_length(path: Path) -> float:
+    """Seconds that the header states, even of a file that was cut; else its `video_duration`."""
+    with open_video(path) as (container, stream):
+        return stated_length(container, stream) or video_duration(path)
 
 
 def _stamps_as_shown(
@@ -94,30 +96,6 @@ def _stamps_as_shown(
 def _stamp(item: "av.VideoFrame | av.Packet[VideoStream]", stream: VideoStream) -> int | None:
     # AVI stores no presentation times, and FFmpeg's guesses come out of order with B-frames.
     return item.dts if stream.container.format.name == "avi" else item.pts
-
-
-def _open(path: Path) -> InputContainer:
-    try:
-        # Without the prefix, FFmpeg takes a name like "tcp:1.mp4" for an address.
-        container: InputContainer = av.open(
-            f"file:{path.absolute()}", "r", container_options=_LOCAL_ONLY, **_ANY_TAGS
-        )
-    except av.FFmpegError:
-        raise EgologError(
-            f"{path}: cannot be decoded: not a video in a known format, or its header is damaged "
-            "or was never written"
-        ) from None
-    return container
-
-
-def _video_stream(container: InputContainer, path: Path) -> VideoStream:
-    stream = container.streams.best("video")
-    if not isinstance(stream, VideoStream):
-        raise EgologError(f"{path}: the file has no video track")
-    if stream.codec_context is None:
-        raise EgologError(f"{path}: the video's codec is not supported; convert it to H.264")
-    stream.codec_context.thread_count = 1  # callers work on several files at once instead
-    return stream
 
 
 class _Decoder:

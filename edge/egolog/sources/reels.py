@@ -1,0 +1,138 @@
+"""Recordings that a camera split into files: GoPro's chapters, and egolog's own segments."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from egolog.schema.errors import EgologError
+from egolog.sources.files import duration
+
+_CHAPTER = re.compile(r"(G[HXP])(\d\d)(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
+_OLD_FIRST_CHAPTER = re.compile(r"GOPR(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
+_SEGMENT = re.compile(r"\d+_[\w-]+_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
+# From a segment's end to the next one's start. The recorder keeps as long a gap within a segment.
+_SEAM_S = (-0.5, 2.0)
+
+
+class Part(NamedTuple):
+    path: Path
+    offset: float  # seconds from the reel's first frame to this file's
+    duration: float
+
+
+@dataclass(frozen=True)
+class Reel:
+    """Files that were filmed without a break, in order."""
+
+    paths: tuple[Path, ...]
+    offsets: tuple[float, ...] = (0.0,)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        """Raises EgologError for a file that cannot be read."""
+        return tuple(map(Part, self.paths, self.offsets, map(duration, self.paths)))
+
+    @property
+    def lacks_a_chapter(self) -> bool:
+        """Whether the chapter before its first is missing or cannot be read."""
+        place = place_of(self.paths[0].name)
+        return place is not None and place.is_chapter and place.position > 0
+
+
+class Place(NamedTuple):
+    """Where a file's name puts it."""
+
+    is_chapter: bool
+    series: str  # the number of a GoPro's recording, or the boot of a segment
+    position: int  # chapters before it, or milliseconds into the boot
+
+    def precedes(self, other: "Place") -> bool:
+        return self.series == other.series and self.position < other.position
+
+
+def place_of(name: str) -> Place | None:
+    if match := _OLD_FIRST_CHAPTER.fullmatch(name):
+        return Place(True, f"GP{match[1]}", 0)
+    if (match := _CHAPTER.fullmatch(name)) and (number := int(match[2])):
+        prefix = match[1].upper()  # GP01 is the second chapter, and GH01 the first
+        return Place(True, prefix + match[3], number - (prefix != "GP"))
+    if match := _SEGMENT.fullmatch(name):
+        return Place(False, match[1], int(match[2]))
+    return None
+
+
+def reel_of(path: Path) -> Reel:
+    """The recording that `path` is part of, among the files beside it; or else the file alone.
+
+    A missing or unreadable chapter, or a gap of over 2 s between segments, ends a reel.
+    """
+    if (place := place_of(path.name)) is not None:
+        try:
+            names = _series_in(path.parent).get(place.series, ())
+            # A segment that is being written is the last, and no offset depends on its length.
+            return _reels(path.parent, names, _version(path.parent / names[0]))[path.name]
+        except (OSError, LookupError):
+            pass  # reading the file gives the cause
+    return Reel((path,))
+
+
+def _series_in(folder: Path) -> dict[str, tuple[str, ...]]:
+    return _by_series(tuple(os.listdir(folder)))  # noqa: PTH208 - thousands of Paths are slow
+
+
+@lru_cache(maxsize=16)
+def _by_series(names: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    series: dict[str, list[str]] = {}
+    for place, name in sorted((place, name) for name in names if (place := place_of(name))):
+        series.setdefault(place.series, []).append(name)
+    return {key: tuple(members) for key, members in series.items()}
+
+
+def _version(path: Path) -> tuple[int, int, int]:
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
+@lru_cache(maxsize=1024)
+def _reels(folder: Path, names: tuple[str, ...], version: object) -> dict[str, Reel]:
+    """By the name of each part. Remembered, as a day's segments would each open all the others."""
+    if len(names) == 1:
+        return {names[0]: Reel((folder / names[0],))}
+    reels = (
+        Reel(tuple(part.path for part in parts), tuple(part.offset for part in parts))
+        for parts in _unbroken_runs(folder / name for name in names)
+    )
+    return {path.name: reel for reel in reels for path in reel.paths}
+
+
+def _unbroken_runs(paths: Iterable[Path]) -> Iterator[list[Part]]:
+    from egolog.sources.video import recorded_length  # FFmpeg is slow to load
+
+    run: list[Part] = []
+    for path in paths:
+        try:
+            length = recorded_length(path)
+        except EgologError:
+            continue
+        offset = _offset_after(run[-1], path) if run else None
+        if offset is None and run:
+            yield run
+            run = []
+        run.append(Part(path, round(offset or 0.0, 3), length))
+    if run:
+        yield run
+
+
+def _offset_after(before: Part, path: Path) -> float | None:
+    """None if `path` does not carry on from `before`."""
+    earlier, later = place_of(before.path.name), place_of(path.name)
+    assert earlier and later
+    step = later.position - earlier.position
+    if later.is_chapter:
+        return before.offset + before.duration if step == 1 else None
+    is_seam = step > 0 and _SEAM_S[0] <= step / 1000 - before.duration <= _SEAM_S[1]
+    return before.offset + step / 1000 if is_seam else None
