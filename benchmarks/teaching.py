@@ -1,26 +1,36 @@
 """Teaching from little: a few short clips of each object, tested on a continuous held-out video.
 
-uv run python benchmarks/teaching.py LABELS.csv [--elsewhere FOLDER] [--preset NAME]
+uv run python benchmarks/teaching.py LABELS.csv [--elsewhere FOLDER] [--preset NAME] [--corrections]
 
 The clips are the middles of up to three labelled spans, from different videos where possible.
 Footage in FOLDER is taken to hold none of the objects, so every event there counts as false.
+With --corrections, the model is then run on the other videos, its events are confirmed, relabelled
+or deleted by the true labels as a person would, and it is trained again with that export added.
 """
 
 import argparse
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from common import figures, held_out_groups
+from egolog.commands.printing import Format, format_rows
 from egolog.commands.progress import show_progress
+from egolog.log.store import EventLog
+from egolog.recognition.model import Model
 from egolog.schema.intervals import merged
+from egolog.schema.records import Record
 from egolog.sources.files import duration, media_files, read_frames
 from egolog.sources.writer import VideoWriter
+from egolog_hub.diaries.local import LocalDiaries
+from egolog_hub.exports.corrections import LABEL_COLUMNS, correction_rows
 from egolog_trainer.evaluation.outcomes import Outcome, apply_model
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording
@@ -75,11 +85,45 @@ def idle_share_labelled(outcomes: Sequence[Outcome]) -> float:
     return np.hstack(labelled)[np.hstack(idle)].mean()
 
 
+def corrected(model: Model, recordings: Sequence[Recording], folder: Path) -> list[Recording]:
+    """What `egolog export corrections` gives once every event in the recordings is judged."""
+    outcomes = apply_model(model, recordings, no_progress)
+    with patch.dict(os.environ, EGOLOG_HOME=tempfile.mkdtemp(dir=folder)):
+        with EventLog.open_for_writing() as log:
+            for outcome in outcomes:
+                recording = outcome.recording
+                found = {"events": outcome.events, "coverage": outcome.coverage}
+                log.replace_recording(
+                    source=recording.path, content=recording.content, model="", **found
+                )
+                for event in log.ledger.records(recording.content):
+                    # An earlier correction may have absorbed it.
+                    if event.kind == "object" and (event := log.ledger.record(event.id)):
+                        log.correct_event(event.id, true_label(event, recording))
+        with (diaries := LocalDiaries()).reading() as database:
+            lines = format_rows(LABEL_COLUMNS, correction_rows(diaries, database), Format.CSV)
+            (folder / "corrections.csv").write_text("".join(lines), encoding="utf-8")
+    return read_labels([folder / "corrections.csv"])
+
+
+def true_label(event: Record, recording: Recording) -> str | None:
+    """Its own if that holds for half of it, or else another that does."""
+    ticks = np.linspace(*event.span, 50)
+    for label in (event.label, *sorted({span.label for span in recording.spans})):
+        if (
+            covered(ticks, ((s.start, s.end) for s in recording.spans if s.label == label)).mean()
+            >= 0.5
+        ):
+            return label
+    return None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--preset", default="standard")
     parser.add_argument("--elsewhere", type=Path)
+    parser.add_argument("--corrections", action="store_true")
     arguments = parser.parse_args()
     recipe = load_recipe(arguments.preset)
     recordings = [
@@ -99,11 +143,15 @@ def main() -> None:
             cuts[source].append((files[clip], start, end))
         list(in_parallel(cut, [*cuts.items()], "Cutting clips", show_progress))
         by_file = {r.path: r for r in read_labels([Path(scratch)])}
-        for name, empty_hands in (("With empty hands", True), ("Positives only", False)):
+        second = ("With corrections", True) if arguments.corrections else ("Positives only", False)
+        for name, empty_hands in (("With empty hands", True), second):
             outcomes, strays = [], []
             for clips, tested in show_progress(splits, name, len(splits)):
                 taught = [by_file[files[clip].resolve()] for clip in clips]
                 model = train_model([r for r in taught if r.spans or empty_hands], recipe)
+                if name == "With corrections":
+                    seen = [recording for recording in recordings if recording not in tested]
+                    model = train_model([*taught, *corrected(model, seen, Path(scratch))], recipe)
                 found = apply_model(model, [*tested, *elsewhere], no_progress)
                 outcomes += found[: len(tested)]
                 strays += found[len(tested) :]

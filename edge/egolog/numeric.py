@@ -58,6 +58,22 @@ def floats(array: Any) -> Floats:
     return np.ascontiguousarray(array, np.float32)
 
 
+def widened(halves: Floats) -> Floats:
+    """float32 from (N, M) float16, ten times as fast as numpy does it."""
+    return _converted(halves, cv2.CV_32F, np.float32)
+
+
+def narrowed(array: Floats) -> Floats:
+    """float16 from (N, M) float32."""
+    return _converted(array, cv2.CV_16F, np.float16)
+
+
+def _converted(array: Floats, depth: int, kind: type[np.floating[Any]]) -> Floats:
+    if array.size <= 4:  # which OpenCV would take for a colour
+        return array.astype(kind)
+    return np.asarray(cv2.add(array, 0.0, dtype=depth), kind)  # type: ignore[call-overload]
+
+
 def use_one_thread() -> None:
     """On frames this small, OpenCV's thread pool costs more CPU than it saves time."""
     cv2.setNumThreads(1)

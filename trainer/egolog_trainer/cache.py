@@ -21,8 +21,16 @@ from egolog.schema.home import home_folder, make_home_folder
 LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
 _DEFAULT_LIMIT_GB = 5
 _CODE = {
-    "egolog": ("sources/*", "motion/*", "saliency/*", "channels/*", "*/vocabulary", "*/histograms"),
-    "egolog_trainer": ("features/*",),
+    "egolog": (
+        "sources/*",
+        "motion/*",
+        "saliency/*",
+        "channels/*",
+        "*/vocabulary",
+        "*/histograms",
+        "*/chi2",
+    ),
+    "egolog_trainer": ("features/*", "learning/design"),
 }
 _LIBRARIES = ("av", "numba", "numpy", "opencv-python-headless", "scikit-learn")
 
@@ -51,7 +59,7 @@ def open_cache() -> Iterator[Cache]:
     with _door():
         presence.acquire()
     try:
-        yield Cache(folder, _code_digest(), limit)
+        yield Cache(folder, code_digest(), limit)
     finally:
         presence.release()
         trim_cache(limit)
@@ -99,7 +107,7 @@ def _door() -> FileLock:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
     for package, patterns in _CODE.items():
         for pattern in patterns:

@@ -13,6 +13,7 @@ from egolog.schema.errors import EgologError
 from egolog_trainer.cache import Cache
 from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
+from egolog_trainer.features.sampling import without_training
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.decoys import decoys_for, looking_away
@@ -34,10 +35,9 @@ def prepare(
     plans: Sequence[Plan], recordings: Sequence[Recording], cache: Cache, progress: Progress
 ) -> list[Material]:
     """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
-    plans = [
-        plan if any(r.duration for r in plan.recordings) else _for_stills(plan) for plan in plans
-    ]
-    encoders = learn_encoders(plans, cache, progress)
+    plans = list(map(_for_stills, plans))
+    learnt = iter(learn_encoders([plan for plan in plans if not plan.base], cache, progress))
+    encoders = [_encoder_of(plan.base) if plan.base else next(learnt) for plan in plans]
     steps = encode_recordings([(encoder, recordings) for encoder in encoders], cache, progress)
     usable = list(map(_usable, plans, encoders, steps))
     for path in sorted(
@@ -51,6 +51,11 @@ def prepare(
     return list(
         map(Material, plans, encoders, steps, usable, encode_recordings(decoys, cache, progress))
     )
+
+
+def _encoder_of(model: Model) -> Model:
+    """As it was when the model was trained, so that the cache still has its histograms."""
+    return Model(without_training(model.recipe), model.vocabularies, model.assets, heads=())
 
 
 def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list[Recording]:
@@ -71,5 +76,7 @@ def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list
 
 def _for_stills(plan: Plan) -> Plan:
     """A still is balanced by itself alone, so a model that knows nothing else must see video so."""
+    if plan.base or any(recording.duration for recording in plan.recordings):
+        return plan
     analysis = structs.replace(plan.recipe.analysis, balance_memory_s=0.0)
     return replace(plan, recipe=structs.replace(plan.recipe, analysis=analysis))

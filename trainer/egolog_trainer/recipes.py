@@ -19,13 +19,13 @@ _QUOTED_OR_BARE_WORD = re.compile(
 )
 
 
-def load_recipe(preset: str = DEFAULT_PRESET, changes: Sequence[str] = ()) -> Recipe:
+def load_recipe(preset: str | Recipe = DEFAULT_PRESET, changes: Sequence[str] = ()) -> Recipe:
     """`changes` are like "cues.blur=0.05"."""
     return sweep_recipes(preset, changes, ())[0][1]
 
 
 def sweep_recipes(
-    preset: str, changes: Sequence[str], sweeps: Sequence[str]
+    preset: str | Recipe, changes: Sequence[str], sweeps: Sequence[str]
 ) -> list[tuple[dict[str, Any], Recipe]]:
     """Each combination of `sweeps`, such as "cues.blur=0,0.05": its values and its recipe."""
     fixed = dict(map(_parse, changes))
@@ -36,7 +36,8 @@ def sweep_recipes(
         varied.setdefault(key, []).extend(options)
     recipes = []
     for values in product(*varied.values()):
-        settings, chosen = read_preset(preset), dict(zip(varied, values, strict=True))
+        settings = read_preset(preset) if isinstance(preset, str) else msgspec.to_builtins(preset)
+        chosen = dict(zip(varied, values, strict=True))
         for key, value in ({key: value for key, [value] in fixed.items()} | chosen).items():
             *sections, name = key.split(".")
             table = settings
@@ -47,7 +48,7 @@ def sweep_recipes(
         try:
             recipes.append((chosen, msgspec.convert(settings, Recipe)))
         except msgspec.ValidationError as error:
-            raise EgologError(f"{preset}: {error}") from None
+            raise EgologError(f"{getattr(preset, 'name', preset)}: {error}") from None
     return recipes
 
 

@@ -13,8 +13,9 @@ from egolog.recognition.scorer import Responders
 from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
-from egolog_trainer.cache import open_cache
+from egolog_trainer.cache import Cache, open_cache
 from egolog_trainer.features.encoders import Plan
+from egolog_trainer.features.sampling import without_training
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
@@ -27,17 +28,30 @@ from egolog_trainer.workers import Progress, no_progress
 
 
 def train_model(
-    recordings: Sequence[Recording], recipe: Recipe, progress: Progress = no_progress
+    recordings: Sequence[Recording],
+    recipe: Recipe,
+    progress: Progress = no_progress,
+    base: Model | None = None,
 ) -> Model:
-    """The same recordings, recipe and seed give the same model."""
+    """The same recordings, recipe and seed give the same model. A `base` lends its vocabularies."""
+    if base and without_training(recipe) != without_training(base.recipe):
+        raise EgologError(
+            "on a model's vocabularies, only the settings under `training` can change"
+        )
     if "boxes" in recipe.used_cues:
         raise EgologError(
             f"{recipe.name}: a camera has no boxes; that cue is for `egolog evaluate`"
         )
     taught_kinds(recordings)
     with open_cache() as cache:
-        [material] = prepare([Plan(recipe, recordings)], recordings, cache, progress)
-        return fit_model(material, progress=progress)[0]
+        [material] = prepare([Plan(recipe, recordings, base)], recordings, cache, progress)
+        return fit_model(material, progress=progress, cache=cache)[0]
+
+
+def _sources(plan: Plan) -> tuple[str, ...]:
+    """Footage that shaped only the vocabularies is no fair test either."""
+    own = [recording.content for recording in plan.recordings]
+    return tuple(dict.fromkeys([*own, *(plan.base.trained_on if plan.base else ())]))
 
 
 def _without_local_paths(recipe: Recipe) -> Recipe:
@@ -62,6 +76,7 @@ def fit_model(
     material: Material,
     kernel: KernelName = "map",
     progress: Progress = no_progress,
+    cache: Cache | None = None,
 ) -> tuple[Model, Responders]:
     """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
     recipe, real, encoder = material.plan.recipe, material.usable, material.encoder
@@ -74,7 +89,12 @@ def fit_model(
         examples = label_steps(kind, recordings, table, recipe)
         chances = fits["object"].held_out_chances() if examples.settings.history_s else None
         fits[kind] = fit_head(
-            examples, recordings, InputStream(table, examples.settings, chances), kernel, recipe
+            examples,
+            recordings,
+            InputStream(table, examples.settings, chances),
+            kernel,
+            recipe,
+            cache,
         )
     heads = tuple(fit.head for fit in fits.values())
     model = replace(
@@ -85,6 +105,6 @@ def fit_model(
             real, StepTable(files, parts), lookahead(heads), recipe.training
         ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
-        trained_on=tuple(recording.content for recording in material.plan.recordings),
+        trained_on=_sources(material.plan),
     )
     return model, {kind: fit.classifiers.features.respond for kind, fit in fits.items()}

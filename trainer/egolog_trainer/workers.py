@@ -1,6 +1,9 @@
-"""Running independent jobs on all cores, with progress."""
+"""Running independent jobs on all cores, or elsewhere, with progress."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import joblib
@@ -8,6 +11,7 @@ import joblib
 from egolog.numeric import use_one_thread
 
 _Item = TypeVar("_Item")
+Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # gives the results in order
 
 
 class Progress(Protocol):
@@ -18,16 +22,34 @@ def no_progress(items: Iterable[_Item], stage: str, total: int) -> Iterable[_Ite
     return items
 
 
+def _on_all_cores(calls: Sequence[Callable[[], Any]]) -> Iterable[Any]:
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        parallel = joblib.Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
+    return iter(parallel(joblib.delayed(call)() for call in calls))
+
+
+_runner: ContextVar[Runner] = ContextVar("runner", default=_on_all_cores)
+
+
+@contextmanager
+def running_jobs_with(runner: Runner) -> Iterator[None]:
+    earlier = _runner.set(runner)
+    try:
+        yield
+    finally:
+        _runner.reset(earlier)
+
+
 def in_parallel(
     work: Callable[..., _Item], jobs: Sequence[tuple[Any, ...]], stage: str, progress: Progress
 ) -> Iterator[_Item]:
-    """`work(*job)` for each job, in order. Each has one thread, so results repeat exactly."""
-    if not jobs:
-        return
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        parallel = joblib.Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
-    results = parallel(joblib.delayed(_on_one_thread)(work, *job) for job in jobs)
-    yield from progress(results, stage, len(jobs))
+    """`work(*job)` for each job, in order. Each has one thread, so results repeat exactly.
+
+    A job may be run again if its worker is lost, so it must write its files whole or not at all.
+    """
+    if jobs:
+        calls = [partial(_on_one_thread, work, *job) for job in jobs]
+        yield from progress(_runner.get()(calls), stage, len(jobs))
 
 
 def _on_one_thread(work: Callable[..., _Item], *arguments: Any) -> _Item:

@@ -35,17 +35,21 @@ class Context:
         # Running totals, so that a long window costs no more. Row `_first` precedes `_times[0]`.
         self._sums, self._first = np.zeros((1, width)), 0
 
-    def push(self, times: Times, values: Floats, now: float) -> tuple[Times, Floats]:
+    def push(
+        self, times: Times, values: Floats, now: float, only: Times | None = None
+    ) -> tuple[Times, Floats]:
         """Take (T, width) values; give the steps whose windows are now complete.
 
         The result is their times and (steps, windows, width) means. No other step will come
-        before `now`; at infinity, all that was held back is given.
+        before `now`; at infinity, all that was held back is given. With `only`, the means are those
+        of just the steps at these times.
         """
         self._append(values)
         self._times = known = np.concatenate([self._times, times])
         done = int(np.searchsorted(known, now - self._lookahead + SLACK_S, "right"))
         at = known[self._given : done]
-        means = _means(self._sums[self._first :], *_window_rows(known, at, self._windows))
+        asked = at if only is None else at[np.isin(at, only)]
+        means = _means(self._sums[self._first :], *_window_rows(known, asked, self._windows))
         if len(at):
             old = int(np.searchsorted(known, at[-1] - self._memory))
             self._times, self._given, self._first = known[old:], done - old, self._first + old

@@ -42,17 +42,27 @@ class Inputs:
         sizes += [(HISTORY, objects + 1)] * len(pasts)
         self.columns: dict[str, list[slice]] = {}  # by part: its bins in each window
         self.width = 0
+        self.given = 0  # how many steps have been complete
         for name, size in sizes:
             self.columns.setdefault(name, []).append(slice(self.width, self.width + size))
             self.width += size
 
-    def push(self, times: Times, histograms: Floats, now: float, chances: Floats | None) -> Floats:
+    def push(
+        self,
+        times: Times,
+        histograms: Floats,
+        now: float,
+        chances: Floats | None,
+        only: Times | None = None,
+    ) -> Floats:
         """(steps, width) for the steps that are complete, given (T, all bins) new histograms.
 
-        `chances` is (at least that many steps, objects), from the first step not yet given.
+        `chances` is (at least that many steps, objects), from the first step not yet given. With
+        `only`, the result has just the steps at these times.
         """
         own = np.hstack([histograms[:, :0], *(histograms[:, bins] for bins in self._bins)])
-        times, means = self._context.push(times, own, now)
+        times, means = self._context.push(times, own, now, only)
+        self.given += len(times)
         for bins in self._counted:
             means[..., bins] /= np.maximum(means[..., bins].sum(axis=2, keepdims=True), 1e-20)
         blocks = [means]
@@ -60,8 +70,8 @@ class Inputs:
             handled = chances[: len(times)]
             idle = 1 - handled.max(axis=1, keepdims=True)
             handled = np.hstack([handled, _IDLE_WEIGHT * idle])
-            shares = self._history.push(times, handled, np.inf)[1]
+            shares = self._history.push(times, handled, np.inf, only)[1]
             blocks.append(shares / shares.sum(axis=2, keepdims=True))
         return np.hstack(
-            [block.reshape(len(times), block.shape[1] * block.shape[2]) for block in blocks]
+            [block.reshape(len(means), block.shape[1] * block.shape[2]) for block in blocks]
         )

@@ -17,7 +17,8 @@ from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
 from egolog.schema.wording import counted
-from egolog_trainer.commands.arguments import DataArgument, SetOption
+from egolog_trainer.cluster import on_cluster
+from egolog_trainer.commands.arguments import ClusterOption, LabelData, SetOption, reads_labels
 from egolog_trainer.evaluation import tables
 from egolog_trainer.evaluation.cautions import cautions
 from egolog_trainer.evaluation.comparisons import compare
@@ -28,7 +29,6 @@ from egolog_trainer.evaluation.outcomes import (
     cross_validate,
     split_by_group,
 )
-from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import DEFAULT_PRESET, sweep_recipes
 
@@ -43,8 +43,9 @@ class Kernel(StrEnum):
     EXPONENTIAL = "exponential"
 
 
+@reads_labels
 def evaluate(
-    data: DataArgument,
+    data: LabelData,
     model_file: Annotated[
         Path | None, typer.Option("--model", metavar="MODEL", help="Test this trained model.")
     ] = None,
@@ -73,6 +74,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML report with plots.")
     ] = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Score a model on labelled footage, or cross-validate a recipe by group."""
     if model_file:
@@ -82,22 +84,22 @@ def evaluate(
         model = load_model(model_file)
     else:
         recipes = sweep_recipes(preset or DEFAULT_PRESET, changes or (), sweeps or ())
-    recordings = read_labels(data)
+    recordings = data.read()
     if not any(r.spans or (r.kinds and r.duration) for r in recordings):
         raise EgologError("nothing to score: the labels name no object and no activity")
     if report:
-        inputs = [*data, model_file or Path(preset or DEFAULT_PRESET)]
+        inputs = [*data.paths, model_file or Path(preset or DEFAULT_PRESET)]
         _require_report_path(report, [*inputs, *(recording.path for recording in recordings)])
 
-    if model_file:
-        tested = f"Model {model_file.name}"
-        runs: list[_Run] = [({}, apply_model(model, recordings, show_progress))]
-    else:
-        recipe = " ".join([recipes[0][1].name, *(changes or ())])
-        tested = (
-            f"Recipe {recipe}, cross-validated in {len(split_by_group(recordings, folds))} folds"
-        )
-        runs = _cross_validate(recordings, recipes, folds, kernels or ())
+    with on_cluster(cluster, [recording.path for recording in recordings]):
+        if model_file:
+            tested = f"Model {model_file.name}"
+            runs: list[_Run] = [({}, apply_model(model, recordings, show_progress))]
+        else:
+            recipe = " ".join([recipes[0][1].name, *(changes or ())])
+            count = len(split_by_group(recordings, folds))
+            tested = f"Recipe {recipe}, cross-validated in {count} folds"
+            runs = _cross_validate(recordings, recipes, folds, kernels or ())
     results = [summarise(compare(outcomes), settings) for settings, outcomes in runs]
     evaluation = tables.Evaluation(
         f"{tested}: {_extent(recordings)}", list(cautions(runs[0][1], results[0])), results

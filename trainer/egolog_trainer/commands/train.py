@@ -11,28 +11,49 @@ from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.recognition.model_file import load_model, save_model
 from egolog.schema.errors import EgologError
+from egolog_trainer.cluster import on_cluster
 from egolog_trainer.commands.arguments import (
-    DataArgument,
-    PresetOption,
+    ClusterOption,
+    LabelData,
     SetOption,
+    reads_labels,
 )
-from egolog_trainer.labels import read_labels
 from egolog_trainer.recipes import DEFAULT_PRESET, load_recipe
 from egolog_trainer.training import train_model
 
 
+@reads_labels
 def train(
-    data: DataArgument,
+    data: LabelData,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    preset: PresetOption = DEFAULT_PRESET,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help=f"A preset's name, or a recipe in TOML.  [default: {DEFAULT_PRESET}]",
+        ),
+    ] = None,
     changes: SetOption = None,
+    base_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--vocabularies",
+            metavar="MODEL",
+            help="Keep this model's recipe and vocabularies, so that only new footage is analysed.",
+        ),
+    ] = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Train a model on labelled footage. An earlier model is replaced only on success."""
-    recipe, recordings = load_recipe(preset, changes or ()), read_labels(data)
-    require_writable(output, [*data, Path(preset), *(recording.path for recording in recordings)])
+    if base_file and preset:
+        raise EgologError("--vocabularies keeps that model's recipe; leave out --preset")
+    base, preset = load_model(base_file) if base_file else None, preset or DEFAULT_PRESET
+    recipe, recordings = load_recipe(base.recipe if base else preset, changes or ()), data.read()
+    require_writable(output, [*data.paths, Path(preset), *(each.path for each in recordings)])
     if output.is_file() and output.suffix != ".safetensors":
         _require_model(output)
-    model = train_model(recordings, recipe, show_progress)
+    with on_cluster(cluster, [recording.path for recording in recordings]):
+        model = train_model(recordings, recipe, show_progress, base)
     save_model(model, output)
     print_figures(model)
     print(f"\nWrote {printable(str(output))}")

@@ -40,6 +40,7 @@ class Plan:
 
     recipe: Recipe
     recordings: Sequence[Recording]
+    base: Model | None = None  # whose vocabularies are kept, in place of learning new ones
 
 
 def learn_encoders(plans: Sequence[Plan], cache: Cache, progress: Progress) -> list[Model]:

@@ -7,7 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from egolog.numeric import Floats, Times, floats
+from egolog.numeric import Floats, Times, floats, narrowed, widened
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.recognition.histograms import Part, Step
 from egolog.schema.events import Sight
@@ -27,7 +27,10 @@ class StepWriter:
         if steps:
             # Opened each time, since a sweep has more writers than a process may have files.
             with self._path.open("ab") as file:
-                records = [(s.time, _SIGHTS.index(s.sight), s.histograms) for s in steps]
+                halves = narrowed(floats([step.histograms for step in steps]))
+                records = [
+                    (s.time, _SIGHTS.index(s.sight), h) for s, h in zip(steps, halves, strict=True)
+                ]
                 file.write(np.array(records, self._record).data)
 
 
@@ -62,7 +65,7 @@ class StepTable:
         usable = self._usable[number][rows.start - self._first_rows[number] :][
             : rows.stop - rows.start
         ]
-        return floats(self._open(number)["histograms"][usable])
+        return widened(self._open(number)["histograms"][usable])
 
     def _open(self, number: int) -> np.ndarray:
         return np.memmap(self._files[number], self._record, "r")

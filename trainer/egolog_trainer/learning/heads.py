@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+import cv2
 import numpy as np
 
 from egolog.numeric import Floats, floats
@@ -12,6 +13,7 @@ from egolog.recognition.model import ClassFigures
 from egolog.recognition.model_file import as_stored
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
+from egolog_trainer.cache import Cache
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
 from egolog_trainer.learning.decoding import choose_decoding
@@ -46,6 +48,7 @@ def fit_head(
     inputs: InputStream,
     kernel: KernelName,
     recipe: Recipe,
+    cache: Cache | None = None,
 ) -> Fit:
     step_s, settings = recipe.analysis.step_s, examples.settings
     if not (columns := inputs.start().columns):
@@ -58,12 +61,14 @@ def fit_head(
     folds = np.minimum(folds, folds[rows].max())  # a tiny fold may have drawn no sample
     samples = lesson.inputs.gather(rows)
     features = feature_map(kernel, samples, [*chain(*columns.values())])
-    design = Design(samples, columns, features)
+    design = Design(samples, columns, features, cache)
 
     mix = choose_mix(
         design, lesson.prior, wanted, examples.runs[rows], folds[rows], lesson.training
     )
-    gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
+    gram = np.zeros((len(rows), len(rows)), np.float32)
+    for part, share in mix.items():
+        cv2.scaleAdd(design.gram(part), share, gram, gram)
     machines = fit_machines(gram, wanted, folds[rows], lesson.training, lesson.stakes)
     weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
     shape = machines.bias.shape

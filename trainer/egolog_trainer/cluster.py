@@ -1,0 +1,76 @@
+"""Training on a Dask cluster, whose workers share the footage and the cache with this machine."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import threadpool_limits
+
+from egolog.schema.errors import EgologError
+from egolog.schema.home import make_home_folder
+from egolog_trainer.cache import code_digest
+from egolog_trainer.workers import running_jobs_with
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_S, _FIRST_WORKER_S = 10, 60
+
+
+@contextmanager
+def on_cluster(address: str | None, footage: Sequence[Path]) -> Iterator[None]:
+    """Inside, jobs run on the scheduler at `address`; with None, on this machine as usual."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
+    except ModuleNotFoundError:
+        raise EgologError('--cluster needs the cluster extra: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=_CONNECT_S)
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise EgologError(f"{address}: no Dask scheduler answers there ({cause})") from None
+    with client, tempfile.TemporaryDirectory(dir=make_home_folder("cache")) as token:
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+            wanted = [Path(token), *footage]
+            for worker, fault in client.run(
+                _fault, code_digest(), wanted, on_error="return"
+            ).items():
+                if fault:
+                    raise EgologError(f"the worker at {worker} cannot help: {fault}")
+            with running_jobs_with(partial(_submit, client)):
+                yield
+        except (TimeoutError, KilledWorker, CommClosedError, CancelledError) as error:
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise EgologError(
+                f"{address}: {cause}; what is done is cached, so run this again"
+            ) from None
+
+
+def _submit(client: "Client", calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    """Not through joblib's backend, which works here instead once the cluster has one core left."""
+    futures = [client.submit(_call, call, pure=False) for call in calls]
+    return (future.result() for future in futures)
+
+
+def _call(call: Callable[[], Any]) -> Any:
+    threadpool_limits(1)  # whoever started the worker may not have
+    return call()
+
+
+def _fault(code: str, paths: Sequence[Path]) -> str | None:
+    if code != code_digest():
+        return "it has another version of egolog or of its libraries"
+    missing = next((path for path in paths if not path.exists()), None)
+    return (
+        missing
+        and f"it does not see {missing}; share the footage and $EGOLOG_HOME at the same paths"
+    )
