@@ -61,7 +61,10 @@ def fit_head(
     folds = np.minimum(folds, folds[rows].max())  # a tiny fold may have drawn no sample
     samples = lesson.inputs.gather(rows)
     features = feature_map(kernel, samples, [*chain(*columns.values())])
-    design = Design(samples, columns, features, cache)
+    # Where there is more footage than samples, the labels choose them, and an edit changes them.
+    design = Design(
+        samples, columns, features, cache if len(rows) < recipe.training.samples else None
+    )
 
     mix = choose_mix(
         design, lesson.prior, wanted, examples.runs[rows], folds[rows], lesson.training
