@@ -178,7 +178,7 @@ def test_files_from_real_cameras(shared_data, caplog, name, size, count, last):
     small = (size[0] * 2 // 7, size[1] * 2 // 7)
     error = difference(frame.bgr(small), ArrayFrame(frame.bgr(size), 0).bgr(small))
     assert error.mean() < 1.5
-    assert np.percentile(error, 99) <= 5
+    assert np.percentile(error, 99) <= (10 if "hlg" in name else 5)  # it is mapped after scaling
     assert not caplog.records
 
 
@@ -294,3 +294,55 @@ def test_the_writer_keeps_times_and_colours(tmp_path):
 def test_the_writer_names_a_place_it_cannot_write(tmp_path):
     with pytest.raises(EgologError, match=r"a\.mp4: cannot be written"):
         VideoWriter(tmp_path / "absent" / "a.mp4", size=(96, 64), rate=15)
+
+
+def test_proxies_and_litter_are_skipped_even_when_named(tmp_path):
+    names = ["._GH010001.MP4", "GH010001.MP4", "GH010001.THM", "GL010001.LRV"]
+    paths = [tmp_path / name for name in names]
+    for path in paths:
+        path.touch()
+    assert media_files(paths) == media_files([tmp_path]) == [paths[1]]
+    with pytest.raises(EgologError, match=r"GL010001\.LRV: only a proxy"):
+        media_files(paths[2:])
+
+
+def with_sps(path, columns, rows):
+    """A raw stream whose header states this many macroblocks and, like raspivid's, no rate."""
+    encode(path, fading(6), options={"profile": "baseline"})
+    stream = path.read_bytes()
+    sizes = "".join(f"{n:0{2 * n.bit_length() - 1}b}" for n in (columns, rows))
+    bits = f"11011001000{sizes}11001"  # the fields around the size, as x264 sets them
+    padded = bits + "0" * (-len(bits) % 8)
+    header = stream[:8] + int(padded, 2).to_bytes(len(padded) // 8)
+    path.write_bytes(header + stream[stream.index(b"\0\0\0\1", 4) :])
+    return path
+
+
+def test_a_raw_stream_without_a_rate_is_timed_as_a_pi_records_and_says_so(tmp_path, caplog):
+    path = with_sps(tmp_path / "a.h264", 6, 4)
+    assert times(path) == pytest.approx(np.arange(6) / 30)
+    assert duration(path) == pytest.approx(0.2)
+    assert caplog.messages == [f"{path}: states no frame rate; timed at 30 frames a second"]
+
+
+@pytest.mark.parametrize("size", [(3840, 2160), (2160, 3840)])
+def test_4k_lying_and_standing(tmp_path, size):
+    path = encode(tmp_path / "a.mp4", [texture(0, size)], options={"preset": "ultrafast"})
+    (frame,) = read_frames(path)
+    assert frame.size == size
+    assert difference(frame.bgr((96, 64)), texture(0)).mean() < 6
+
+
+def test_a_video_of_huge_frames_is_refused_by_its_header(tmp_path):
+    with pytest.raises(EgologError, match=r"a\.h264: .*8000×8000 are over the limit of 40 mega"):
+        times(with_sps(tmp_path / "a.h264", 500, 500))
+
+
+@pytest.mark.parametrize("side", [11_000, 60_000])
+def test_a_huge_still_is_refused_by_its_header(tmp_path, side, recwarn):
+    jpeg = cv2.imencode(".jpg", texture(0))[1].tobytes()
+    path = tmp_path / "a.jpg"
+    path.write_bytes(jpeg.replace(struct.pack(">HH", 64, 96), struct.pack(">HH", side, side), 1))
+    with pytest.raises(EgologError, match=r"a\.jpg: .* over the limit of 120 megapixels"):
+        times(path)
+    assert not recwarn

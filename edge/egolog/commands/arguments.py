@@ -14,6 +14,10 @@ ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A trained 
 FootageArgument = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="Videos, stills, or folders of either.")
 ]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Processes to use; by default one a core, up to 8."),
+]
 
 
 class Failures:

@@ -1,33 +1,38 @@
 """`egolog predict`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
-from egolog.commands.arguments import Failures, FootageArgument, ModelArgument
+from egolog.batch.jobs import jobs_for
+from egolog.batch.pool import in_order
+from egolog.batch.watching import score
+from egolog.commands.arguments import Failures, FootageArgument, JobsOption, ModelArgument
 from egolog.commands.printing import Format, FormatOption, Row, write_rows
-from egolog.numeric import use_one_thread
+from egolog.recognition.findings import Scores
 from egolog.recognition.model_file import load_model
-from egolog.recognition.recogniser import recognise_file
 from egolog.sources.files import media_files
 
 COLUMNS = ("file", "time", "kind", "label", "score")
 
 
 def predict(
-    model_file: ModelArgument, files: FootageArgument, output_format: FormatOption = Format.TABLE
+    model_file: ModelArgument,
+    files: FootageArgument,
+    output_format: FormatOption = Format.TABLE,
+    jobs: JobsOption = None,
 ) -> None:
     """Print every label's score, from 0 to 1, at each time step. Nothing is logged."""
-    use_one_thread()
-    model, failures = load_model(model_file), Failures()
+    model, failures, paths = load_model(model_file), Failures(), media_files(files)
 
-    def rows() -> Iterator[Row]:
-        for path in media_files(files):
+    def rows(results: Iterable[Iterable[Scores]]) -> Iterator[Row]:
+        for path, result in zip(paths, results, strict=True):
             with failures.reported():
                 yield from (
-                    (str(path), round(scores.time, 3), scores.kind, label, round(score, 6))
-                    for findings in recognise_file(model, path)
-                    for scores in findings.scores
-                    for label, score in scores.by_label.items()
+                    (str(path), round(scores.time, 3), scores.kind, label, round(value, 6))
+                    for scores in result
+                    for label, value in scores.by_label.items()
                 )
 
-    write_rows(COLUMNS, rows(), output_format)
+    with in_order(partial(score, model), paths, jobs or jobs_for(paths)) as results:
+        write_rows(COLUMNS, rows(results), output_format)
     failures.exit_if_any()

@@ -1,24 +1,27 @@
 """`egolog run`."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from egolog.commands.arguments import Failures, ModelArgument
+from egolog.batch.entering import Scribe
+from egolog.batch.jobs import jobs_for
+from egolog.batch.planning import plan
+from egolog.batch.pool import in_order
+from egolog.batch.watching import watch
+from egolog.commands.arguments import Failures, JobsOption, ModelArgument
+from egolog.commands.dating import StartOption, ZoneOption, with_offset
 from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
-from egolog.numeric import use_one_thread
-from egolog.recognition.findings import Findings
 from egolog.recognition.model_file import load_model
-from egolog.recognition.recogniser import recognise_file
-from egolog.schema.content import content_digest
 from egolog.schema.errors import EgologError
-from egolog.schema.events import Coverage
+from egolog.schema.names import folder_name
 from egolog.schema.settings import RecordMode
 from egolog.schema.wording import counted
 from egolog.sources.files import media_files
@@ -37,6 +40,10 @@ def run(
     record: Annotated[
         RecordMode | None, typer.Option(help="Keep a camera's video: all, or clips of events.")
     ] = None,
+    start: StartOption = None,
+    zone: ZoneOption = None,
+    wearer: Annotated[str | None, typer.Option(metavar="NAME", help="Whose footage it is.")] = None,
+    jobs: JobsOption = None,
 ) -> None:
     """Log the events in footage, or from a camera until Ctrl-C.
 
@@ -45,7 +52,10 @@ def run(
     if not any(map(is_live, sources)):
         if record not in (None, "none"):
             raise EgologError("--record is for a camera; files are recorded already")
-        _run_files(model_file, [Path(source) for source in sources])
+        name = None if wearer is None else folder_name(wearer)
+        _run_files(model_file, media_files(map(Path, sources)), start, zone, name, jobs)
+    elif any(option is not None for option in (start, zone, wearer, jobs)):
+        raise EgologError("--start, --timezone, --wearer and --jobs are for files, not a camera")
     elif len(sources) > 1:
         raise EgologError("a camera is run by itself; name one, and no files")
     else:
@@ -54,45 +64,31 @@ def run(
         serve(model_file, sources[0], record)
 
 
-def _run_files(model_file: Path, sources: Sequence[Path]) -> None:
-    use_one_thread()
-    model, failures, files = load_model(model_file), Failures(), media_files(sources)
-    logged: dict[str, tuple[Path, int]] = {}  # by content: the file and its number of events
-    with EventLog.open_for_writing() as log:
-        for path in show_progress(files, "Watching files", len(files)):
-            with failures.reported():
-                found = Findings()
-                for findings in recognise_file(model, path):
-                    found.events += findings.events
-                    found.coverage += findings.coverage
-                content = content_digest(path)
-                if content in logged:
-                    _note(f"{path}: the same footage as {logged[content][0]}; logged once")
-                    continue
-                count = log.replace_recording(
-                    source=path,
-                    content=content,
-                    model=model.digest,
-                    events=found.events,
-                    coverage=found.coverage,
-                )
-                _tell_if_unwatched(path, found.coverage)
-                if count < len(found.events):
-                    _note(f"{path}: erasures or corrections still apply to it")
-                logged[content] = path, count
-    events = counted(sum(count for _, count in logged.values()), "event")
-    print(f"Found {events} in {counted(len(logged), 'file')}. `egolog events` lists them.")
+def _run_files(
+    model_file: Path,
+    files: Sequence[Path],
+    start: datetime | None,
+    zone: tzinfo | None,
+    wearer: str | None,
+    jobs: int | None,
+) -> None:
+    model, failures, planned = load_model(model_file), Failures(), plan(files, _note)
+    if start and len(planned) > 1:
+        raise EgologError(f"--start dates one recording, and these are {len(planned)}; run each")
+    if start and not (start.tzinfo or zone):
+        _note(f"--start is taken in this machine's zone, at UTC{start.astimezone():%z}")
+    start = with_offset(start, zone) if start else None
+    tasks = [task for _, own in planned for task in own]
+    jobs = jobs or jobs_for([task.reel.paths[0] for task in tasks])
+    with EventLog.open_for_writing() as log, in_order(partial(watch, model), tasks, jobs) as done:
+        scribe = Scribe(log, model.digest, _note, start, zone, wearer)
+        owners = (recording for recording, own in planned for _ in own)
+        results = zip(show_progress(done, "Watching files", len(tasks)), owners, strict=True)
+        scribe.enter_all(results, failures.reported)
+    scribe.tell_of_undated()
+    events, logged = counted(sum(scribe.events.values()), "event"), len(scribe.files)
+    print(f"Found {events} in {counted(logged, 'file')}. `egolog events` lists them.")
     failures.exit_if_any()
-
-
-def _tell_if_unwatched(path: Path, coverage: Sequence[Coverage]) -> None:
-    seconds: dict[str, float] = defaultdict(float)
-    for span in coverage:
-        seconds[span.state] += span.end - span.start or 1e-3  # a still has no length
-    watched = seconds.pop("watching", 0.0)
-    if (unwatched := sum(seconds.values())) > watched:
-        share, states = unwatched / (unwatched + watched), " or ".join(sorted(seconds))
-        _note(f"{path}: {share:.0%} of it is {states}, and gives no events; see `egolog coverage`")
 
 
 def _note(text: str) -> None:

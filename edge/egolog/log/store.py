@@ -1,11 +1,11 @@
 """Writing the events of recordings to the log. Each public method is one transaction."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -13,9 +13,12 @@ from egolog.log.database import hold_log, source_name
 from egolog.log.erasure import remove_traces
 from egolog.log.ledger import Ledger
 from egolog.log.masks import correction_masks
+from egolog.log.parts import LoggedPart, shared_out
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage, Event
 from egolog.schema.records import FOREVER, Record, found_record
+
+GIVEN = "manual"  # the clock of a start that a person gave
 
 _PUT_RECORDING = """
     INSERT INTO recordings (content, source, wearer, clock, start)
@@ -24,6 +27,22 @@ _PUT_RECORDING = """
         source = :source, wearer = coalesce(:wearer, wearer),
         clock = coalesce(:clock, clock), start = coalesce(:start, start), sent = excluded.sent
 """
+_KNOWN = """
+    SELECT source, recordings.content, start,
+        coalesce(max(source_end) FILTER (WHERE kind = 'coverage'), 0), coalesce(max(source_end), 0)
+    FROM (SELECT * FROM recordings WHERE {}) AS recordings
+    LEFT JOIN records ON timeline = recordings.content GROUP BY recordings.content
+"""
+
+
+class Known(NamedTuple):
+    """A file that has been logged."""
+
+    source: Path
+    content: str
+    start: str | None
+    length: float  # seconds to the end of its coverage
+    reach: float  # or to the end of an event that runs on into the next file
 
 
 class EventLog:
@@ -57,27 +76,62 @@ class EventLog:
         """Make these the records of the file whose digest is `content`, and count its events.
 
         `start` is the wall time of its first frame, and `clock` says where that came from.
-        A start or a wearer that is left out stays as an earlier run gave it.
+        A start or a wearer that is left out stays as an earlier run gave it, and a start that a
+        person gave yields only to another such.
         """
+        parts = [LoggedPart(source, content)]
+        return self.replace_parts(parts, model, [*events, *coverage], start, clock, wearer)
+
+    def replace_parts(
+        self,
+        parts: Sequence[LoggedPart],
+        model: str,
+        found: Iterable[Event | Coverage],
+        start: datetime | None = None,
+        clock: str | None = None,
+        wearer: str | None = None,
+    ) -> int:
+        """The same for a recording in several files. Times and offsets count from `start`."""
         if (start is None) != (clock is None) or (start and start.utcoffset() is None):
             raise ValueError("a start needs a UTC offset and the name of its clock")
-        items: list[Event | Coverage] = [*events, *coverage]
-        found = [found_record(item, model, content=content) for item in items]
-        given = {
-            "content": content,
-            "source": source_name(source),
-            "wearer": wearer,
-            "clock": clock,
-            "start": start.isoformat() if start else None,
-        }
+        records = [found_record(item, model, content=parts[0].content) for item in found]
+        counts: dict[str, int] = {}
         with self.ledger.transaction():
-            self.ledger.database.execute(_PUT_RECORDING, given)
-            recording, device = self._recording(content), self.ledger.device
-            found += [record for record in self.ledger.records(content) if record.corrected]
-            self.ledger.reconcile(
-                content, [_stamp(r, recording, device) for r in found], "replaced"
-            )
-            return sum(record.kind != "coverage" for record in self.ledger.records(content))
+            before = self._row(parts[0].content)
+            if before and before["start"] and (not start or before["clock"] == GIVEN != clock):
+                start = _later(datetime.fromisoformat(before["start"]), -parts[0].offset)
+                clock = before["clock"]
+            masks = [self.ledger.masks(part.content) for part in parts]
+            for part, own in zip(parts, shared_out(records, parts, masks), strict=True):
+                if part.content not in counts:
+                    given = {
+                        "content": part.content,
+                        "source": source_name(part.source),
+                        "wearer": wearer,
+                        "clock": clock,
+                        "start": _later(start, part.offset).isoformat() if start else None,
+                    }
+                    self.ledger.database.execute(_PUT_RECORDING, given)
+                    counts[part.content] = self._replace(part.content, own)
+        return sum(counts.values())
+
+    def known(self, content: str) -> Known | None:
+        return next(iter(self._known("content = ?", content)), None)
+
+    def known_beside(self, source: Path) -> list[Known]:
+        """The files that were last run in the folder of `source`, as the log spells it."""
+        known = self._known("instr(source, ?) = 1", str(source.parent))
+        return [file for file in known if file.source.parent == source.parent]
+
+    def end_events(self, content: str, end: float) -> None:
+        """Stop a file's events from running on past this second, unless a person has set them."""
+        with self.ledger.transaction():
+            kept = [
+                r if r.corrected or r.span[1] <= end else r.moved(r.span[0], end)
+                for r in self.ledger.records(content)
+                if r.corrected or r.span[0] < end
+            ]
+            self.ledger.reconcile(content, kept, "replaced")
 
     def erase_span(self, content: str, start: float = 0.0, end: float = FOREVER) -> None:
         """Remove a file's events and coverage between these seconds, now and on every rerun."""
@@ -105,13 +159,32 @@ class EventLog:
                 others.append(replace(event, label=label, confidence=1.0, corrected=True))
             ledger.reconcile(timeline, others, "erased")
 
-    def _recording(self, content: str) -> sqlite3.Row:
+    def _replace(self, content: str, found: Iterable[Record]) -> int:
+        recording, device = self._recording(content), self.ledger.device
+        records = [*found, *(r for r in self.ledger.records(content) if r.corrected)]
+        self.ledger.reconcile(content, [_stamp(r, recording, device) for r in records], "replaced")
+        return sum(record.kind != "coverage" for record in self.ledger.records(content))
+
+    def _known(self, condition: str, value: str) -> list[Known]:
+        with self.ledger.transaction():
+            rows = self.ledger.database.execute(_KNOWN.format(condition), (value,)).fetchall()
+        return [Known(Path(source), *rest) for source, *rest in rows]
+
+    def _row(self, content: str) -> sqlite3.Row | None:
         row: sqlite3.Row | None = self.ledger.database.execute(
             "SELECT * FROM recordings WHERE content = ?", (content,)
         ).fetchone()
-        if row is None:
+        return row
+
+    def _recording(self, content: str) -> sqlite3.Row:
+        if (row := self._row(content)) is None:
             raise EgologError(f"the log has no recording with the digest {content}")
         return row
+
+
+def _later(start: datetime, seconds: float) -> datetime:
+    """At the same UTC offset, since adding to a zone's local time would skip a change of clocks."""
+    return datetime.fromisoformat(start.isoformat()) + timedelta(seconds=seconds)
 
 
 def _stamp(record: Record, recording: sqlite3.Row, device: str) -> Record:

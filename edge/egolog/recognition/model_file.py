@@ -24,6 +24,7 @@ from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
 
 FORMAT_VERSION = 1
+MOST_BYTES = 500_000_000
 _METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
 
 
@@ -96,9 +97,14 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Raises EgologError for a file that is missing, damaged, or from a newer release."""
+    """Raises EgologError for a file that is missing, damaged, too large or from a newer release."""
     if not Path(path).is_file():
         raise EgologError(f"{path}: no such model file; make one with `egolog train`")
+    if Path(path).stat().st_size > MOST_BYTES:
+        raise EgologError(
+            f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a model; if it is one, "
+            "train with fewer words or a smaller network"
+        )
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = (file.metadata() or {}).get(_METADATA_KEY, "")

@@ -9,6 +9,7 @@ from av import VideoFrame
 from av.video.reformatter import Interpolation
 
 from egolog.sources.frame import Image, Size, resized
+from egolog.sources.hdr import HLG, PQ, tone_mapped
 from egolog.sources.stored import BT601, BT709, UNSPECIFIED_MATRIX, turned, turned_size
 
 # Without full chroma, swscale halves the colour resolution and leaves green 1.5 levels low.
@@ -61,6 +62,8 @@ class DecodedFrame:
             image = resized(self._converted((stored[0], self.picture.height)), stored)
         else:
             image = self._converted(stored)
+        if (transfer := self.picture.color_trc) in (HLG, PQ):
+            image = tone_mapped(image, transfer)
         return turned(image, self.quarter_turns)
 
     def _converted(self, size: Size) -> Image:

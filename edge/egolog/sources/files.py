@@ -3,11 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from egolog.schema.errors import EgologError
-from egolog.sources.frame import ArrayFrame, Frame, Image
+from egolog.sources.frame import ArrayFrame, Frame
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over.
 _STILL_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -15,6 +12,7 @@ _VIDEO_SUFFIXES = {
     *(".3gp", ".avi", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mkv", ".mov"),
     *(".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),
 }
+_PROXY_SUFFIXES = {".lrf", ".lrv", ".thm"}  # the small copies that action cameras add
 
 
 def is_still(path: Path) -> bool:
@@ -28,7 +26,9 @@ def read_frames(path: Path) -> Iterator[Frame]:
     """
     _require_content(path)
     if is_still(path):
-        yield ArrayFrame(_read_still(path), 0.0)
+        from egolog.sources.stills import read_still  # videos have no need of Pillow
+
+        yield ArrayFrame(read_still(path), 0.0)
     else:
         from egolog.sources.video import video_frames  # FFmpeg is slow to load
 
@@ -49,17 +49,28 @@ def media_files(paths: Iterable[Path]) -> list[Path]:
     """`paths` in order, once each, with every folder replaced by the footage under it, sorted.
 
     A missing file, or a folder without footage, stays in the list. Reading it raises
-    EgologError, so a caller can report it and go on to the next.
+    EgologError, so a caller can report it and go on to the next. Proxies and the ._ files of
+    macOS, which a shell's wildcard brings along, are left out.
     """
     found: dict[Path, None] = {}
+    litter = None
     for path in paths:
+        if _is_litter(path):
+            litter = path
+            continue
         inside = footage_in(path) if path.is_dir() else []
         found.update(dict.fromkeys(inside or [path]))
+    if litter and not found:
+        raise EgologError(f"{litter}: only a proxy or a side file; name the video that it is for")
     return list(found)
 
 
-def footage_in(folder: Path, _above: tuple[Path, ...] = ()) -> list[Path]:
-    """The videos and stills at any depth in a folder, sorted, hidden ones aside."""
+def _is_litter(path: Path) -> bool:
+    return path.name.startswith("._") or path.suffix.lower() in _PROXY_SUFFIXES
+
+
+def footage_in(folder: Path, _above: tuple[Path, ...] = (), *, deep: bool = True) -> list[Path]:
+    """The videos and stills in a folder, if `deep` at any depth, sorted, hidden ones aside."""
     real = folder.resolve()
     if real in _above:  # a link back up the tree
         return []
@@ -70,7 +81,7 @@ def footage_in(folder: Path, _above: tuple[Path, ...] = ()) -> list[Path]:
     found = []
     for entry in entries:
         if entry.is_dir():
-            found += footage_in(entry, (*_above, real))
+            found += footage_in(entry, (*_above, real)) if deep else []
         elif is_still(entry) or entry.suffix.lower() in _VIDEO_SUFFIXES:
             found.append(entry)
     return found
@@ -88,15 +99,3 @@ def _require_content(path: Path) -> None:
         raise EgologError(f"{path}: no such file") from None
     except OSError as error:
         raise EgologError(f"{path}: cannot be read ({error.strerror})") from None
-
-
-def _read_still(path: Path) -> Image:
-    """(height, width, 3) BGR, turned upright by its EXIF orientation."""
-    try:
-        # cv2.imread cannot open non-ASCII paths on Windows.
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error:
-        image = None
-    if image is None:
-        raise EgologError(f"{path}: the picture is damaged, or not JPEG, PNG, WebP, TIFF or BMP")
-    return np.asarray(image, np.uint8)

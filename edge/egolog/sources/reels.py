@@ -1,15 +1,17 @@
 """Recordings that a camera split into files: GoPro's chapters, and egolog's own segments."""
 
+import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from egolog.schema.errors import EgologError
-from egolog.sources.files import duration
+from egolog.sources.files import duration, read_frames
+from egolog.sources.frame import Frame, Image, Size
 
 _CHAPTER = re.compile(r"(G[HXP])(\d\d)(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
 _OLD_FIRST_CHAPTER = re.compile(r"GOPR(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
@@ -41,6 +43,31 @@ class Reel:
         """Whether the chapter before its first is missing or cannot be read."""
         place = place_of(self.paths[0].name)
         return place is not None and place.is_chapter and place.position > 0
+
+    def frames(self, on_failure: Callable[[EgologError], object]) -> Iterator[Frame]:
+        """At strictly increasing seconds from its first. A part that fails leaves a gap."""
+        for path, offset, end in zip(
+            self.paths, self.offsets, (*self.offsets[1:], math.inf), strict=True
+        ):
+            try:
+                for frame in read_frames(path):
+                    if (time := offset + frame.time) < end:
+                        yield _Later(frame, time)
+            except EgologError as error:
+                on_failure(error)
+
+
+@dataclass(slots=True)
+class _Later:
+    frame: Frame
+    time: float
+
+    @property
+    def size(self) -> Size:
+        return self.frame.size
+
+    def bgr(self, size: Size) -> Image:
+        return self.frame.bgr(size)
 
 
 class Place(NamedTuple):

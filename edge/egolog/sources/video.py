@@ -15,7 +15,13 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from egolog.schema.errors import EgologError
-from egolog.sources.container import ASSUMED_RATE, open_video, rate_is_assumed, stated_length
+from egolog.sources.container import (
+    ASSUMED_RATE,
+    MOST_PIXELS,
+    open_video,
+    rate_is_assumed,
+    stated_length,
+)
 from egolog.sources.decoded import DecodedFrame
 
 _CLOCK_RESTART = 1.0  # seconds; a longer step back is a new clock, a shorter one is jitter
@@ -41,7 +47,10 @@ def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
             if (time := clock.advance(_stamp(picture, stream), picture.duration)) >= start:
                 yield DecodedFrame(picture, time, aspect, reformatter)
     if not count:
-        raise EgologError(f"{path}: no frame of the video can be decoded")
+        raise EgologError(  # some decoders forget the size of a frame that they refuse
+            f"{path}: no frame of the video can be decoded: it is damaged, or over the limit of "
+            f"{MOST_PIXELS // 10**6} megapixels"
+        )
     if assumed:
         logging.getLogger("egolog").warning(
             f"{path}: states no frame rate; timed at {ASSUMED_RATE} frames a second"

@@ -1,0 +1,47 @@
+"""The work on one task, which may be done in another process. Nothing here touches the log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from egolog.batch.planning import Task
+from egolog.numeric import use_one_thread
+from egolog.recognition.findings import Scores
+from egolog.recognition.model import Model
+from egolog.recognition.recogniser import recognise, recognise_file
+from egolog.schema.content import content_digest
+from egolog.schema.errors import EgologError
+from egolog.schema.events import Coverage, Event
+from egolog.sources.dates import Stamp, stamp_of
+
+
+@dataclass(frozen=True)
+class Watched:
+    events: list[Event]
+    coverage: list[Coverage]
+    digests: list[str]
+    stamp: Stamp | None
+
+
+def watch(model: Model, task: Task) -> Iterator[Watched]:
+    """Yields once, unless no part can be read. Then raises EgologError if any part could not."""
+    use_one_thread()
+    reel = task.reel
+    events: list[Event] = []
+    coverage: list[Coverage] = []
+    errors: list[EgologError] = []
+    for findings in recognise(model, reel.frames(errors.append)):
+        events += findings.events
+        coverage += findings.coverage
+    if len(errors) < len(reel.paths):
+        known = zip(reel.paths, task.digests, strict=True)
+        digests = [digest or content_digest(path) for path, digest in known]
+        yield Watched(events, coverage, digests, stamp_of(reel))
+    if errors:
+        raise EgologError("; ".join(map(str, errors)))
+
+
+def score(model: Model, path: Path) -> Iterator[Scores]:
+    use_one_thread()
+    for findings in recognise_file(model, path):
+        yield from findings.scores

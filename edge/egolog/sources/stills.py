@@ -1,0 +1,82 @@
+"""Still pictures. Pillow reads their headers, which OpenCV cannot do without decoding them."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import PIL.Image
+from PIL.ExifTags import IFD, Base
+
+from egolog.schema.errors import EgologError
+from egolog.sources.frame import Image
+
+MOST_PIXELS = 120_000_000
+
+
+class Shot(NamedTuple):
+    time: datetime  # by the camera's clock; with an offset only if the camera states one
+    camera: tuple[object, ...]  # equal for the photos of one camera that is left to itself
+
+
+def read_still(path: Path) -> Image:
+    """(height, width, 3) BGR, turned upright by its EXIF orientation."""
+    with _header(path) as header:
+        width, height = header.size
+    if width * height > MOST_PIXELS:
+        raise _too_large(path)
+    # cv2.imread cannot open non-ASCII paths on Windows.
+    with suppress(cv2.error):
+        if (image := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)) is not None:
+            return np.asarray(image, np.uint8)
+    raise _damaged(path)
+
+
+def shot_of(path: Path) -> Shot | None:
+    """None if the file does not say when it was taken. EXIF's other dates may be an editor's."""
+    with suppress(EgologError), _header(path) as header:
+        exif = PIL.Image.Image.getexif(header)  # a PNG's own method would decode it
+        details = exif.get_ifd(IFD.Exif)
+        taken, fraction, offset = (
+            _text(details.get(tag))
+            for tag in (Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal)
+        )
+        if not offset and _text(exif.get(Base.DateTime)) in ("", taken):  # it was never edited
+            offset = _text(details.get(Base.OffsetTime))
+        time = datetime.strptime(taken, "%Y:%m:%d %H:%M:%S")
+        if fraction.isdecimal():
+            time += timedelta(seconds=float(f"0.{fraction}"))
+        with suppress(ValueError):
+            time = time.replace(tzinfo=datetime.strptime(offset, "%z").tzinfo)
+        names = exif.get(Base.Make), exif.get(Base.Model), details.get(Base.BodySerialNumber)
+        return Shot(time, (*map(_text, names), time.utcoffset()))
+    return None
+
+
+def _text(value: object) -> str:
+    return str(value or "").strip("\0 ")
+
+
+@contextmanager
+def _header(path: Path) -> Iterator[PIL.Image.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path) as header:
+            yield header
+    except PIL.Image.DecompressionBombError:
+        raise _too_large(path) from None
+    except Exception:  # what Pillow raises for a malformed file has no narrower base
+        raise _damaged(path) from None
+
+
+def _too_large(path: Path) -> EgologError:
+    return EgologError(
+        f"{path}: the picture is over the limit of {MOST_PIXELS // 10**6} megapixels; scale it down"
+    )
+
+
+def _damaged(path: Path) -> EgologError:
+    return EgologError(f"{path}: the picture is damaged, or not JPEG, PNG, WebP, TIFF or BMP")

@@ -1,0 +1,88 @@
+"""Telling a camera's time-lapse from loose photos, and the time that each of its photos covers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import groupby, pairwise
+from pathlib import Path
+from statistics import median_low
+from typing import NamedTuple
+
+from egolog.sources.files import footage_in, is_still
+
+FEWEST_PHOTOS = 10
+_INTERVALS_S = (0.5, 180.0)  # faster is a burst
+_LONGEST_GAP = 4  # usual intervals
+_LEAST_REGULAR_SHARE = 0.8  # of the gaps; a person's photos come in bunches
+
+
+class Photo(NamedTuple):
+    time: datetime
+    path: Path
+
+
+class Slot(NamedTuple):
+    """Seconds from the first photo. From `end` to the next slot's start, nothing was taken."""
+
+    start: float
+    end: float
+
+
+def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
+    """Those that the stills among `paths` form, each with the rest of it from the same folder."""
+    folders: dict[Path, list[Path]] = defaultdict(list)
+    for path in filter(is_still, paths):
+        folders[path.parent].append(path)
+    found = []
+    for folder, named in folders.items():
+        if len(named) >= FEWEST_PHOTOS and (cameras := _by_camera(named)):
+            beside = {path for path in footage_in(folder, deep=False) if is_still(path)}
+            others = _by_camera(beside.difference(named))
+            wholes = (
+                sorted(photos + others.get(camera, []))
+                for camera, photos in cameras.items()
+                if len(photos) >= FEWEST_PHOTOS
+            )
+            found += filter(_is_regular, wholes)
+    return found
+
+
+def slots(photos: Sequence[Photo]) -> list[Slot]:
+    """A photo lasts until the next; the last, or one before a long gap, for the usual interval."""
+    starts = _seconds(photos)
+    usual = median_low(after - before for before, after in pairwise(starts))
+    return [
+        Slot(start, after if after - start <= _LONGEST_GAP * usual else round(start + usual, 3))
+        for start, after in pairwise([*starts, float("inf")])
+    ]
+
+
+def _by_camera(paths: Iterable[Path]) -> dict[object, list[Photo]]:
+    from egolog.sources.stills import shot_of  # videos have no need of Pillow
+
+    cameras: dict[object, list[Photo]] = defaultdict(list)
+    for path in paths:
+        if shot := shot_of(path):
+            cameras[shot.camera].append(Photo(shot.time, path))
+    return cameras
+
+
+def _is_regular(photos: Sequence[Photo]) -> bool:
+    times = sorted({photo.time for photo in photos})  # a copy of a photo adds nothing
+    if len(times) < FEWEST_PHOTOS:
+        return False
+    gaps = [(after - before).total_seconds() for before, after in pairwise(times)]
+    usual = median_low(gaps)
+    share = sum(gap <= _LONGEST_GAP * usual for gap in gaps) / len(gaps)
+    return _INTERVALS_S[0] <= usual <= _INTERVALS_S[1] and share >= _LEAST_REGULAR_SHARE
+
+
+def _seconds(photos: Sequence[Photo]) -> list[float]:
+    """From the first. Photos with the same time share out the second, or what is left of it."""
+    stated = ((photo.time - photos[0].time).total_seconds() for photo in photos)
+    counts = [(time, len(list(same))) for time, same in groupby(stated)]
+    return [
+        round(time + min(after - time, 1) * number / count, 3)
+        for (time, count), (after, _) in pairwise([*counts, (float("inf"), 0)])
+        for number in range(count)
+    ]
