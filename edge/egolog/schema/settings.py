@@ -18,6 +18,7 @@ RecordMode = Literal["none", "events", "all"]
 VideoFolder = Literal["video", "recordings", "taught"]
 Pin = Annotated[int, Meta(ge=0, le=27)]
 
+_CAMERA = re.compile(r"picamera|camera:[0-9]{1,3}|(play|loop):.+")
 _HOURS = re.compile(r"\s*(\d\d?)[:.](\d\d)\s*(?:-|–|to)\s*(\d\d?)[:.](\d\d)\s*")
 _MINUTES_A_DAY = 24 * 60
 
@@ -52,11 +53,29 @@ def load_settings() -> DeviceSettings:
         return DeviceSettings()
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
-        return msgspec.convert(table, DeviceSettings, strict=False)
+        return msgspec.convert(_with_plain_words(table), DeviceSettings, strict=False)
     except UnicodeDecodeError:
         raise EgologError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except ValueError as error:  # tomllib's and msgspec's too
         raise EgologError(f"{path}: {error}") from None
+
+
+def _with_plain_words(table: dict[str, object]) -> dict[str, object]:
+    """Words in any case mean the same. A wrong camera is reported now, not when it is opened."""
+    plain = dict(table)
+    if isinstance(camera := table.get("camera"), str):
+        kind, colon, rest = camera.partition(":")
+        plain["camera"] = name = kind.strip().lower() + colon + rest.strip()
+        if not _CAMERA.fullmatch(name):
+            raise ValueError(
+                f'camera is {camera!r}; write "picamera", "camera:N" for /dev/videoN, '
+                '"play:FILE" or "loop:FILE"'
+            )
+    if isinstance(record := table.get("record"), str):
+        plain["record"] = record.strip().lower()
+    if isinstance(upload := table.get("upload"), list):
+        plain["upload"] = [str(folder).strip().lower() for folder in upload]
+    return plain
 
 
 def _minutes_in(text: str) -> list[int]:
