@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from egolog.commands.printing import Format, format_rows
 from egolog.schema.errors import EgologError
 from egolog.sources.writer import VideoWriter
 from egolog_trainer.labels import read_labels
@@ -79,6 +80,12 @@ SAVED_AS = {
     "group spelling": CLEAN.replace("p01", "P01", 1),
     "group given once": CLEAN.replace(",p01", "", 2),
     "path spelling": CLEAN.replace("clips/", "clips\\", 1).replace("mug.", "clips/../mug."),
+    "full-width digits": CLEAN.replace("4.3", "\uff14\uff0e\uff13"),
+    "units in the header": CLEAN.replace("start,end", "Start (s),End (s)"),
+    "tables pasted together": CLEAN.replace("mug.jpg", HEADER + "mug.jpg"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "a path in another case": CLEAN.replace("clips/a.mp4", "Clips/A.MP4"),
+    "a path of another machine": CLEAN.replace("clips/", "D:\\study\\clips\\", 2),
     "repeated row": CLEAN + "mug.jpg,0,0,object,mug,\n",
 }
 
@@ -86,6 +93,20 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_table_as_people_save_it(read, form):
     assert read(SAVED_AS[form]) == read(CLEAN)
+
+
+@pytest.mark.parametrize("end", ["1,234.5", "1.234,5", "1\xa0234,5", "1'234.5", "20:34,5"])
+def test_thousands_that_cannot_be_decimals(read, end):
+    (recording,) = read(f'{HEADER}long.mp4,0,"{end}",object,mug')
+    assert recording.spans == (Span("object", "mug", 0, 1234.5),)
+
+
+def test_a_cell_guarded_against_formulas_is_its_text(read):
+    labels = ["=mug", "-x", "'tis", "@ home"]
+    rows = [("clips/a.mp4", n, n + 1, "object", label) for n, label in enumerate(labels)]
+    text = "".join(format_rows(HEADER.split(",")[:5], rows, Format.CSV))
+    assert "'=mug" in text
+    assert [span.label for span in read(text)[0].spans] == labels
 
 
 def test_tables_are_merged(read, footage):
@@ -106,6 +127,7 @@ def test_tables_are_merged(read, footage):
         ("clips/a.mp4,1,5,2,5,object,mug,p01", "8 cells under 6 columns"),
         ('clips/a.mp4,1,2,object,"mug,p01', "quotation marks"),
         ('clips/a.mp4,1,2,object,"mug\nclips/a.mp4,3,4,object,mug"', "line break"),
+        ("clips/a.mp4,1,2,object,#NAME?,", "spreadsheet error"),
         ("clips/a.mp4,5,2,object,mug,", "before the start"),
         ("clips/a.mp4,5,5,object,mug,", "give it a length"),
         ("clips/a.mp4,5,,object,mug,", "only one time"),

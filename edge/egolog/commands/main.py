@@ -26,6 +26,11 @@ COMMANDS = {
         "Train and run on synthetic footage.",
         extra="trainer",
     ),
+    "labels": Command(
+        "egolog_trainer.commands.labels:labels",
+        "Check, summarise and convert labels.",
+        extra="trainer",
+    ),
     "train": Command(
         "egolog_trainer.commands.train:train",
         "Train a model on labelled footage.",

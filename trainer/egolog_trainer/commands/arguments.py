@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from egolog_trainer.labels import read_labels
+from egolog_trainer.labels.reading import Reading
 from egolog_trainer.labels.recording import Recording
 
 ClusterOption = Annotated[
@@ -24,9 +25,10 @@ SetOption = Annotated[
 @dataclass(frozen=True)
 class LabelData:
     paths: list[Path]
+    reading: Reading
 
     def read(self) -> list[Recording]:
-        return read_labels(self.paths)
+        return read_labels(self.paths, self.reading)
 
 
 def _label_data(
@@ -34,8 +36,41 @@ def _label_data(
         list[Path],
         typer.Argument(metavar="DATA...", help="Label files, or a folder of class folders."),
     ],
+    media: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Look here for footage that is not where labels say."),
+    ] = None,
+    tier: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=KIND", help="Read a tier as object, activity, reviewed or skip."
+        ),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILES=GROUP", help="Group files: 'p01/*=p01', or '{}/*' by folder."),
+    ] = None,
+    merge: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Make one class part of another, or of none."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Leave out a class, and ignore its time."),
+    ] = None,
+    point_width: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The length to give point events.")
+    ] = None,
+    frame_rate: Annotated[
+        str | None, typer.Option(metavar="RATE", help="The frameRate of a Label Studio project.")
+    ] = None,
+    fully_reviewed: Annotated[
+        bool, typer.Option("--fully-reviewed", help="Even long gaps between labels mean none.")
+    ] = False,
 ) -> LabelData:
-    return LabelData(data)
+    tiers, groups, merges, drops = (tuple(values or ()) for values in (tier, group, merge, drop))
+    reading = Reading(media, tiers, groups, merges, drops, point_width, frame_rate, fully_reviewed)
+    return LabelData(data, reading)
 
 
 def reads_labels(command: Callable[..., None]) -> Callable[..., None]:

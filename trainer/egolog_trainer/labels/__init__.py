@@ -3,17 +3,41 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from egolog_trainer.labels.assemble import assemble
-from egolog_trainer.labels.folders import folder_rows
+from egolog.schema.errors import EgologError
+from egolog_trainer.labels.assemble import Survey, assemble
+from egolog_trainer.labels.footage import Footage
+from egolog_trainer.labels.formats import rows_in
+from egolog_trainer.labels.prepare import prepare
+from egolog_trainer.labels.reading import Reading
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.labels.table import table_rows
+
+_PLAINLY = Reading()
 
 
-def read_labels(paths: Sequence[Path]) -> list[Recording]:
-    """The recordings in label tables or folders of class folders, sorted by path.
+def read_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> list[Recording]:
+    """The recordings in label files or folders, sorted by path.
 
     Every file is opened, so that bad input raises EgologError before any long work starts.
     """
-    return assemble(
-        [row for path in paths for row in (folder_rows if path.is_dir() else table_rows)(path)]
-    )
+    survey = survey_labels(paths, reading)
+    if survey.missing:
+        row, others = survey.missing[0], len(survey.missing) - 1
+        more = f", nor {others} more, which `egolog labels` lists" if others else ""
+        raise EgologError(
+            f"{row.where}: {row.path}: no such file{more}; if the footage is elsewhere, "
+            "name its folder with --media"
+        )
+    if survey.mistakes:
+        raise survey.mistakes[0]
+    if not survey.recordings:
+        raise EgologError("no footage is left, since all of it is dropped or ignored")
+    return survey.recordings
+
+
+def survey_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> Survey:
+    """Goes on past absent footage and rows that do not fit theirs, but not past a bad file."""
+    footage = Footage(reading.media)
+    rows = [row for path in dict.fromkeys(paths) for row in rows_in(path, reading, footage)]
+    if not rows:
+        raise EgologError(f"{paths[0]}: it holds no labels")
+    return assemble(prepare(rows, reading, footage), footage)

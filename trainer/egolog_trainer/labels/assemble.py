@@ -1,186 +1,148 @@
-"""From the rows of any reader to recordings: the rules that hold whatever the format."""
+"""From each file's rows to recordings, with the parts of one long recording kept together."""
 
 import logging
 import math
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from egolog.schema.errors import EgologError
-from egolog.schema.events import KINDS, Kind
-from egolog.sources.files import duration, is_still, read_frames
-from egolog_trainer.labels.recording import Recording, Span, TimedBox
-from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
-
-ROUNDING = 1.0  # seconds that a time may be off by, since people round to whole ones
-LONGEST_GAP = 600.0  # seconds without labels that still count as "none" unasked
-
-_Timed = tuple[Row, float, float]  # a row with its start and end, checked against the footage
-
-
-def assemble(rows: list[Row]) -> list[Recording]:
-    real = {path: _real_path(path) for path in {row.path for row in rows}}
-    boxed: dict[Path, list[Row]] = defaultdict(list)
-    for row in rows:
-        if row.box:
-            boxed[real[row.path]].append(row)
-    if all(row.box for row in rows) and rows:
-        raise EgologError(f"{rows[0].where}: there are only boxes; give the labels' table too")
-    rows = [row for row in rows if not row.box]
-    labels = _spellings(row.label for row in rows)
-    groups = _spellings(row.group for row in rows)
-    by_file: dict[Path, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_file[real[row.path]].append(
-            replace(row, label=labels[row.label], group=groups[row.group])
-        )
-    taught = frozenset(kind for kind in KINDS if any(row.kind == kind for row in rows))
-    recordings = [
-        _recording(own, boxed.pop(path, []), taught or frozenset(KINDS))
-        for path, own in by_file.items()
-    ]
-    for row, *_ in boxed.values():
-        logging.getLogger("egolog").warning(
-            f"{row.where}: {row.path} has no labels, so its boxes are ignored"
-        )
-    return sorted(recordings, key=lambda recording: recording.path)
+from egolog.schema.events import KINDS
+from egolog.schema.intervals import Interval
+from egolog.sources.files import is_still
+from egolog.sources.reels import Part, reel_of
+from egolog_trainer.labels.footage import Footage, is_present
+from egolog_trainer.labels.recording import Recording
+from egolog_trainer.labels.rows import ROUNDING, Row, name_key
+from egolog_trainer.labels.timeline import Timed, in_order, recording_of, timed
 
 
-def _real_path(path: Path) -> Path:
-    try:
-        return path.resolve()
-    except (OSError, RuntimeError):  # a loop of links, which opening the file reports
-        return path
+@dataclass
+class Survey:
+    """All that the labels say, and all that is wrong with them."""
+
+    rows: list[Row]
+    recordings: list[Recording] = field(default_factory=list)  # an absent video lasts for ever
+    missing: list[Row] = field(default_factory=list)  # the first row of each absent file
+    mistakes: list[EgologError] = field(default_factory=list)  # the first of each recording
 
 
-def _spellings(names: Iterable[str]) -> dict[str, str]:
-    """Map each name to its commonest spelling; a tie goes to lower case."""
-    given = Counter(names)
-    tidy = {name: " ".join(unicodedata.normalize("NFC", name).split()) for name in given}
-    counts: Counter[str] = Counter()
-    for name, count in given.items():
-        counts[tidy[name]] += count
-    best = {name_key(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return {name: best[name_key(name)] for name in given}
-
-
-def _recording(rows: list[Row], boxed: list[Row], taught: frozenset[Kind]) -> Recording:
-    """One file from all of its rows. A "none" of no kind stands for every kind in `taught`."""
-    length = _checked_duration(rows[0])
-    path = rows[0].path.parent.resolve() / rows[0].path.name  # a link keeps its own suffix
-    timed = [(row, *_interval(row, length)) for row in rows]
-    reviewed = sorted(
-        {
-            (kind, start, end)
-            for row, start, end in timed
-            for kind in KINDS
-            if row.kind == "reviewed" and KIND_NAMES.get(name_key(row.label), kind) == kind
-        }
-    )
-    spans: set[Span] = set()
-    kinds: set[Kind] = set()
-    for kind in KINDS:
-        own = [t for t in timed if t[0].kind == kind or (t[0].kind is None and kind in taught)]
-        if not own:
+def assemble(files: dict[Path, list[Row]], footage: Footage) -> Survey:
+    log = logging.getLogger("egolog")
+    labelled = {}
+    for path, rows in files.items():
+        if all(row.box for row in rows):
+            log.warning(f"{rows[0].where}: {path} has no labels, so its boxes are ignored")
             continue
-        _refuse_contradiction(own)
-        if not any(own_kind == kind for own_kind, _, _ in reviewed):
-            _refuse_long_gap(own, kind, length)
-        kinds.add(kind)
-        spans |= {Span(kind, r.label, start, end) for r, start, end in own if not is_none(r.label)}
-    _warn_of_ignored(timed, reviewed)
-    group = _group(rows)
-    return Recording(
-        path=path,
-        group=group or str(path),
-        duration=length,
-        spans=tuple(sorted(spans, key=lambda span: (span.start, span.end, span.kind, span.label))),
-        kinds=frozenset(kinds),
-        reviewed=tuple(reviewed),
-        group_stated=bool(group),
-        boxes=tuple(sorted({TimedBox(*_interval(r, length), r.box) for r in boxed if r.box})),
-    )
+        if not any(row.kind in KINDS or (row.kind == "ignored" and row.label) for row in rows):
+            log.warning(
+                f"{rows[0].where}: {path.name} has no labels and teaches nothing; "
+                "if it shows nothing of interest, label it none"
+            )
+        labelled[path] = rows
+    survey = Survey([row for rows in labelled.values() for row in rows])
+    absent = {path for path in labelled if not is_present(path)}
+    footage.open_all(labelled.keys() - absent)
+    while labelled:
+        path = next(iter(labelled))
+        own = {path: labelled.pop(path)}
+        try:
+            if path in absent:
+                survey.missing.append(own[path][0])
+                parts: Sequence[Part] = [Part(path, 0.0, 0.0 if is_still(path) else math.inf)]
+            else:
+                parts = _parts(own[path][0], footage)
+                own |= {p.path: labelled.pop(p.path) for p in parts if p.path in labelled}
+            survey.recordings += _recordings(parts, own)
+        except EgologError as mistake:
+            survey.mistakes.append(mistake)
+    survey.recordings.sort(key=lambda recording: recording.path)
+    return survey
 
 
-def _checked_duration(row: Row) -> float:
+def _parts(row: Row, footage: Footage) -> Sequence[Part]:
     try:
-        next(read_frames(row.path))
-        return duration(row.path)
+        length = footage.length(row.path)
+        parts = reel_of(row.path).parts if length else ()
     except EgologError as error:
         raise EgologError(f"{row.where}: {error}") from None
+    return parts if len(parts) > 1 else [Part(row.path, 0.0, length)]
 
 
-def _interval(row: Row, length: float) -> tuple[float, float]:
-    still = is_still(row.path)
-    if row.times is None or (still and row.times == (0, 0)):
-        return 0.0, math.inf
-    start, end = row.times
-    if still:
-        raise EgologError(f"{row.where}: {row.path.name} is a still; leave its times empty")
-    if start >= length or end > length + ROUNDING:
-        raise EgologError(
-            f"{row.where}: {start:g} to {end:g} s runs past the end of {row.path.name}, "
-            f"which lasts {length:.2f} s; times are seconds from its first frame"
-        )
-    if start == end:
-        raise EgologError(f"{row.where}: it starts and ends at {start:g} s; give it a length")
-    return start, min(end, length)
+def _recordings(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> list[Recording]:
+    group = _group([row for own in rows.values() for row in own])
+    joined = _reached(parts, rows.get(parts[0].path, []))
+    found = list(_cut(_joined(joined, rows), joined)) if joined else []
+    for part in parts[len(joined) :]:
+        if own := rows.get(part.path):
+            checked = [timed(row, part.duration) for row in own]
+            found.append(recording_of(part.path, part.duration, checked))
+    return [
+        replace(recording, group=group or str(parts[0].path), group_stated=bool(group))
+        for recording in found
+        if recording.kinds or recording.reviewed  # else all of it is ignored
+    ]
 
 
 def _group(rows: list[Row]) -> str:
     stated = [row for row in rows if row.group]
     for row in stated:
-        if row.group != stated[0].group:
+        if name_key(row.group) != name_key(stated[0].group):
             raise EgologError(
                 f"{row.where}: {row.path.name} is in group {row.group!r} here but in "
-                f"{stated[0].group!r} at {stated[0].where}; a file belongs to one group"
+                f"{stated[0].group!r} at {stated[0].where}; a recording belongs to one group"
             )
     return stated[0].group if stated else ""
 
 
-def _refuse_contradiction(timed: list[_Timed]) -> None:
-    labelled = [item for item in timed if not is_none(item[0].label)]
-    for row, start, end in (item for item in timed if is_none(item[0].label)):
-        for other, other_start, other_end in labelled:
-            if min(end, other_end) - max(start, other_start) > ROUNDING:
-                raise EgologError(
-                    f"{row.where}: {row.path.name} is labelled none here but {other.label!r} "
-                    f"for the same time at {other.where}; shorten or remove one of them"
-                )
+def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
+    """The parts that the first part's rows run through; none if they keep within it."""
+    times = [row.times for row in first_rows if row.times]
+    if len(parts) == 1 or not times:
+        return []
+    start, end = map(max, zip(*times, strict=True))
+    reached = [part for part in parts if part.offset <= start or part.offset + ROUNDING < end]
+    return reached if len(reached) > 1 else []
 
 
-def _refuse_long_gap(timed: list[_Timed], kind: Kind, length: float) -> None:
-    ordered = sorted(timed, key=lambda item: item[1])
-    reached = 0.0
-    for row, start, end in [*ordered, (ordered[-1][0], length, length)]:
-        if start - reached > LONGEST_GAP:
-            raise EgologError(
-                f"{row.where}: {row.path.name} has no {kind} label from {reached:g} to "
-                f"{start:g} s; add rows of kind reviewed for the spans that were looked at, "
-                "or one with empty times if that is the whole file"
-            )
-        reached = max(reached, end)
+def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
+    """On the clock of the first part, to which rows about the later ones are moved."""
+    length = parts[-1].offset + parts[-1].duration
+    checked: list[Timed] = [timed(row, length) for row in rows[parts[0].path]]
+    for part in parts[1:]:
+        for row, start, end in (timed(row, part.duration) for row in rows.get(part.path, [])):
+            checked.append((row, part.offset + start, part.offset + min(end, part.duration)))
+    return recording_of(parts[0].path, length, checked)
 
 
-def _warn_of_ignored(timed: list[_Timed], reviewed: list[tuple[Kind, float, float]]) -> None:
-    log = logging.getLogger("egolog")
-    labelled = [item for item in timed if item[0].kind != "reviewed"]
-    if not labelled:
-        row = timed[0][0]
-        log.warning(
-            f"{row.where}: {row.path.name} has no labels and teaches nothing; "
-            "if it shows nothing of interest, label it none"
+def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
+    for part in parts:
+        reviewed = [(k, *t) for k, a, b in whole.reviewed for t in _within(part, a, b)]
+        unseen = {kind for kind, _, _ in whole.reviewed} - {kind for kind, _, _ in reviewed}
+        spans = {
+            replace(span, start=start, end=end)
+            for span in whole.spans
+            for start, end in _within(part, span.start, span.end)
+            if span.kind not in unseen
+        }
+        boxes = [
+            replace(box, start=start, end=end)
+            for box in whole.boxes
+            for start, end in _within(part, box.start, box.end)
+        ]
+        yield replace(
+            whole,
+            path=part.path,
+            duration=part.duration,
+            spans=in_order(spans),
+            kinds=whole.kinds - unseen,
+            reviewed=tuple(reviewed),
+            boxes=tuple(boxes),
         )
-    outside = [
-        row
-        for row, start, end in labelled
-        if (bounds := [(first, last) for kind, first, last in reviewed if row.kind in (kind, None)])
-        and not any(start < last and first < end for first, last in bounds)
-    ]
-    if outside:
-        log.warning(
-            f"{outside[0].where}: outside the reviewed spans of {outside[0].path.name}, "
-            f"so it is ignored ({len(outside)} such in this file)"
-        )
+
+
+def _within(part: Part, start: float, end: float) -> list[Interval]:
+    """What falls in the part, if anything, on its own clock."""
+    start, end = (round(time - part.offset, 6) for time in (start, end))
+    start, end = max(start, 0.0), min(end, part.duration)
+    return [(start, end)] if end - start > 1e-5 else []

@@ -1,16 +1,21 @@
 """Labelled footage, in the one form that every label reader returns."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from egolog.motion.view import Box
-from egolog.numeric import Times
 from egolog.schema.content import content_digest
 from egolog.schema.events import Kind
+
+if TYPE_CHECKING:  # these load numba, which `egolog labels` has no use for
+    from egolog.motion.view import Box
+    from egolog.numeric import Times
 
 _SLACK_S = 0.25
 

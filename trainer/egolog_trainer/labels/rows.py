@@ -1,15 +1,21 @@
 """What a label reader yields: statements about files, not yet checked against the footage."""
 
 import unicodedata
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from egolog.motion.view import Box
+from msgspec import Struct
+
 from egolog.schema.events import Kind
 
-RowKind = Kind | Literal["reviewed", "box"] | None  # None goes with the label "none": of every kind
+if TYPE_CHECKING:
+    from egolog.motion.view import Box
 
+# None goes with the label "none": of every kind. "unknown" waits for the user to map its tier.
+RowKind = Kind | Literal["reviewed", "ignored", "box", "unknown"] | None
+
+ROUNDING = 1.0  # seconds that a time may be off by, since people round to whole ones
 KIND_NAMES: dict[str, Kind] = {
     "object": "object",
     "objects": "object",
@@ -18,20 +24,24 @@ KIND_NAMES: dict[str, Kind] = {
 }
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True, gc=False):
     where: str  # for messages: "labels.csv, row 3"
     path: Path
     kind: RowKind
-    label: str
+    label: str  # in reviewed and ignored rows: the kind spoken for, if it is only one
     group: str = ""  # empty if not stated
     times: tuple[float, float] | None = None  # start and end in seconds; None for the whole file
-    box: Box | None = None  # in rows of kind box, and no others
+    box: "Box | None" = None  # in rows of kind box, and no others
+    tier: str = ""  # the name by which --tier knows the row, in formats without a kind column
+    yields: bool = False  # a "none" that gives way to any label, instead of contradicting it
+    unplaced: bool = False  # its length is right, but its start depends on an absent video
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spaces or the way accents are encoded."""
-    return "".join(unicodedata.normalize("NFC", name).casefold().split())
+    """Equal for names that differ only in case, spaces or the way letters are encoded."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
 def is_none(label: str) -> bool:

@@ -4,14 +4,10 @@ import logging
 from pathlib import Path
 
 from egolog.schema.errors import EgologError
-from egolog.sources.files import footage_in
 from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
 
 
-def folder_rows(data: Path) -> list[Row]:
-    files = footage_in(data)
-    if files in ([], [data]):
-        raise EgologError(f"{data}: found no videos or pictures; put them in one folder per class")
+def folder_rows(data: Path, files: list[Path]) -> list[Row]:
     rows = [_row(data, path) for path in files]
     _warn_of_unused(data, files)
     return rows
@@ -26,7 +22,7 @@ def _row(data: Path, path: Path) -> Row:
     if not folders:
         raise EgologError(
             f"{path}: not inside a class folder; move it into one, "
-            f"or give a label table instead of {data}"
+            f"or give the label files instead of {data}"
         )
     label = folders[0]
     if kind is None and not is_none(label):

@@ -1,17 +1,21 @@
 """Times as people write them: seconds, mm:ss or hh:mm:ss, with a decimal point or comma."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
 from egolog.schema.errors import EgologError
 
 _SECONDS = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _CLOCK = re.compile(r"(\d+:[0-5]?\d|\d+):[0-5]?\d(\.\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# With decimals after them, or with spaces, separators of thousands can mean nothing else.
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(,)\d{3}\.\d+|(\.)\d{3},\d+|([ '\u2019])\d{3}(?:[.,]\d+)?)")
 
 
-def shows_decimal_comma(cell: str) -> bool:
-    """True for 4,3 or 0,667, but not for 1,234, which may be over a thousand."""
-    return "," in cell and "." not in cell and not _MAYBE_THOUSANDS.fullmatch(cell)
+def shows_decimal_comma(cells: Iterable[str]) -> bool:
+    """True if one is like 4,3 or 0,667, but not 1,234, which may be over a thousand."""
+    return any(c.rfind(",") > c.rfind(".") and not _MAYBE_THOUSANDS.fullmatch(c) for c in cells)
 
 
 def read_times(where: str, start: str, end: str, decimal_comma: bool) -> tuple[float, float] | None:
@@ -23,19 +27,22 @@ def read_times(where: str, start: str, end: str, decimal_comma: bool) -> tuple[f
         return None
     if not start or not end:
         raise EgologError(f"{where}: only one time is given; give both, or none for the whole file")
-    times = _seconds(where, start, decimal_comma), _seconds(where, end, decimal_comma)
+    times = read_seconds(where, start, decimal_comma), read_seconds(where, end, decimal_comma)
     if times[1] < times[0]:
         raise EgologError(f"{where}: the end ({end}) is before the start ({start})")
     return times
 
 
-def _seconds(where: str, cell: str, decimal_comma: bool) -> float:
-    if _MAYBE_THOUSANDS.fullmatch(cell) and ("," in cell) != decimal_comma:
+def read_seconds(where: str, cell: str, decimal_comma: bool) -> float:
+    text = unicodedata.normalize("NFKC", cell)  # full-width digits, and no-break spaces
+    if _MAYBE_THOUSANDS.fullmatch(text) and ("," in text) != decimal_comma:
         raise EgologError(
             f"{where}: the time {cell!r} may have decimals or thousands; "
             "write all times with a decimal point and no thousands separator"
         )
-    text = cell.replace(",", ".")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1] or grouped[2] or grouped[3], "")
+    text = text.replace(",", ".")
     if not _SECONDS.fullmatch(text) and not _CLOCK.fullmatch(text):
         raise EgologError(
             f"{where}: {cell!r} is not a time from the start of the file; "

@@ -1,0 +1,60 @@
+"""The label formats, one module each, and telling which one a file is in."""
+
+import logging
+from pathlib import Path
+
+from egolog.schema.errors import EgologError
+from egolog.sources.files import footage_in, is_still
+from egolog_trainer.labels.footage import Footage, is_video
+from egolog_trainer.labels.formats import adl, boris, elan, epic, gtea, hollywood2, table
+from egolog_trainer.labels.formats import label_studio as studio
+from egolog_trainer.labels.formats.folders import folder_rows
+from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
+from egolog_trainer.labels.formats.sheets import read_sheets
+from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.rows import Row
+
+_ENDINGS = {".csv", ".eaf", ".json", ".tsv", ".txt", ".xlsx"}
+_TO_CONVERT = {
+    ".boris": "in BORIS, export the aggregated events",
+    **dict.fromkeys([".numbers", ".ods", ".xls"], "save it as .xlsx or CSV"),
+}
+_TABLES = {table.LAYOUT: table.rows, boris.LAYOUT: boris.rows, epic.LAYOUT: epic.rows}
+
+
+def rows_in(path: Path, reading: Reading, footage: Footage) -> list[Row]:
+    """Of a label file, of class folders, or of the label files in a folder without footage."""
+    if not path.is_dir():
+        return _file_rows(LabelFile(path, reading, footage))
+    if (files := footage_in(path)) not in ([], [path]):
+        return folder_rows(path, files)
+    rows = []
+    for each in sorted(path.rglob("[!.~]*")):  # ~ starts the lock of an open workbook
+        try:
+            if each.suffix.lower() in _ENDINGS and each.is_file():
+                rows += _file_rows(LabelFile(each, reading, footage))
+        except UnknownFormatError as error:
+            logging.getLogger("egolog").warning(f"Skipping {error}")
+    if not rows:
+        raise EgologError(
+            f"{path}: found no videos or pictures, and no label files; "
+            "put the footage in one folder per class"
+        )
+    return rows
+
+
+def _file_rows(file: LabelFile) -> list[Row]:
+    ending = file.path.suffix.lower()
+    if ending in _TO_CONVERT:
+        raise EgologError(f"{file.path}: {ending} files are not read; {_TO_CONVERT[ending]}")
+    if is_video(file.path) or is_still(file.path):
+        raise EgologError(f"{file.path}: this is footage; give the file that holds its labels")
+    if ending == ".eaf" or file.opening.startswith((b"<?xml", b"<ANNOTATION_DOCUMENT")):
+        return list(elan.rows(file))
+    if ending == ".json" or (ending not in _ENDINGS and file.opening.startswith((b"[", b"{"))):
+        return list(studio.rows(file))
+    for reader in (adl, gtea, hollywood2) if ending == ".txt" else ():
+        if reader.recognises(file):
+            return list(reader.rows(file))
+    sheets = read_sheets(file, list(_TABLES))
+    return [row for sheet in sheets for row in _TABLES[sheet.layout](file, sheet)]

@@ -1,0 +1,172 @@
+"""From what readers yield to the rows of a plain label table, by the user's choices."""
+
+import logging
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from egolog.schema.errors import EgologError
+from egolog.schema.events import KINDS, Kind
+from egolog.schema.intervals import Interval, without
+from egolog.sources.files import is_still
+from egolog_trainer.labels.footage import Footage, is_present
+from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, Row, is_none, name_key
+
+_WHOLE = (0.0, math.inf)
+_MOST_TIERS_NAMED = 12
+
+
+def prepare(rows: list[Row], reading: Reading, footage: Footage) -> dict[Path, list[Row]]:
+    """The rows of each file. Each has a kind, and its label and group in their one spelling."""
+    rows = _with_kinds(rows, reading)
+    given = {row.label for row in rows if row.kind in KINDS}
+    rows = _renamed(rows, reading)
+    if not rows:
+        raise EgologError("--tier skips every label; map a tier to object or activity")
+    if all(row.box for row in rows):
+        raise EgologError(f"{rows[0].where}: there are only boxes; give the labels' table too")
+    taught = [kind for kind in KINDS if any(row.kind == kind for row in rows)] or list(KINDS)
+    labels = _spellings(row.label for row in rows if row.kind in KINDS)
+    groups = _spellings(row.group for row in rows if not row.box)
+    files = _by_file(rows)
+    for option in reading.idle_options(given, files):
+        logging.getLogger("egolog").warning(f"{option}: it matches nothing")
+
+    prepared = {}
+    for path, own in files.items():
+        chosen, still = reading.group_of(path), is_still(path)
+        stated = next((groups[row.group] for row in own if not row.box and groups[row.group]), "")
+        tidy = [
+            replace(
+                row,
+                path=path,
+                kind=kind,
+                label=_label(row, labels),
+                group="" if row.box else chosen or groups[row.group] or stated,
+                times=_times(row, still, reading.point_width, footage),
+            )
+            for row in own
+            for kind in ([row.kind] if row.kind else taught)
+        ]
+        prepared[path] = list(_with_plain_nones(tidy, reading.fully_reviewed))
+    return prepared
+
+
+def _with_kinds(rows: list[Row], reading: Reading) -> list[Row]:
+    kind_of = cache(reading.kind_of)
+    kept: list[Row] = []
+    unknown: dict[str, Row] = {}
+    for row in rows:
+        kind = kind_of(row.tier, row.kind) if row.tier else row.kind
+        if kind != "skip" and row.kind in ("reviewed", "ignored", "box"):
+            kept.append(row)
+        elif kind == "unknown":
+            unknown.setdefault(row.tier, row)
+        elif kind in KINDS and not row.label.strip():  # a span that was marked, but never named
+            kept.append(replace(row, kind="ignored", label=kind))
+        elif kind != "skip":
+            kept.append(replace(row, kind=kind))
+    if unknown:
+        named = [_with_example(row) for row in unknown.values()]
+        more = ", …" * (len(named) > _MOST_TIERS_NAMED)
+        raise EgologError(
+            f"{next(iter(unknown.values())).where}: no kind is known for the tiers "
+            f"{', '.join(named[:_MOST_TIERS_NAMED])}{more}; give each as --tier NAME=object, "
+            "activity or skip, or all the rest as in --tier '*=skip'"
+        )
+    return kept
+
+
+def _with_example(row: Row) -> str:
+    return repr(row.tier) + f" (with {row.label[:30]!r})" * (row.label not in ("", row.tier))
+
+
+def _renamed(rows: list[Row], reading: Reading) -> list[Row]:
+    renamed = cache(reading.renamed)
+
+    def change(row: Row) -> Row:
+        if row.kind not in KINDS or is_none(row.label):
+            return row
+        if (label := renamed(row.label)) is None:
+            return replace(row, kind="ignored", label=row.kind)
+        return replace(row, label=label, yields=is_none(label))
+
+    return list(map(change, rows))
+
+
+def _spellings(names: Iterable[str]) -> dict[str, str]:
+    """Map each name to its commonest spelling; a tie goes to lower case."""
+    given = Counter(names)
+    counts: Counter[str] = Counter()
+    for name, count in given.items():
+        counts[" ".join(unicodedata.normalize("NFC", name).split())] += count
+    ranked = sorted(counts, key=lambda name: (counts[name], -len(name.encode()), name))
+    best = {name_key(name): name for name in ranked}
+    return {name: best[name_key(name)] for name in given}
+
+
+def _label(row: Row, spellings: dict[str, str]) -> str:
+    if row.kind in ("reviewed", "ignored"):
+        return KIND_NAMES.get(name_key(row.label), "")
+    return spellings[row.label] if row.kind in KINDS else row.label
+
+
+def _by_file(rows: list[Row]) -> dict[Path, list[Row]]:
+    """All the ways to spell a path are one file, under an absolute path."""
+    names: dict[Path, Path] = {}
+
+    @cache
+    def named(path: Path) -> Path:
+        try:  # a link keeps its own name, and with it its suffix
+            return names.setdefault(path.resolve(), path.parent.resolve() / path.name)
+        except (
+            OSError,
+            RuntimeError,
+            ValueError,
+        ):  # such as a loop of links, which opening the file reports
+            return path.absolute()
+
+    files = defaultdict(list)
+    for row in rows:
+        files[named(row.path)].append(row)
+    return files
+
+
+def _times(row: Row, still: bool, width: float | None, footage: Footage) -> Interval | None:
+    if row.times is None or (still and row.times == (0, 0)):
+        return None
+    start, end = row.times
+    if start == end >= 0 and width and not still and not row.box:
+        length = footage.length(row.path) if is_present(row.path) else math.inf
+        last = length if start <= length else math.inf
+        start, end = max(0.0, start - width / 2), min(last, end + width / 2)
+    return round(start, 6), round(end, 6)
+
+
+def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:
+    """One file's rows, with each "none" that yields cut down to where no label holds."""
+    yield from (row for row in rows if not row.yields)
+    for kind in KINDS:
+        if yielding := [row for row in rows if row.yields and row.kind == kind]:
+            for times in _unlabelled(yielding, rows, kind):
+                yield replace(yielding[0], label="none", times=times, yields=False)
+    labelled = [row for row in rows if not row.box]
+    if fully_reviewed and labelled:
+        scopes = {row.label for row in rows if row.kind == "reviewed"}
+        for kind in (kind for kind in KINDS if not scopes & {kind, ""}):
+            yield replace(labelled[0], kind="reviewed", label=kind, times=None, yields=False)
+
+
+def _unlabelled(yielding: list[Row], rows: list[Row], kind: Kind) -> list[Interval | None]:
+    labelled = [row.times or _WHOLE for row in rows if row.kind == kind and not is_none(row.label)]
+    if not labelled:
+        return list(dict.fromkeys(row.times for row in yielding))
+    # These only explain gaps, since the labels have already made unlabelled time "none".
+    pieces = without((row.times or _WHOLE for row in yielding), labelled)
+    return [(start, end) for start, end in pieces if ROUNDING < end - start < math.inf]

@@ -1,0 +1,124 @@
+"""What labelled recordings amount to, as rows to print."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from egolog.commands.printing import Row
+from egolog.schema.events import KINDS, Kind
+from egolog.schema.intervals import Interval, merged, pieces_within
+from egolog_trainer.labels.recording import Recording
+
+CLASS_COLUMNS = "kind", "label", "examples", "seconds", "files", "groups", "advice"
+GROUP_COLUMNS = "group", "files", "classes", "video (s)", "objects (s)", "activities (s)"
+SHARE_COLUMNS = "kind", "label", "group", "examples", "seconds", "files"
+OVERLAP_COLUMNS = "kind", "label", "overlaps", "seconds"
+
+FEWEST_EXAMPLES, FEWEST_SECONDS = 3, 5.0
+
+_Class = tuple[Kind, str]
+
+
+@dataclass
+class _Amount:
+    examples: int = 0
+    seconds: float = 0.0
+    files: int = 0
+    untimed: bool = False  # some are stills, or whole videos that are absent
+    groups: set[str] = field(default_factory=set)
+
+    def add(self, recording: Recording, spans: list[Interval]) -> None:
+        self.examples += len(spans)
+        self.seconds += _seconds(spans)
+        self.files += 1
+        self.untimed |= any(end - start in (0, math.inf) for start, end in spans)
+        self.groups.add(recording.group)
+
+
+class Summary:
+    """Only reviewed time counts, and time that a class holds twice over counts once."""
+
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self._labelled = [(recording, _spans_by_class(recording)) for recording in recordings]
+
+    def classes(self) -> Iterator[Row]:
+        amounts: dict[_Class, _Amount] = defaultdict(_Amount)
+        for recording, classes in self._labelled:
+            for name, spans in classes.items():
+                amounts[name].add(recording, spans)
+        for name, of in sorted(amounts.items()):
+            yield *name, of.examples, round(of.seconds, 1), of.files, len(of.groups), _advice(of)
+
+    def shares(self) -> Iterator[Row]:
+        """Each class in each group."""
+        amounts: dict[tuple[Kind, str, str], _Amount] = defaultdict(_Amount)
+        for recording, classes in self._labelled:
+            for name, spans in classes.items():
+                amounts[*name, recording.group].add(recording, spans)
+        for key, of in sorted(amounts.items()):
+            yield *key, of.examples, round(of.seconds, 3), of.files
+
+    def groups(self) -> Iterator[Row]:
+        """Files without a stated group share the last row."""
+        members = defaultdict(list)
+        for recording, classes in self._labelled:
+            members[recording.group if recording.group_stated else ""].append((recording, classes))
+        for group in sorted(members, key=lambda group: (not group, group)):
+            own = members[group]
+            video = sum(recording.duration for recording, _ in own)
+            yield (
+                group or "(each its own)",
+                len(own),
+                len({name for _, classes in own for name in classes}),
+                round(video, 1) if video < math.inf else None,
+                *(round(sum(_kind_seconds(c, kind) for _, c in own), 1) for kind in KINDS),
+            )
+
+    def overlaps(self) -> list[Row]:
+        """Pairs of one kind that hold at once, activities first; a class may overlap itself."""
+        seconds: dict[tuple[Kind, str, str], float] = defaultdict(float)
+        for _, classes in self._labelled:
+            for pair, length in _overlaps(classes):
+                seconds[pair] += length
+        ranked = sorted(seconds.items(), key=lambda item: (item[0][0], -item[1], item[0]))
+        return [(*pair, round(length, 1)) for pair, length in ranked if round(length, 1)]
+
+
+def _spans_by_class(recording: Recording) -> dict[_Class, list[Interval]]:
+    reviewed = {kind: merged(recording.reviewed_for(kind)) for kind in KINDS}
+    classes = defaultdict(list)
+    for span in recording.spans:
+        pieces = pieces_within(span.start, span.end, reviewed[span.kind])
+        classes[span.kind, span.label] += [(a, min(b, recording.duration)) for a, b in pieces]
+    return classes
+
+
+def _seconds(spans: Iterable[Interval]) -> float:
+    return sum((end - start for start, end in merged(spans) if end < math.inf), 0.0)
+
+
+def _kind_seconds(classes: dict[_Class, list[Interval]], kind: Kind) -> float:
+    return _seconds(span for (own, _), spans in classes.items() if own == kind for span in spans)
+
+
+def _advice(of: _Amount) -> str | None:
+    if of.examples < FEWEST_EXAMPLES or (of.seconds < FEWEST_SECONDS and not of.untimed):
+        return "too thin to learn"
+    return "in one group only, so it cannot be tested" if len(of.groups) == 1 else None
+
+
+def _overlaps(
+    classes: dict[_Class, list[Interval]],
+) -> Iterator[tuple[tuple[Kind, str, str], float]]:
+    reached: dict[Kind, dict[str, float]] = {kind: {} for kind in KINDS}  # by each open class
+    spans = [(*span, *name) for name, own in classes.items() for span in own if span[1] < math.inf]
+    for start, end, kind, label in sorted(spans):
+        ends = reached[kind] = {name: last for name, last in reached[kind].items() if last > start}
+        if label in ends:
+            yield (kind, label, label), min(end, ends[label]) - start
+        start = ends.get(label, start)  # up to there, its overlaps with others are counted
+        for other, last in ends.items():
+            if other != label and min(end, last) > start:
+                yield (kind, min(label, other), max(label, other)), min(end, last) - start
+        ends[label] = max(end, start)
