@@ -29,13 +29,15 @@ from egolog.recognition.chi2 import chi2_map
 from egolog.recognition.histograms import Part, Step
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable, StepWriter
+from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.recording import Recording, Span
+from egolog_trainer.labels.targets import targets
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.heads import fit_head
 from egolog_trainer.recipes import load_recipe
 
-ACTIVITIES, FRAME_RATE = 18, 29.97
+ACTIVITIES = 18
 HANDLED = Span("object", "any", 0, np.inf)  # a head has a history only where objects are taught
 
 
@@ -46,31 +48,17 @@ class Person:
     handled: Floats  # (seconds, objects): 1 where the nearest annotated frame has it active
 
 
-def read_intervals(path: Path) -> Iterator[Span]:
-    for line in filter(str.strip, path.read_text().splitlines()):
-        *clocks, number = line.split()[:3]
-        start, end = (60 * int(m) + int(s) for m, s in (clock.split(":") for clock in clocks))
-        yield Span("activity", str(int(number)), start, end)
-
-
 def read_people(folder: Path) -> list[Person]:
-    intervals = {p.stem: [*read_intervals(p)] for p in sorted(folder.glob("action_*/P_*.txt"))}
-    counts = Counter(span.label for spans in intervals.values() for span in spans)
-    frequent = dict(counts.most_common(ACTIVITIES))
-    stem, active = folder / "object_annotation" / "object_annot", {}
-    for name in intervals:
-        rows = np.loadtxt(f"{stem}_{name}.txt", str, usecols=(5, 6, 7))
-        active[name] = rows[rows[:, 1] == "1"]
-    objects = np.unique(np.concatenate([rows[:, 2] for rows in active.values()]))
+    recordings = survey_labels([folder]).recordings  # the videos may be absent
+    spans = [span for recording in recordings for span in recording.spans]
+    frequent = dict(Counter(s.label for s in spans if s.kind == "activity").most_common(ACTIVITIES))
+    objects = sorted({span.label for span in spans if span.kind == "object"})
     people = []
-    for name, rows in active.items():
-        frames = np.unique(np.loadtxt(f"{stem}_{name}_annotated_frames.txt", int))
-        between = (frames[1:] + frames[:-1]) / 2
-        handled = np.zeros((len(frames), len(objects)), np.float32)
-        handled[between.searchsorted(rows[:, 0].astype(int)), objects.searchsorted(rows[:, 2])] = 1
-        spans = [span for span in intervals[name] if span.label in frequent]
-        seconds = np.arange(max(span.end for span in spans))
-        people.append(Person(name, spans, handled[between.searchsorted(seconds * FRAME_RATE)]))
+    for recording in recordings:
+        own = [s for s in recording.spans if s.kind == "activity" and s.label in frequent]
+        seconds = np.arange(max(span.end for span in own))
+        handled, _ = targets(recording, "object", objects, seconds)
+        people.append(Person(recording.group, own, floats(handled)))
     return people
 
 
@@ -117,7 +105,8 @@ def measure(people: Sequence[Person], way: str, scratch: Path) -> list[bool]:
             path, length = scratch / str(len(handled)), len(objects)
             steps = [Step(time, "watching", floats(np.zeros(1))) for time in range(length)]
             StepWriter(path, parts).write(steps)
-            reviewed, kinds = tuple((s.start, s.end) for s in spans), frozenset([spans[0].kind])
+            reviewed = tuple((span.kind, span.start, span.end) for span in spans)
+            kinds = frozenset([spans[0].kind])
             recording = Recording(path, person.name, length, (*spans, HANDLED), kinds, reviewed)
             handled[recording] = objects
     splits = held_out_groups([*handled])
