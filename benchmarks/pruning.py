@@ -3,8 +3,8 @@
 uv run python benchmarks/pruning.py LABELS.csv [--set SETTING]...
 
 For clips of one activity each, one group left out at a time. Words are learnt and assigned once a
-fold, from all descriptors, and pruning comes afterwards. Times are of the real pipeline, which
-prunes first: from decoded frames to histograms, on a clip from each group.
+fold, from all descriptors and one start of k-means, and pruning comes afterwards. Times are of the
+real pipeline, which prunes first: from decoded frames to histograms, on a clip from each group.
 """
 
 import argparse
@@ -115,13 +115,16 @@ def fold_accuracies(channel, clips, labels, tested, recipe):
 
 def cpu_seconds(recipe, name, share, way, scale, vocabularies, clips):
     settings = replace(recipe.channels[name], keep=share, pruning=way)
-    cues = ("tensor-s",) if settings.prunes_by_saliency else ()
+    cues = recipe.pools[settings.pools[0]].cues if settings.prunes_by_saliency else ()
     pools = {pool: replace(own, cues=cues) for pool, own in recipe.pools.items()}
     recipe = replace(recipe, channels={name: settings}, pools=pools)
     started = time.process_time()
     for frames in clips:
         describer = Describer(recipe, Assets(pruning_scales={name: scale} if cues else {}))
-        viewer, aligner = Viewer(recipe.analysis), Aligner(recipe, vocabularies, describer.lag)
+        viewer, aligner = (
+            Viewer(recipe.analysis),
+            Aligner(recipe, vocabularies, describer.lag_frames),
+        )
         for view in filter(None, map(viewer.push, frames)):
             aligner.push(view, describer.push(view))
         aligner.flush(describer.flush())
@@ -154,6 +157,9 @@ def main() -> None:
             fold_accuracies(channel, clips, labels, groups == g, recipe) for g in np.unique(groups)
         ]
         _, vocabularies, scales = folds[0]
+        cpu_seconds(
+            recipe, channel.name, 0.5, "weibull", 0.5, vocabularies, timed[:1]
+        )  # to warm up
         times = {
             (share, way): cpu_seconds(
                 recipe, channel.name, share, way, scales[share], vocabularies, timed

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,6 +11,7 @@ import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.floating[Any]]  # float32 unless a docstring says otherwise
 Times = NDArray[np.float64]  # seconds
@@ -75,5 +77,11 @@ def _converted(array: Floats, depth: int, kind: type[np.floating[Any]]) -> Float
 
 
 def use_one_thread() -> None:
-    """On frames this small, OpenCV's thread pool costs more CPU than it saves time."""
+    """On frames this small, thread pools save no time, and BLAS's threads spin between calls."""
     cv2.setNumThreads(1)
+    _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

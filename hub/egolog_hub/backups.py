@@ -6,6 +6,8 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from egolog.log.database import OWNER_ONLY, connect
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
@@ -15,6 +17,7 @@ from egolog_hub.database import FOLDER, NAME, Writer, hub_folder, reading
 from egolog_hub.intake import merge
 from egolog_hub.records import resettle
 from egolog_hub.retention import enforce_retention
+from egolog_hub.timelines import as_boot
 from egolog_hub.wearers import withdraw
 
 _REPLACED, _WITHDRAWN = "replaced-", "withdrawn.txt"
@@ -71,7 +74,7 @@ def _remembered_withdrawals() -> list[str]:
 
 
 def _carry_over(old: sqlite3.Connection, new: sqlite3.Connection) -> bool:
-    """Who wears what, who may sign in, and what was erased; if both are the same hub."""
+    """Who wears what, who may sign in, what was uploaded and erased; if both are the same hub."""
     hubs = [database.execute("SELECT * FROM hub").fetchone() for database in (old, new)]
     if hubs[0]["certificate"] != hubs[1]["certificate"]:
         return False
@@ -85,6 +88,17 @@ def _carry_over(old: sqlite3.Connection, new: sqlite3.Connection) -> bool:
         """DELETE FROM records WHERE NOT pinned
         AND (log, substr(id, 1, 32)) IN (SELECT log, id FROM tombstones)"""
     )
+    for row in old.execute("SELECT * FROM timelines WHERE source ISNULL AND seen > 0"):
+        boot = replace(as_boot(row), revision=row["revision"])
+        merge(new, row["log"], row["device"], Changes(boots=(boot,)))
+    for row in old.execute(
+        "SELECT uploads.*, id FROM uploads LEFT JOIN timelines ON number = line"
+    ):
+        line = "(SELECT number FROM timelines WHERE log = ?1 AND id = ?3)"
+        new.execute(
+            f"REPLACE INTO uploads VALUES (?1, ?2, {line}, ?4, ?5, ?6, ?7, ?8, ?9)",
+            [*row[:2], row["id"], *row[3:9]],
+        )
     masks = "SELECT * FROM masks JOIN timelines ON number = line WHERE kind ISNULL"
     for mask in old.execute(masks):
         erasure = Erasure(mask["id"], mask["start"], mask["end"])

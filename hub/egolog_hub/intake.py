@@ -14,9 +14,9 @@ from egolog.schema.records import FOREVER, Record
 from egolog.schema.soundness import validate
 from egolog.schema.sync import Changes, Tombstone
 from egolog_hub.database import note_erasure
-from egolog_hub.records import Row, erase, put_rows, redate, resettle
+from egolog_hub.records import Row, erase, put_rows, redate, resettle, restamp_pinned
 from egolog_hub.retention import retention_cutoff
-from egolog_hub.timelines import Timeline, piece_id, root_id
+from egolog_hub.timelines import Timeline, root_id
 from egolog_hub.uploads import drop_parts
 
 # The id itself and its pieces, as "." comes just before "/".
@@ -112,7 +112,7 @@ class _Intake:
         )
         for (name,) in database.execute(f"SELECT id FROM tombstones {asked[0]}", asked[1]):
             del newest[name]
-        query = f"SELECT id, received, revision, pinned FROM records {asked[0]}"
+        query = f"SELECT id, received, revision, pinned, label FROM records {asked[0]}"
         known = {row["id"]: row for row in database.execute(query, asked[1])}
         fresh = [r for r in newest.values() if r.id not in known or r.revision > known[r.id][1]]
         timelines = {name: self._timeline(name) for name in {record.timeline for record in fresh}}
@@ -126,22 +126,26 @@ class _Intake:
                 record = replace(record, wearer=None)
             if before:
                 record = replace(record, revision=max(received, before["revision"] + 1))
-            pieces = timeline.settle(record, named=named)
+            if pinned := bool(before and before["pinned"]):  # it may still grow, or be dated
+                record = replace(
+                    record, label=known[record.id]["label"], confidence=1.0, corrected=True
+                )
+            pieces = timeline.settle(record, named=named, pinned=pinned)
             if timeline.masks and record.kind != "coverage":
                 met = (mask for mask in timeline.masks if overlaps(record.span, mask.span))
                 relisting |= {(timeline.number, mask) for mask in met}
-            if before and before["pinned"]:
-                pieces = [replace(piece, id=piece_id(piece)) for piece in pieces]
-                query = "UPDATE records SET received = ? WHERE log = ? AND id = ?"
-                database.execute(query, [received, log, record.id])
             rows += [
-                Row(piece, log, timeline.number, received, named, False)
+                Row(piece, log, timeline.number, received, named, pinned)
                 for piece in pieces
                 if (piece.unix_end or timeline.arrived) >= cutoff
             ]
-        query = f"DELETE FROM records WHERE {_OWN_ROWS} AND NOT pinned"
-        database.executemany(query, [(log, record.id) for record in fresh])
+        query = f"DELETE FROM records WHERE {_OWN_ROWS} AND (?3 OR NOT pinned)"
+        replaced = [(log, r.id, r.id in known and known[r.id]["pinned"]) for r in fresh]
+        database.executemany(query, replaced)
         put_rows(database, rows)
+        for row in {row.line: row for row in rows if row.record.content}.values():
+            if timelines[row.record.timeline].masks:
+                restamp_pinned(database, row)
         for line in {line for line, _ in relisting}:
             resettle(database, line, [mask for own, mask in relisting if own == line])
         return len({root_id(row.record.id) for row in rows})

@@ -1,14 +1,14 @@
 """The hub's rows of records, and bringing a timeline's rows into line after it has changed."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from egolog.log.database import record_from_row
-from egolog.log.masks import Mask, Span, relist_objects, with_erasure
+from egolog.log.masks import Mask, Span, overlaps, relist_objects, with_erasure
 from egolog.schema.records import Record
 from egolog_hub.database import note_erasure
 from egolog_hub.timelines import Timeline
@@ -46,21 +46,35 @@ def rows_of(database: sqlite3.Connection, line: int) -> list[Row]:
     return list(map(as_row, database.execute("SELECT * FROM records WHERE line = ?", [line])))
 
 
-def resettle(database: sqlite3.Connection, line: int, changed: Iterable[Mask] = ()) -> None:
-    """After its date, wearers or masks have changed. Near `changed` masks, objects are relisted."""
+def resettle(database: sqlite3.Connection, line: int, changed: Sequence[Mask] = ()) -> None:
+    """After its date or its wearers have changed, or else just these masks."""
     timeline, stored = Timeline(database, line), rows_of(database, line)
     rows = [
         row._replace(record=piece)
         for row in stored
-        for piece in timeline.settle(row.record, named=row.named, pinned=row.pinned)
+        for piece in (
+            timeline.settle(row.record, named=row.named, pinned=row.pinned)
+            if not changed or any(overlaps(row.record.span, mask.span) for mask in changed)
+            else [row.record]
+        )
     ]
-    relisted = relist_objects([row.record for row in rows], list(changed))
+    relisted = relist_objects([row.record for row in rows], changed)
     wanted = {row._replace(record=record) for row, record in zip(rows, relisted, strict=True)}
     gone = {row.record.id for row in stored} - {row.record.id for row in wanted}
     database.executemany(
         "DELETE FROM records WHERE log = ? AND id = ?", [(timeline.log, name) for name in gone]
     )
     put_rows(database, wanted.difference(stored))
+
+
+def restamp_pinned(database: sqlite3.Connection, like: Row) -> None:
+    """A correction that outlasted its event takes the date and wearer of the file's later runs."""
+    new = like.record
+    for row in (row for row in rows_of(database, like.line) if row.pinned):
+        record = replace(row.record, wearer=new.wearer)
+        if new.unix_start is not None and new.utc_offset is not None:
+            record = record.dated(new.clock, new.unix_start - new.span[0], new.utc_offset)
+        put_rows(database, [row._replace(record=record, named=like.named)])
 
 
 def redate(database: sqlite3.Connection, line: int) -> None:

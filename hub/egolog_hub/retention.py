@@ -33,5 +33,8 @@ def count_older(database: sqlite3.Connection, cutoff: float) -> int:
 def enforce_retention(database: sqlite3.Connection) -> None:
     if cutoff := retention_cutoff(database):
         erase_uploads(database, "time < ?", [cutoff])
+        # Without its records, a correction would be exported as a deletion.
+        lines = f"SELECT line FROM records WHERE {_OLDER}"
+        database.execute(f"DELETE FROM masks WHERE kind NOTNULL AND line IN ({lines})", [cutoff])
         if database.execute(f"DELETE FROM records WHERE {_OLDER}", [cutoff]).rowcount:
             note_erasure(database)

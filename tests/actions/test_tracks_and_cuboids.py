@@ -16,6 +16,8 @@ from egolog.motion import farneback
 from egolog.motion.view import Viewer
 from egolog.numeric import floats
 from egolog.sources.files import read_frames
+from egolog.sources.frame import ArrayFrame
+from egolog_trainer.features.sampling import _runs_of_frames
 from recognition import rig
 
 SIZE = (128, 96)
@@ -217,3 +219,11 @@ def test_the_tracks_are_those_of_the_authors_program(shared_data):
     assert ours == pytest.approx(theirs, rel=0.15)
     assert matched > theirs / 2
     assert min(cosines.values()) >= 0.95
+
+
+def test_a_long_slow_recording_is_sampled_in_runs_that_hold_whole_tracks():
+    recipe = rig.recipe(["trajectories"], analysis={"pixels": 96 * 96, "rate": 30})
+    frames = (ArrayFrame(toys.picture(), number / 10) for number in range(200))
+    views = [(round(v.time, 1), v.before is None) for v in _runs_of_frames(frames, recipe, 7)]
+    assert [time for time, is_first in views if is_first] == [0, 7, 14]
+    assert len(views) == 180

@@ -132,7 +132,7 @@ def test_reading_and_correcting_a_full_hub(hub, page):
     first = page.locator(".events li").first
     first.get_by_role("button", name="Confirm").click()
     page.wait_for_selector("text=✓ checked")
-    page.locator(".axis text:visible").first.click()
+    page.locator(".axis text:visible:not(:empty)").first.click()
     assert "Zoom out" in page.look("zoomed")
     page.locator(".events .object a").first.click()
     page.look("event")

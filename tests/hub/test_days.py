@@ -1,6 +1,6 @@
 """Local days, in the pages and in the summary."""
 
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -8,6 +8,7 @@ from egolog.log.database import connect_reader
 from egolog_hub.diaries import queries
 from egolog_hub.pages import sheets
 from hubbing import Machine, worn_at
+from wearing import Board, worn
 
 HOUR = 3600
 
@@ -99,3 +100,19 @@ def test_a_day_with_nothing_watched_is_empty_and_not_zero(device):
     }
     assert ",2026-03-02,object,pills,,,0.0\n" in device("export", "summary")
     assert day("2026-03-04").sheet.states == ["paused"]
+
+
+def test_time_off_over_a_change_of_clocks_keeps_the_offset_at_which_it_began(
+    device, time_zone, toy
+):
+    time_zone("Europe/London")
+    for start in ("2026-03-27T18:00Z", "2026-03-30T07:00Z"):
+        board = Board(datetime.fromisoformat(start).timestamp())
+        board.tick = 50
+        with worn(board, toy.model) as daemon:
+            daemon.wait(3)
+    assert [row["start"][11:16] + row["start"][-6:] for row in device.rows("coverage")] == [
+        *["18:00+00:00"] * 3,
+        "08:00+01:00",
+    ]
+    assert (day("2026-03-27").offsets, day("2026-03-30").offsets) == ([0], [HOUR])

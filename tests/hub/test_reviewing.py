@@ -5,7 +5,7 @@ import html
 import io
 import re
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from xml.etree import ElementTree
 
 import httpx
@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import toys
+from egolog.log.live import LiveLog
+from egolog.log.store import EventLog
 from egolog.schema.content import content_digest
 from egolog.schema.events import Event
 from egolog.schema.requests import Correct
@@ -233,3 +235,23 @@ def test_a_change_needs_the_forms_token(hub):
         assert hub.events("label") == [("mug",)]
         done = client.submit("/event", **fields, back="//elsewhere.invalid/")
         assert done.url.params["date"] == str(datetime.fromtimestamp(YESTERDAY).date())
+
+
+def test_an_event_confirmed_on_the_hub_grows_and_is_dated_with_its_file(hub):
+    device = hub.pair("a")
+    with device.here():
+        log_run(KETTLE, MUG)
+        boot = live(device, ["pills"], YESTERDAY)
+    device("sync")
+    with hub.client() as client:
+        for label in ("pills", "kettle"):
+            judge(client, label, "confirm")
+        judge(client, "mug", "relabel", label="Kettle")
+    with device.here():
+        log_run(KETTLE, start=datetime(2025, 3, 1, tzinfo=UTC), clock="manual")
+        with EventLog.open_for_writing() as log:
+            (pills,) = (r for r in log.ledger.records(boot) if r.label == "pills")
+            LiveLog(log.ledger, boot).write([pills.moved(0, 900)], 900)
+    device("sync")
+    found = hub.events("label", "duration_s", "corrected", "clock")
+    assert found == [("kettle", 10, 1, "manual")] * 2 + [("pills", 900, 1, "ntp")]

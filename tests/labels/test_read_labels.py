@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+import toys
 from egolog.commands.printing import Format, format_rows
 from egolog.schema.errors import EgologError
 from egolog.sources.writer import VideoWriter
@@ -263,3 +264,17 @@ def test_published_labels_load_whole(shared_data, name, caplog):
     found = sorted((r.group, span.kind, span.label) for r in recordings for span in r.spans)
     assert found == sorted((row["group"], row["kind"], row["label"]) for row in rows)
     assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("more", "reviewed"), [("a.mp4,1,2,object,pan", (0, math.inf)), ("", (1, 2))]
+)
+def test_reviewed_rows_limit_another_table_only_if_their_own_has_no_labels(
+    tmp_path, more, reviewed
+):
+    toys.write_video(tmp_path / "a.mp4", toys.frames(seconds=5))
+    tables = {"whole.csv": "a.mp4,1,4,object,mug", "part.csv": f"a.mp4,1,2,reviewed,object\n{more}"}
+    for name, rows in tables.items():
+        (tmp_path / name).write_text(HEADER + rows)
+    (recording,) = read_labels([tmp_path / name for name in tables])
+    assert recording.reviewed_for("object") == [reviewed]

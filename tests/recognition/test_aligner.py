@@ -34,7 +34,6 @@ def closed(fps, monkeypatch):
     monkeypatch.setitem(
         CHANNELS, "surf", type("Late", (Lagging,), {"fps": fps, "lag_frames": LATE})
     )
-    monkeypatch.setattr("egolog.channels.describer._SLOWEST", 1)
     analysis = {"rate": fps, "step_s": 2 / fps, "pixels": 96 * 96, "balance": False}
     recipe = rig.recipe(["surf", "colour"], pools={"a": {}, "b": {}}, analysis=analysis)
     numbers, shades = np.arange(FRAMES, dtype=float).reshape(5, 5, 1), np.outer([-1, 1], [1] * 12)
@@ -43,7 +42,7 @@ def closed(fps, monkeypatch):
         "colour": rig.vocabulary(shades, shades[:, None]),
     }
     describer = rig.describer(recipe)
-    aligner = rig.aligner(recipe, vocabularies, describer.lag)
+    aligner = rig.aligner(recipe, vocabularies, describer.lag_frames)
     dark = np.zeros((96, 96, 3), np.uint8)
     dark[::8] = 63  # lines, or a frame this dim would be taken for sensor noise
     frames = [(k / fps, dark + k // 2 % 2 * 190) for k in range(FRAMES)]

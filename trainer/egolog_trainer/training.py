@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import joblib
 from msgspec import structs
+from threadpoolctl import threadpool_limits
 
 from egolog.recognition.head import lookahead
 from egolog.recognition.histograms import layout
@@ -45,7 +47,9 @@ def train_model(
     taught_kinds(recordings)
     with open_cache() as cache:
         [material] = prepare([Plan(recipe, recordings, base)], recordings, cache, progress)
-        return fit_model(material, progress=progress, cache=cache)[0]
+        # The rounding depends on the number of threads, so that must not depend on what ran before.
+        with threadpool_limits(joblib.cpu_count(), "blas"):
+            return fit_model(material, progress=progress, cache=cache)[0]
 
 
 def _sources(plan: Plan) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ class Channel(ABC):
     parts: tuple[str, ...] = ()  # the types of descriptor that it gives, if there are several
     pooled: ClassVar[bool] = False  # its dimensions are bins already, and need no vocabulary
     depth: ClassVar[int] = 1  # a descriptor draws on this many steps, the newest first
-    lag_frames: ClassVar[float] = 0  # the most by which a block comes after the middle of its span
+    lag_frames: ClassVar[int] = 0  # the most by which a block comes after the middle of its span
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         self.name, self.settings, self.assets = name, settings, assets

@@ -28,8 +28,6 @@ CHANNELS: dict[ChannelKind, type[Channel]] = {
     "trajectories": Trajectories,
 }
 
-_SLOWEST = 0.8  # of the recipe's rate: a camera may be this slow before blocks miss their step
-
 
 def make_channels(recipe: Recipe, assets: Assets | None = None) -> list[Channel]:
     return [
@@ -46,8 +44,7 @@ class Describer:
         self._channels = make_channels(recipe, assets)
         self._every_frame = any(isinstance(channel, FrameChannel) for channel in self._channels)
         self._waiting: deque[tuple[View, View | None]] = deque()  # each with the view before it
-        frames = self._attention.lag_frames + max(c.lag_frames for c in self._channels)
-        self.lag = frames / (_SLOWEST * recipe.analysis.rate)  # seconds
+        self.lag_frames = self._attention.lag_frames + max(c.lag_frames for c in self._channels)
         self.saliency = Saliency()  # of the last frame that was described
 
     def push(self, view: View) -> list[Block]:
@@ -60,9 +57,12 @@ class Describer:
             blocks += self._release()
         return blocks
 
-    def hold(self) -> None:
+    def hold(self) -> list[Block]:
+        """A step has passed unseen, which ends a run of frames."""
+        blocks = self.flush() if self._waiting else []
         for channel in self._channels:
             channel.hold()
+        return blocks
 
     def flush(self) -> list[Block]:
         """An unbroken run of frames has ended."""

@@ -1,5 +1,6 @@
 """Dense Trajectories (Wang, Kläser, Schmid and Liu 2011), with the defaults of their release."""
 
+import math
 from collections import deque
 
 import cv2
@@ -24,7 +25,7 @@ class Trajectories(FrameChannel):
     """
 
     parts = ("shape", "hog", "hof", "mbhx", "mbhy")
-    lag_frames = STEPS / 2
+    lag_frames = math.ceil(STEPS / 2)
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         super().__init__(name, settings, assets)

@@ -59,8 +59,10 @@ class LiveLog(PresentBoot):
             device = ledger.device
             for record in records:
                 before = ledger.record(record.id)
-                if before.corrected if before else ledger.is_buried(record.id):
-                    continue  # a person has had the last word while it was still open
+                if before is None and ledger.is_buried(record.id):
+                    continue  # a person struck it out while it was still open
+                if before and before.corrected:
+                    record = replace(before, boot_end=record.boot_end)
                 if before:  # it keeps its UTC offset, and a start that was moved back
                     began = ("boot_start", "unix_start", "utc_offset")
                     record = replace(record, **{name: getattr(before, name) for name in began})
@@ -102,9 +104,8 @@ def _cover_time_off(ledger: Ledger, before: Boot, after: Boot) -> None:
         start = round(min(before.anchors[-1].origin + before.seen - after.anchors[0].origin, 0), 3)
         for record in ledger.records(after.id):
             if record.kind == "coverage" and record.span[0] <= 0:
-                ledger.put(
-                    after.stamp(record.moved(min(start, record.span[1]), record.span[1])), record
-                )
+                longer = record.moved(min(start, record.span[1]), record.span[1])
+                ledger.put(after.stamp(replace(longer, utc_offset=None)), record)
 
 
 def boot_from_row(row: sqlite3.Row) -> Boot:

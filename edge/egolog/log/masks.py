@@ -69,7 +69,7 @@ def correction_masks(event: Record, label: str | None, others: Iterable[Record])
     )
     if event.kind == "activity" and not shares_its_time:
         return [Mask(*event.span, event.kind)]
-    return [Mask(*event.span, event.kind, name) for name in (event.label, label)]
+    return [Mask(*event.span, event.kind, name) for name in dict.fromkeys([event.label, label])]
 
 
 def apply_masks(records: Iterable[Record], masks: Sequence[Mask]) -> list[Record]:

@@ -84,11 +84,12 @@ def keep_books(ledger: Ledger, request: Bookkeeping) -> str:
 
 
 def _prune(database: sqlite3.Connection, before: float) -> None:
-    """An undated record stays, as it may yet be dated here; so does what a rerun would compare."""
+    """What may yet be dated, run again, or exported as a correction stays."""
     gone = database.execute(
         """DELETE FROM records WHERE rowid IN (
             SELECT records.rowid FROM receipts JOIN records ON sent = number
-            WHERE time < ? AND boot_id NOTNULL AND unix_start NOTNULL LIMIT ?
+            WHERE time < ? AND boot_id NOTNULL AND unix_start NOTNULL
+            AND timeline NOT IN (SELECT line FROM corrections) LIMIT ?
         ) RETURNING sent""",
         [before, _MOST_PRUNED],
     ).fetchall()

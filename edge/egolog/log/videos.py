@@ -1,6 +1,5 @@
 """Recorded video. A file's name says when it began, so that even a broken one can be erased."""
 
-import re
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from egolog.log.erasure import Reach
 from egolog.schema.boots import Boot, short
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder
+from egolog.schema.names import SEGMENT_NAME
 from egolog.schema.records import FOREVER
 from egolog.schema.settings import VideoFolder
 
@@ -19,7 +19,6 @@ RUN_FOLDER, RECORD_FOLDER, TEACH_FOLDER = FOLDERS = get_args(VideoFolder)
 LONGEST_SEGMENT_S = 300.0
 ROOM_FOR_THE_LOG = 256_000_000  # bytes
 
-_NAME = re.compile(r"(\d{1,12})_[\w-]{1,20}_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
 _STAMP, _ANY_ZONE_S = "%Y%m%d-%H%M%S", 15 * 3600
 _SLACK_S = 5.0  # a segment ends at the first keyframe after its time is up
 
@@ -44,7 +43,7 @@ def list_videos(folders: Iterable[str] = FOLDERS) -> list[Video]:
 
 
 def as_video(path: Path) -> Video | None:
-    match = _NAME.fullmatch(path.name)
+    match = SEGMENT_NAME.fullmatch(path.name)
     return Video(int(match[1]), match[2], int(match[3]) / 1000, path) if match else None
 
 

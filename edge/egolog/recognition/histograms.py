@@ -60,14 +60,15 @@ def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
 
 
 class Aligner:
-    """Closes each step once the slowest channel, `lag` seconds late, has had its say.
+    """Closes each step once the slowest channel, `lag_frames` views late, has had its say.
 
     A block counts towards the first step at or after the middle of its span. A video's first
     frame has no motion yet, so its step takes the histograms of the next.
     """
 
-    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Words], lag: float) -> None:
-        self._vocabularies, self._lag = vocabularies, lag
+    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Words], lag_frames: int) -> None:
+        self._vocabularies = vocabularies
+        self._recent = deque([-math.inf], lag_frames + 1)  # the times of the last views
         self._parts = layout(recipe, vocabularies)
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
         # Each step's time, its sight unless it is held, and whether it had motion.
@@ -79,12 +80,13 @@ class Aligner:
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         if view.is_step:
             self._open.append((view.time, view.sight, view.before is not None))
-        return self._close(blocks, view.time - self._lag + _ROUNDING_S)
+        self._recent.append(view.time)
+        return self._close(blocks, self._recent[0])
 
-    def hold(self, time: float) -> list[Step]:
+    def hold(self, time: float, blocks: Iterable[Block]) -> list[Step]:
         """A step that was not analysed, and repeats the one before it."""
         self._open.append((time, None, True))
-        return self._close([], time - self._lag + _ROUNDING_S)
+        return self._close(blocks, time)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
         return self._close(blocks, math.inf) + ([self._opening] if self._opening else [])

@@ -47,8 +47,7 @@ class Recogniser:
             if not self._viewer.skip(frame):
                 return Findings()
             self._pace.step(frame, None)
-            self._describer.hold()
-            return self._interpreter.push(self._aligner.hold(frame.time))
+            return self._interpreter.push(self._aligner.hold(frame.time, self._describer.hold()))
         view = self._viewer.push(frame)
         if view is None:
             return Findings()
@@ -73,7 +72,7 @@ class Recogniser:
             Viewer(recipe.analysis),
             Describer(recipe, self._model.assets),
         )
-        self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag)
+        self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag_frames)
         self._interpreter = Interpreter(self._model)
         if self._pace:
             self._pace.restart(recipe.analysis.every_frame)

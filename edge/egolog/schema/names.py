@@ -1,9 +1,12 @@
-"""Names that people choose, and that become folders on any system."""
+"""Names of our own videos, and names that people choose and that become folders anywhere."""
 
 import re
 import unicodedata
 
 from egolog.schema.errors import EgologError
+
+# Of recorded video: its number, its local time, its boot, and its start in milliseconds of that.
+SEGMENT_NAME = re.compile(r"(\d{1,12})_[\w-]{1,20}_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
 
 _UNFIT = re.compile(r'[<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)', re.IGNORECASE)
 _MOST_BYTES = 100

@@ -15,6 +15,10 @@ _VIDEO_SUFFIXES = {
 _PROXY_SUFFIXES = {".lrf", ".lrv", ".thm"}  # the small copies that action cameras add
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEO_SUFFIXES
+
+
 def is_still(path: Path) -> bool:
     return path.suffix.lower() in _STILL_SUFFIXES
 
@@ -82,7 +86,7 @@ def footage_in(folder: Path, _above: tuple[Path, ...] = (), *, deep: bool = True
     for entry in entries:
         if entry.is_dir():
             found += footage_in(entry, (*_above, real)) if deep else []
-        elif is_still(entry) or entry.suffix.lower() in _VIDEO_SUFFIXES:
+        elif is_still(entry) or is_video(entry):
             found.append(entry)
     return found
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from egolog.schema.errors import EgologError
+from egolog.schema.names import SEGMENT_NAME
 from egolog.sources.files import duration, read_frames
 from egolog.sources.frame import Frame, Image, Size
 
 _CHAPTER = re.compile(r"(G[HXP])(\d\d)(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
 _OLD_FIRST_CHAPTER = re.compile(r"GOPR(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
-_SEGMENT = re.compile(r"\d+_[\w-]+_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
 # From a segment's end to the next one's start. The recorder keeps as long a gap within a segment.
 _SEAM_S = (-0.5, 2.0)
 
@@ -87,8 +87,8 @@ def place_of(name: str) -> Place | None:
     if (match := _CHAPTER.fullmatch(name)) and (number := int(match[2])):
         prefix = match[1].upper()  # GP01 is the second chapter, and GH01 the first
         return Place(True, prefix + match[3], number - (prefix != "GP"))
-    if match := _SEGMENT.fullmatch(name):
-        return Place(False, match[1], int(match[2]))
+    if match := SEGMENT_NAME.fullmatch(name):
+        return Place(False, match[2], int(match[3]))
     return None
 
 

@@ -35,6 +35,13 @@ def export_commands(diaries: Diaries) -> typer.Typer:
         with diaries.reading() as database:
             days = (time.date() if time else None for time in (since, until))
             write_rows(SUMMARY_COLUMNS, summary_rows(database, wearer or (), *days), output_format)
+            if any(
+                queries.undated(database, person) for person in wearer or queries.people(database)
+            ):
+                print(
+                    "What is undated is left out: see `egolog date`, or `run --start`.",
+                    file=sys.stderr,
+                )
 
     @app.command()
     def corrections() -> None:
@@ -47,7 +54,8 @@ def export_commands(diaries: Diaries) -> typer.Typer:
         """A video's events and coverage, for ELAN."""
         with diaries.reading() as database:
             lines = [
-                entry.line for entry in select(database, Selection(RECORD_KINDS, source=video))
+                entry.line
+                for entry in select(database, Selection(RECORD_KINDS, source=video.absolute()))
             ]
             if not lines and (segment := as_video(video)):
                 query = "SELECT DISTINCT line FROM entries WHERE substr(boot_id, 1, 8) = ?"

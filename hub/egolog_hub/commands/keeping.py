@@ -101,7 +101,8 @@ def restore(file: Annotated[Path, typer.Argument(help="From `egolog hub backup`.
     if not carried:
         notes.append(
             "Devices, wearers and keys are as they were then: check `egolog hub devices`, and "
-            "repeat any later revoking, assigning or withdrawing."
+            "repeat any later revoking or assigning. Video that was uploaded since is unknown to "
+            "it, and to erasures, until it is uploaded again."
         )
     if any(aside.iterdir()):
         notes.append(f"The database that it replaces is in {aside}; delete that once all is well.")

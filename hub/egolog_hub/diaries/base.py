@@ -2,6 +2,7 @@
 
 import sqlite3
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -42,23 +43,34 @@ class Diaries(ABC):
     def _segments(self, line: str, span: Span) -> list[Footage]:
         """A boot's video that overlaps `span`, in order."""
 
-    def footage(self, entry: Entry, span: Span = (0.0, FOREVER)) -> list[Footage]:
-        """Of the entry's timeline. A file counts only if it is still the one that was analysed."""
+    def footage(
+        self, entry: Entry, span: Span = (0.0, FOREVER), verify: bool = True
+    ) -> list[Footage]:
+        """Of the entry's timeline. To `verify` that a file is the one analysed takes reading it."""
         if entry.record.content is None:
             return self._segments(entry.line, span)
         with suppress(OSError, ValueError, EgologError):
             path = Path(entry.source or "")
             # A path that another machine sent must not make this one call on a network share.
             if path.is_absolute() and not path.drive.startswith("\\\\") and path.is_file():
-                stat = path.stat()
-                content, length = _identify(path, stat.st_size, stat.st_mtime_ns)
-                return [Footage(path, 0.0, length)] if content == entry.record.content else []
+                same = (
+                    not verify
+                    or _remembered(content_digest, path, _version(path)) == entry.record.content
+                )
+                return [Footage(path, 0.0, length_of(path))] if same else []
         return []
 
 
-@lru_cache(maxsize=1024)
-def _identify(path: Path, size: int, modified: int) -> tuple[str, float]:
+def length_of(path: Path) -> float:
     from egolog.sources.files import duration  # slow to import
 
-    length = duration(path)
-    return content_digest(path), length
+    return float(_remembered(duration, path, _version(path)))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    return path.stat().st_size, path.stat().st_mtime_ns
+
+
+@lru_cache(maxsize=4096)
+def _remembered(measure: Callable[[Path], str | float], path: Path, version: object) -> str | float:
+    return measure(path)

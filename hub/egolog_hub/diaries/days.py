@@ -12,7 +12,7 @@ from egolog.schema.records import Record
 
 DAY_S = 86_400
 ANY_ZONE_S = 15 * 3600
-WATCHING = "coverage", "watching"
+WATCHING, OFF = ("coverage", "watching"), ("coverage", "off")
 
 Key = tuple[str, str]  # a kind and a label
 
@@ -37,8 +37,10 @@ class Zones:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Zones":
-        """From dated records in order."""
-        runs = groupby(records, key=lambda record: record.utc_offset or 0)
+        """From dated records in order. Time off knows no zone, so it counts only by itself."""
+        records = list(records)
+        worn = [record for record in records if (record.kind, record.label) != OFF]
+        runs = groupby(worn or records, key=lambda record: record.utc_offset or 0)
         return cls([(next(run).unix_start or 0.0, offset) for offset, run in runs])
 
     def pieces(self, start: float, end: float) -> Iterator[Piece]:
@@ -87,13 +89,13 @@ class Totals:
 
 
 def daily_totals(records: Iterable[Record], zones: Zones) -> dict[date, Totals]:
-    """From dated records in order. Time that two of one label share is counted once."""
+    """From dated records in order. Two of one label that overlap count as one."""
     days: dict[date, Totals] = defaultdict(Totals)
     reached: dict[Key, float] = {}
     for record in records:
         key, start, end = (record.kind, record.label), record.unix_start or 0, record.unix_end or 0
-        if key != ("coverage", "off"):
-            days[local_day(record) or _EPOCH].counts[key] += 1
+        if key != OFF:
+            days[local_day(record) or _EPOCH].counts[key] += start > reached.get(key, -1)
             start = max(start, reached.get(key, start))
             reached[key] = max(end, start)
             for piece in zones.pieces(start, reached[key]):

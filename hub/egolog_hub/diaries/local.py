@@ -12,7 +12,7 @@ from egolog.schema.boots import Anchor, short
 from egolog.schema.errors import EgologError
 from egolog.schema.requests import Correct, DateBoot
 from egolog.wearable.keeper import perform
-from egolog_hub.diaries.base import Diaries, Footage
+from egolog_hub.diaries.base import Diaries, Footage, length_of
 
 
 class LocalDiaries(Diaries):
@@ -36,13 +36,11 @@ class LocalDiaries(Diaries):
         return None
 
     def _segments(self, line: str, span: Span) -> list[Footage]:
-        from egolog.sources.files import duration  # slow to import
-
         found = []
         for video in (video for video in list_videos() if video.boot == short(line)):
-            with suppress(EgologError):
-                if reaches_into(video, *span, duration):
+            with suppress(EgologError, OSError):
+                if reaches_into(video, *span, length_of):
                     found.append(
-                        Footage(video.path, video.start, video.start + duration(video.path))
+                        Footage(video.path, video.start, video.start + length_of(video.path))
                     )
         return sorted(found, key=lambda footage: footage.start)

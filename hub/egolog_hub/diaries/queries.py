@@ -68,6 +68,7 @@ def offset_changes(database: sqlite3.Connection, person: str) -> list[tuple[floa
         """SELECT unix_start, utc_offset FROM (
             SELECT unix_start, utc_offset, lag(utc_offset) OVER (ORDER BY unix_start) AS before
             FROM records WHERE person = ? AND unix_start NOTNULL
+            AND NOT (kind = 'coverage' AND label = 'off')
         ) WHERE before IS NOT utc_offset""",
         [person],
     )

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from egolog.commands.printing import Row
+from egolog.log.videos import TEACH_FOLDER
 from egolog.schema.events import KINDS
 from egolog.schema.intervals import Interval, merged, pieces_within, without
 from egolog.schema.records import Record
@@ -27,7 +28,10 @@ def correction_rows(diaries: Diaries, database: sqlite3.Connection) -> Iterator[
         except queries.MissingError:
             continue
         masks = database.execute("SELECT * FROM corrections WHERE line = ?", [line]).fetchall()
-        footage = diaries.footage(entries[0])
+        # A taught take has its label already, from its folder.
+        footage = [
+            f for f in diaries.footage(entries[0]) if TEACH_FOLDER not in f.path.parts[-5:-3]
+        ]
         for kind in KINDS:
             events = [entry.record for entry in entries if entry.record.kind == kind]
             sure = [event for event in events if event.corrected]

@@ -1,6 +1,7 @@
 """The read API, whose answers stream in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from datetime import datetime
 from itertools import islice
 from sqlite3 import Connection
@@ -10,6 +11,7 @@ from urllib.parse import quote
 import typer
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from egolog.commands.printing import Format, Row, format_rows
 from egolog.commands.times import parse_end_time, parse_time
@@ -30,6 +32,20 @@ _TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 _LINES_A_CHUNK = 2000
 
 
+class _Stream(StreamingResponse):
+    """A download that is abandoned must let go of its snapshot, which holds up erasures."""
+
+    def __init__(
+        self, chunks: Generator[str, None, None], headers: dict[str, str], media_type: str
+    ) -> None:
+        super().__init__(chunks, 200, headers, media_type)
+        self._chunks = chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(self._chunks):
+            await super().__call__(scope, receive, send)
+
+
 def api_router(diaries: Diaries) -> APIRouter:
     router = APIRouter(prefix="/api")
 
@@ -39,13 +55,13 @@ def api_router(diaries: Diaries) -> APIRouter:
         columns: Sequence[str],
         rows: Callable[[Connection], Iterable[Row]],
     ) -> Response:
-        def chunks() -> Iterator[str]:
+        def chunks() -> Generator[str, None, None]:
             with diaries.reading() as database:
                 lines = format_rows(columns, rows(database), Format(ending))
                 while chunk := "".join(islice(lines, _LINES_A_CHUNK)):
                     yield chunk
 
-        return StreamingResponse(chunks(), 200, _download(f"{name}.{ending}"), _TYPES[ending])
+        return _Stream(chunks(), _download(f"{name}.{ending}"), _TYPES[ending])
 
     def records(name: str, ending: Ending, columns: tuple[str, ...], which: Selection) -> Response:
         return table(

@@ -35,7 +35,13 @@ def changing_router(diaries: Diaries, access: Access) -> APIRouter:
     ) -> Response:
         with diaries.reading() as database:
             entry = queries.event(database, line, id)
-        true = _clean(label) if action == "relabel" else entry.record.label
+            known = {
+                name.casefold(): name
+                for _, name in queries.labels(database, queries.person_of(entry))
+            }
+        true = entry.record.label
+        if action == "relabel":  # a phone's keyboard starts with a capital
+            true = known.get(_clean(label).casefold(), _clean(label))
         diaries.correct(entry.line, id, None if action == "delete" else true)
         is_ours = back.startswith(("/day?", "/timeline?", "/search?"))
         return RedirectResponse(f"{back if is_ours else place_of(entry)}#e{entry.record.id}", 303)

@@ -14,6 +14,7 @@ COLOURS = 10
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 86_400)
 _MOST_TICKS = 12
 _FINEST = 0.12  # per cent: bars that start closer than this are drawn as one
+_LAYERS = {"off": 0, "watching": 2}
 _ORDER = {"activity": 0, "object": 1, "coverage": 2}
 
 
@@ -65,6 +66,8 @@ def lanes(placed: Iterable[tuple[Span, Entry]], axis: Span) -> list[Lane]:
             last.right, last.count = max(last.right, right), last.count + 1
         else:
             bars.append(Bar(left, right, entry, span))
+    if camera := found.get(("coverage", "")):  # of two devices, the one that watched is on top
+        camera.bars.sort(key=lambda bar: _LAYERS.get(bar.entry.record.label, 1))
     return sorted(found.values(), key=lambda lane: (_ORDER[lane.kind], lane.label.casefold()))
 
 
@@ -79,6 +82,8 @@ def ticks(stretches: Sequence[Stretch], axis: Span, *, of_day: bool) -> list[Tic
             text = clock_text(time + offset, of_day=of_day, seconds=step < 60)
             found.append(Tick(_place(time, axis), text, (time, time + step)))
             time += step
+    if found and found[0].place > 0:  # the time before the first can be picked too
+        found.insert(0, Tick(0, "", (found[0].zoom[0] - step, found[0].zoom[0])))
     return found
 
 

@@ -10,7 +10,7 @@ from egolog.log.masks import Span
 from egolog.schema.records import FOREVER
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries
-from egolog_hub.diaries.days import local_day
+from egolog_hub.diaries.days import OFF, local_day
 from egolog_hub.pages import clips, sheets
 from egolog_hub.pages.rendering import render, url
 
@@ -68,9 +68,15 @@ def reading_router(diaries: Diaries) -> APIRouter:
             )
 
     @router.get("/undated")
-    def undated(request: Request, who: str) -> Response:
+    def undated(request: Request, who: str, skip: Skip = 0) -> Response:
         with diaries.reading() as database:
-            return render(request, "undated", who=who, timelines=queries.undated(database, who))
+            return render(
+                request,
+                "undated",
+                who=who,
+                timelines=queries.undated(database, who),
+                **_listing(skip),
+            )
 
     @router.get("/timeline")
     def timeline(
@@ -78,12 +84,11 @@ def reading_router(diaries: Diaries) -> APIRouter:
     ) -> Response:
         with diaries.reading() as database:
             entries, zoom = queries.on_line(database, line), _zoom(start, end)
-        content: dict[str, Any] = {
-            "first": entries[0],
-            "footage": diaries.footage(entries[0]),
-            "zoom": zoom,
-        }
-        sheet, who = sheets.timeline_sheet(entries, zoom), queries.person_of(entries[0])
+        first = next((e for e in entries if (e.record.kind, e.record.label) != OFF), entries[0])
+        people = {queries.person_of(entry) for entry in entries}
+        footage = diaries.footage(first, verify=False)
+        content: dict[str, Any] = {"first": first, "footage": footage, "zoom": zoom}
+        sheet, who = sheets.timeline_sheet(entries, zoom), None if len(people) > 1 else people.pop()
         return render(request, "timeline", who=who, sheet=sheet, **content, **_listing(skip))
 
     @router.get("/search")
@@ -107,15 +112,17 @@ def reading_router(diaries: Diaries) -> APIRouter:
             known = [
                 name for kind, name in queries.labels(database, who) if kind == entry.record.kind
             ]
-        has_clip = bool(diaries.footage(entry, entry.record.span))
+        has_clip = bool(diaries.footage(entry, entry.record.span, verify=False))
         return render(request, "event", who=who, entry=entry, labels=known, has_clip=has_clip)
 
     @router.get("/clip")
-    def clip(line: str, id: str) -> Response:
+    def clip(request: Request, line: str, id: str) -> Response:
         with diaries.reading() as database:
             entry = queries.event(database, line, id)
         span = clips.clip_span(entry.record.span)
-        return clips.Clip(diaries.footage(entry, span), span)
+        return clips.clip_response(
+            diaries.footage(entry, span), span, request.headers.get("range", "")
+        )
 
     @router.get("/devices")
     def devices(request: Request) -> Response:

@@ -69,7 +69,7 @@ def _encode(
                 for block, words in encoder.vocabularies.items()
             }
             writer = StepWriter(stack.enter_context(replacing(entry)), layout(recipe, vocabularies))
-            outputs[key].append((Aligner(recipe, vocabularies, describer.lag), writer))
+            outputs[key].append((Aligner(recipe, vocabularies, describer.lag_frames), writer))
         for view in read_views(recording, analysis, cache):
             for key, describer in describers.items():
                 blocks = describer.push(view)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,17 @@ from msgspec.structs import replace
 
 from egolog.channels.base import Assets, Block
 from egolog.channels.describer import Describer, make_channels
-from egolog.motion.view import LONGEST_FLOW_GAP_S, Viewer
+from egolog.motion.view import LONGEST_FLOW_GAP_S, View, Viewer
 from egolog.numeric import Floats, floats
 from egolog.saliency.weibull import Pruner, count_levels
 from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Cues, Pool, Recipe, Training
 from egolog.sources.files import read_frames
+from egolog.sources.frame import Frame
 from egolog_trainer.features.arms import ArmFinder
 from egolog_trainer.labels.recording import Recording
 
-_MOMENTS_A_FILE = 120
+_MOMENTS_A_FILE, _FRAMES_A_RUN = 120, 60
 _SHORTEST_PERIOD_S = 0.8  # frames closer than this are too alike to be worth sampling
 _CUES_NOT_YET_KNOWN = {"hand", "boxes"}
 ARM_COUNTS = "arm counts"  # stored beside the blocks
@@ -84,22 +85,12 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
                 sample = random.permutation(np.vstack([drawn[block.name][key], sample]))[:most]
             drawn[block.name][key] = sample
 
-    viewer, describer, arms = Viewer(recipe.analysis), Describer(recipe, assets), ArmFinder()
-    # Only the start of each period is looked at: enough for one step that has motion. Where periods
-    # are too long for one glimpse to follow on from the last, each must fill a descriptor's depth.
-    depth = (
-        max(channel.depth for channel in make_channels(recipe))
-        if period > LONGEST_FLOW_GAP_S
-        else 1
-    )
-    glimpse = (depth + 0.5) * max(
-        recipe.analysis.step_s, 1 / recipe.analysis.rate
-    ) + 2 * describer.lag
-    for frame in read_frames(recording.path):
-        if math.fmod(frame.time, period) <= glimpse and (view := viewer.push(frame)):
-            draw(describer.push(view))
-            if view.is_step:
-                arms.add(int(view.time / period), view)
+    describer, arms = Describer(recipe, assets), ArmFinder()
+    glimpses = _runs_of_frames if recipe.analysis.every_frame else _moments
+    for view in glimpses(read_frames(recording.path), recipe, period):
+        draw(describer.push(view))
+        if view.is_step:
+            arms.add(int(view.time / period), view)
     draw(describer.flush())
     samples = dict(levels)
     for name, moments in drawn.items():
@@ -109,6 +100,27 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
         samples[ARM_COUNTS] = counts
     with replacing(entry) as draft:
         safetensors.numpy.save_file(samples, draft)
+
+
+def _moments(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
+    """The start of each period: enough for one step that has motion."""
+    # Where one glimpse is too far from the last to follow on, it must fill a descriptor's depth.
+    depth = max(c.depth for c in make_channels(recipe)) if period > LONGEST_FLOW_GAP_S else 1
+    glimpse = (depth + 0.5) * max(recipe.analysis.step_s, 1 / recipe.analysis.rate)
+    seen = (frame for frame in frames if math.fmod(frame.time, period) <= glimpse)
+    return filter(None, map(Viewer(recipe.analysis).push, seen))
+
+
+def _runs_of_frames(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
+    """From the start of each period, enough frames for whole tracks that have a saliency."""
+    viewer, number, left = Viewer(recipe.analysis), -1.0, 0
+    for frame in frames:
+        if frame.time // period != number:
+            viewer = viewer if left else Viewer(recipe.analysis)  # nothing follows across a gap
+            number, left = frame.time // period, _FRAMES_A_RUN
+        if left and (view := viewer.push(frame)):
+            left -= 1
+            yield view
 
 
 def stored(entries: Sequence[Path], name: str) -> Iterable[Floats]:

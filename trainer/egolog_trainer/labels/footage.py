@@ -16,7 +16,7 @@ from typing import NamedTuple
 import PIL.Image
 
 from egolog.schema.errors import EgologError
-from egolog.sources.files import _VIDEO_SUFFIXES, duration, footage_in, is_still, read_frames
+from egolog.sources.files import duration, footage_in, is_still, is_video, read_frames
 from egolog.sources.stills import MOST_PIXELS
 
 _DRIVE = re.compile(r"/?(?=[A-Za-z]:/)")
@@ -132,10 +132,6 @@ class Footage:
     @cached_property
     def _media_files(self) -> dict[str, list[Path]]:
         return _by_stem(footage_in(self._media) if self._media else [])
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
 def is_present(path: Path) -> bool:
