@@ -73,7 +73,7 @@ def narrowed(array: Floats) -> Floats:
 def _converted(array: Floats, depth: int, kind: type[np.floating[Any]]) -> Floats:
     if array.size <= 4:  # which OpenCV would take for a colour
         return array.astype(kind)
-    return np.asarray(cv2.add(array, 0.0, dtype=depth), kind)  # type: ignore[call-overload]
+    return np.asarray(cv2.add(array, 0.0, dtype=depth), kind)
 
 
 def use_one_thread() -> None:

@@ -69,8 +69,6 @@ def _call(call: Callable[[], Any]) -> Any:
 def _fault(code: str, paths: Sequence[Path]) -> str | None:
     if code != code_digest():
         return "it has another version of egolog or of its libraries"
-    missing = next((path for path in paths if not path.exists()), None)
-    return (
-        missing
-        and f"it does not see {missing}; share the footage and $EGOLOG_HOME at the same paths"
-    )
+    for missing in (path for path in paths if not path.exists()):
+        return f"it does not see {missing}; share the footage and $EGOLOG_HOME at the same paths"
+    return None

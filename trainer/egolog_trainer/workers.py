@@ -25,7 +25,8 @@ def no_progress(items: Iterable[_Item], stage: str, total: int) -> Iterable[_Ite
 def _on_all_cores(calls: Sequence[Callable[[], Any]]) -> Iterable[Any]:
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
-    return iter(parallel(joblib.delayed(call)() for call in calls))
+    results: Iterable[Any] = parallel(joblib.delayed(call)() for call in calls)
+    return results
 
 
 _runner: ContextVar[Runner] = ContextVar("runner", default=_on_all_cores)

@@ -105,7 +105,7 @@ class Scribe:
         start, clock = self.start, GIVEN if self.start else None
         if not start and stamp and (start := stamp.placed(self.zone)):
             clock = stamp.clock
-        found = [*events, *coverage]
+        found: list[Event | Coverage] = [*events, *coverage]
         count = self.log.replace_parts(parts, self.model, found, start, clock, self.wearer)
         self.events[content] = count
         self.files.update(part.content for part in parts)

@@ -96,7 +96,9 @@ def _equations(before: Floats, now: Floats, flow: Floats, rows: Floats, columns:
 
 
 @kernel
-def _blend(values: Floats, at: int, right: int, below: int, shares: tuple[float, ...]) -> float:
+def _blend(
+    values: Floats, at: np.uint64, right: np.uint64, below: np.uint64, shares: tuple[float, ...]
+) -> float:
     return (  # type: ignore[no-any-return]
         shares[0] * values[at]
         + shares[1] * values[at + right]

@@ -22,7 +22,7 @@ class Pruner:
 
     def survivors(self, saliency: Floats) -> Flags:
         """(N,) from (N,). The same stream of descriptors always gives the same answers."""
-        chance = self._keep
+        chance: Floats | float = self._keep
         if self._scale is not None and self._keep < 1:
             chance = np.nan_to_num(_chance(saliency, self._scale), nan=self._keep)
         return self._random.random(len(saliency)) < chance

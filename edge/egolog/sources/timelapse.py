@@ -33,7 +33,7 @@ def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
     folders: dict[Path, list[Path]] = defaultdict(list)
     for path in filter(is_still, paths):
         folders[path.parent].append(path)
-    found = []
+    found: list[list[Photo]] = []
     for folder, named in folders.items():
         if len(named) >= FEWEST_PHOTOS and (cameras := _by_camera(named)):
             beside = {path for path in footage_in(folder, deep=False) if is_still(path)}

@@ -87,7 +87,7 @@ class Summary:
 
 def _spans_by_class(recording: Recording) -> dict[_Class, list[Interval]]:
     reviewed = {kind: merged(recording.reviewed_for(kind)) for kind in KINDS}
-    classes = defaultdict(list)
+    classes: dict[_Class, list[Interval]] = defaultdict(list)
     for span in recording.spans:
         pieces = pieces_within(span.start, span.end, reviewed[span.kind])
         classes[span.kind, span.label] += [(a, min(b, recording.duration)) for a, b in pieces]

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from egolog.schema.errors import EgologError
-from egolog.sources.files import footage_in, is_still
-from egolog_trainer.labels.footage import Footage, is_video
+from egolog.sources.files import footage_in, is_still, is_video
+from egolog_trainer.labels.footage import Footage
 from egolog_trainer.labels.formats import adl, boris, elan, epic, gtea, hollywood2, table
 from egolog_trainer.labels.formats import label_studio as studio
 from egolog_trainer.labels.formats.folders import folder_rows

@@ -97,7 +97,7 @@ def _playlist(file: LabelFile, events: list[_Event]) -> tuple[list[Path], list[f
     if not all(map(is_present, videos)):
         later = [first_events.get(name, math.inf) for name in names[1:]]
         return videos, [0, *later], bool(cells["source"]) and not later
-    *starts, total = 0, *accumulate(map(file.footage.length, videos))
+    *starts, total = 0.0, *accumulate(map(file.footage.length, videos))
     if first_events and cells["totallength"] not in _ABSENT:
         stated = read_seconds(where, cells["totallength"], "," in cells["totallength"])
         if abs(stated - total) > ROUNDING * len(videos):

@@ -14,7 +14,7 @@ from defusedxml.ElementTree import fromstring
 
 from egolog.schema.errors import EgologError
 from egolog.schema.intervals import Interval
-from egolog_trainer.labels.footage import is_video
+from egolog.sources.files import is_video
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.rows import Row
 
@@ -87,7 +87,7 @@ def _spans(root: Element) -> dict[str, Interval]:
         for slot in root.iterfind("TIME_ORDER/TIME_SLOT[@TIME_VALUE]")
     }
     tiers = {tier.attrib["TIER_ID"]: tier for tier in root.iterfind("TIER")}
-    parents = {name: {tier.get("PARENT_REF")} & tiers.keys() for name, tier in tiers.items()}
+    parents = {name: {tier.get("PARENT_REF", "")} & tiers.keys() for name, tier in tiers.items()}
     spans: dict[str, Interval] = {}
     for name in graphlib.TopologicalSorter(parents).static_order():
         aligned = {

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from egolog.schema.errors import EgologError
-from egolog_trainer.labels.footage import is_video
+from egolog.sources.files import is_video
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
 from egolog_trainer.labels.rows import Row
 
