@@ -26,7 +26,13 @@ def our_tracks(video: Path) -> np.ndarray:
     width, height = next(read_frames(video)).size
     settings = {
         "name": "",
-        "analysis": {"pixels": width * height, "rate": 60, "cue_shrink": 1, "balance": False},
+        "analysis": {
+            "pixels": width * height,
+            "rate": 60,
+            "cue_shrink": 1,
+            "flow": "farneback",
+            "balance": False,
+        },
         "pools": {"all": {}},
         "channels": {"tracks": {"kind": "trajectories", "pools": ["all"]}},
     }

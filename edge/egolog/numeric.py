@@ -43,7 +43,16 @@ def kernel(function: _Function) -> _Function:
 
     The cache misses edits to a helper in another file, so a kernel calls only its own module's.
     """
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+    return _compiled(function, {"contract"})
+
+
+def summing_kernel(function: _Function) -> _Function:
+    """A kernel whose sums may be taken in any order, so that they vectorise."""
+    return _compiled(function, {"contract", "reassoc", "nsz"})
+
+
+def _compiled(function: _Function, freedoms: set[str]) -> _Function:
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)
     _KERNELS.append(jit(function))
     return cast(_Function, _KERNELS[-1])
 

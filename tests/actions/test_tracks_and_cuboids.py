@@ -36,9 +36,11 @@ def film(pan=(0, 0), square=None, count=20):
         yield number / 15, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
 
-def described(kind, frames, **channel):
+def described(kind, frames, flow="farneback", **channel):
     """By part: all descriptors, and their centres."""
-    recipe = rig.recipe([kind], channel, analysis={"pixels": SIZE[0] * SIZE[1], "balance": False})
+    recipe = rig.recipe(
+        [kind], channel, analysis={"pixels": SIZE[0] * SIZE[1], "balance": False, "flow": flow}
+    )
     describer = rig.describer(recipe)
     blocks = [block for view in rig.views(recipe, frames) for block in describer.push(view)]
     return {
@@ -68,39 +70,35 @@ def test_one_level_of_flow_is_opencvs():
 
 
 def test_sums_by_direction_are_those_of_plain_arctangents():
-    fields = floats(RANDOM.normal(0, 1, (8, 14, 20)) * (RANDOM.random((8, 14, 20)) > 0.2))
-    integrate(tuple(fields), sums := np.full((15, 21, 33), np.nan, np.float32))
-    pixels = [plain_bins(*fields[2 * k :][:2], 8, still=STILL if k == 1 else -1) for k in range(4)]
-    pixels = np.dstack([own[..., :bins] for own, bins in zip(pixels, tracks.BINS, strict=True)])
-    np.testing.assert_allclose(
-        sums, np.pad(pixels, [(1, 0), (1, 0), (0, 0)]).cumsum(0).cumsum(1), atol=0.02
-    )
-    for wraps, still in ((2, -1.0), (1, STILL)):
-        add_to_tiles(*fields[:2], 4, wraps, still, 3, tiles := np.zeros((4, 6, 5), np.float32))
-        expected = plain_bins(*fields[:2], 4, 360 / wraps, still)[:12, :18]
-        np.testing.assert_allclose(tiles, expected.reshape(4, 3, 6, 3, 5).sum((1, 3)), atol=0.01)
+    fields = floats(RANDOM.normal(0, 1, (2, 14, 20)) * (RANDOM.random((2, 14, 20)) > 0.2))
+    for bins, wraps, still, side in ((4, 2, -1.0, 3), (4, 1, STILL, 3), (8, 1, STILL, 1)):
+        rows, columns = 14 // side, 20 // side
+        tiles = np.zeros((rows, columns, bins + 3), np.float32)
+        add_to_tiles(*fields, bins, wraps, still, side, tiles, 2)
+        pixels = plain_bins(*fields, bins, 360 / wraps, still)[: rows * side, : columns * side]
+        expected = pixels.reshape(rows, side, columns, side, -1).sum((1, 3))
+        np.testing.assert_allclose(tiles, np.pad(expected, [(0, 0), (0, 0), (2, 0)]), atol=0.01)
+        integrate(tiles)
+        np.testing.assert_allclose(tiles[..., 2:], expected.cumsum(0).cumsum(1), atol=0.02)
 
 
-def test_a_track_is_described_as_a_plain_loop_would():
-    followed, place, expected = tracks.Tracks((60, 80), 1.0, 1), np.array([22.0, 12.0]), []
+@pytest.mark.parametrize(("tile", "shrink"), [(1, 1), (4, 2)])
+def test_a_track_is_described_as_a_plain_loop_would(tile, shrink):
+    followed, place, expected = tracks.Tracks((60, 80), 1.0, 1), np.array([12.0, 12.0]), []
     followed.begin(floats([place]), floats([[1]]), np.array([True]))
     for _ in range(15):
-        pixels, flow = RANDOM.random((60, 80, 33)) / 100, floats(RANDOM.normal(1.5, 1, (60, 80, 2)))
-        found = followed.advance(
-            flow, floats(np.pad(pixels, [(1, 0), (1, 0), (0, 0)]).cumsum(0).cumsum(1))
-        )
-        x, y = np.rint(place).astype(int)
-        left, top = np.clip([x - 16, y - 16], 0, [48, 28])
-        cells = (
-            pixels[top : top + 32, left : left + 32].reshape(2, 16, 2, 16, 33).sum((1, 3)) + 0.05
-        )
+        tiles = RANDOM.random((60 // tile, 80 // tile, 33)) / 100
+        flow = floats(RANDOM.normal(1.5, 1, (2, 60 // shrink, 80 // shrink)))
+        found = followed.advance(flow, floats(tiles.cumsum(0).cumsum(1)), tile)
+        (x, y), side = np.rint(place).astype(int), 16 // tile
+        left, top = (np.clip([x - 16, y - 16], 0, [48, 28]) / tile + 0.5).astype(int)
+        patch = tiles[top : top + 2 * side, left : left + 2 * side]
+        cells = patch.reshape(2, side, 2, side, 33).sum((1, 3)) + 0.05
         parts = np.split(cells.swapaxes(0, 1), np.cumsum(tracks.BINS)[:-1], axis=2)
-        expected.append([np.sqrt(part / part.sum()).ravel() for part in parts])
-        place = place + flow[y, x]
-    means = [
-        np.reshape(own, (3, 5, -1)).mean(axis=1).ravel() for own in zip(*expected, strict=True)
-    ]
-    np.testing.assert_allclose(found.histograms, [np.hstack(means)], atol=1e-4)
+        expected.append(np.dstack([np.sqrt(part / part.sum()) for part in parts]))
+        place = place + flow[:, y // shrink, x // shrink]
+    means = np.reshape(expected, (3, 5, 4, 33)).mean(axis=1)
+    np.testing.assert_allclose(found.histograms, means.reshape(1, 12, 33), atol=1e-4)
     np.testing.assert_allclose(found.points[0, -1], place, atol=1e-3)
 
 
@@ -119,12 +117,15 @@ def test_tracks_that_stand_stray_or_jump_are_dropped(steps, kept):
     followed.begin(floats([[20, 20]]), floats([[1]]), np.array([True]))
     for step in steps:
         found = followed.advance(
-            floats(np.tile([step, 0], (40, 300, 1))), floats(np.zeros((41, 301, 33)))
+            floats(np.multiply.outer([step, 0], np.ones((40, 300)))),
+            floats(np.zeros((40, 300, 33))),
+            1,
         )
     assert len(found.points) == kept
 
 
-def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it():
+@pytest.mark.parametrize("flow", ["farneback", "lucas-kanade"])
+def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it(flow):
     def inner(found):
         return {
             part: rows[(np.abs(centres - np.divide(SIZE, 2)) < 14).all(axis=1)]
@@ -136,7 +137,7 @@ def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it():
         return np.median(mbh.std(axis=1))
 
     panned, crossed = (
-        inner(described("trajectories", film((0, 1), square))) for square in (None, 3)
+        inner(described("trajectories", film((0, 1), square), flow)) for square in (None, 3)
     )
     assert {part: rows.shape[1] for part, rows in panned.items()} == {
         "shape": 30,
@@ -147,12 +148,15 @@ def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it():
     }
     np.testing.assert_allclose(np.median(panned["shape"], axis=0), [0, 1 / 15] * 15, atol=0.003)
     assert np.median(panned["hof"].reshape(-1, 9), axis=0).argmax() == 2
-    assert unevenness(panned["mbhx"]) < 0.25 * unevenness(crossed["mbhx"])
-    assert described("trajectories", film()) == {}
+    assert unevenness(panned["mbhx"]) < (0.25 if flow == "farneback" else 0.5) * unevenness(
+        crossed["mbhx"]
+    )
+    assert described("trajectories", film(), flow) == {}
 
 
-def test_cuboids_lie_on_their_grid_and_tell_direction_and_stillness():
-    found = described("cuboids", film((-2, 0), count=11))
+@pytest.mark.parametrize("flow", ["farneback", "lucas-kanade"])
+def test_cuboids_lie_on_their_grid_and_tell_direction_and_stillness(flow):
+    found = described("cuboids", film((-2, 0), count=11), flow)
     across = [
         (round(128 / 2 ** (k / 2)) // 9 - 1) * (round(96 / 2 ** (k / 2)) // 9 - 1) for k in range(5)
     ]

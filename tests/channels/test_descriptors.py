@@ -5,8 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from egolog.channels.hof import directions
-from egolog.motion.flow import Motion
+from egolog.motion.flow import Motion, directions
 from egolog.numeric import floats
 from recognition import rig
 

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from egolog.motion import light
 from egolog.motion.light import Balancer, inspect
 from recognition import rig
 
@@ -19,7 +20,9 @@ def lit(image, gains, noise=0):
 def balanced(images):
     """At five a second."""
     balancer = Balancer()
-    return [balancer.balance(im, inspect(im)[1], k / 5) for k, im in enumerate(images)]
+    return [
+        light.balanced(im, balancer.gains(inspect(im)[1], k / 5)) for k, im in enumerate(images)
+    ]
 
 
 SIGHTS = {
@@ -81,4 +84,15 @@ def test_a_bright_object_that_comes_into_view_leaves_the_colours_steady():
 def test_views_are_balanced_if_the_recipe_says_so(balance):
     image = lit(room(), 0.5)
     view = rig.last_view(rig.recipe(analysis={"balance": balance}), [(0, image)])
-    np.testing.assert_array_equal(view.bgr, balanced([image])[0] if balance else image)
+    expected = balanced([image])[0] if balance else image
+    np.testing.assert_array_equal(view.bgr, expected)
+    np.testing.assert_allclose(view.grey, cv2.cvtColor(expected, cv2.COLOR_BGR2GRAY), atol=2)
+
+
+@pytest.mark.parametrize("gain", [1, 0.25, 0.1])
+def test_edges_are_counted_as_plain_code_would(gain):
+    image = lit(room((80, 60)), gain, noise=2)
+    bends = cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.CV_16S)
+    white, share = light._white_and_edges(image, bends)
+    noise = 5 * np.percentile(abs(bends), 50, method="inverted_cdf") * (np.median(white) < 80)
+    assert share == np.mean(abs(bends) > max(0.18 * max(np.median(white), 80), noise)) > 0

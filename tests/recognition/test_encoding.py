@@ -5,11 +5,13 @@ import pytest
 from sklearn.kernel_approximation import AdditiveChi2Sampler
 
 from egolog.numeric import floats
-from egolog.recognition.chi2 import INTERVAL, chi2_map, chi2_responses
+from egolog.recognition.chi2 import INTERVAL, Chi2Product, chi2_map
 from recognition import rig
 
 
-@pytest.mark.parametrize("shape", [(2, 2, 1), (5, 9, 7), (17, 3, 12), (32, 32, 64)])
+@pytest.mark.parametrize(
+    "shape", [(2, 2, 1), (5, 9, 7), (17, 3, 12), (32, 32, 64), (1, 100, 5), (70, 33, 2)]
+)
 @pytest.mark.parametrize("count", [0, 300])
 def test_the_tree_counts_the_nearest_word_of_the_nearest_branch(shape, count):
     random = np.random.default_rng(0)
@@ -59,6 +61,12 @@ def test_the_map_approximates_the_exact_kernel(histograms):
 
 @pytest.mark.parametrize("outputs", [1, 37])
 def test_responses_are_the_dense_product(histograms, outputs):
-    weights = floats(np.random.default_rng(1).normal(size=(outputs, 256 * 3)))
-    responses = [chi2_responses(histogram, weights) for histogram in histograms]
-    np.testing.assert_allclose(responses, chi2_map(histograms) @ weights.T.astype(float), atol=1e-5)
+    histograms = np.tile(histograms, 5) / 5  # more bins than are mapped at a time
+    weights = floats(np.random.default_rng(1).normal(size=(outputs, 5 * 256 * 3)))
+    responses = list(map(Chi2Product(weights), histograms))
+    np.testing.assert_allclose(responses, chi2_map(histograms) @ weights.T.astype(float), atol=2e-4)
+
+
+def test_a_descriptor_that_is_no_number_still_gets_a_word():
+    vocabulary = rig.vocabulary(np.eye(3), np.ones((3, 5, 3)))
+    assert 0 <= vocabulary.assign(floats([[np.nan, 1, np.inf]]))[0] < 15

@@ -170,3 +170,24 @@ def test_memory_is_bounded(cycle):
         if number % 10 == 0:
             sizes.append(len(pickle.dumps(interpreter)))
     assert max(sizes[50:]) <= max(sizes[25:50]) + 16  # counters grow by a few bytes
+
+
+def test_a_long_held_scene_is_scored_in_batches_and_gives_the_same_findings():
+    script, scored = [(3, "idle"), (20, "mug pour"), (5, "idle")], []
+
+    def findings(held):
+        model, found, behind = rig.model(REACH), Findings(), []
+        counting = {"object": lambda row: scored.append(held) or model.heads[0].product(row)}
+        interpreter = Interpreter(model, counting)
+        for step in steps(script):
+            age = step.time - 4 if held and 4 < step.time < 23 else 0
+            found.extend(interpreter.push([Step(step.time, step.sight, step.histograms, age)]))
+            behind += [step.time - event.end for event in interpreter.ongoing().events]
+        found.extend(interpreter.flush())
+        return found, max(behind)
+
+    (plain, _), (batched, behind) = findings(False), findings(True)
+    assert events(batched) == events(plain) != []
+    assert batched.coverage == plain.coverage and len(batched.scores) == len(plain.scores)
+    assert scored.count(True) < 0.6 * scored.count(False)
+    assert behind < 3.3  # with the daemon's 1.5 s between writes, a power cut loses under 5 s

@@ -22,6 +22,7 @@ LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
 _DEFAULT_LIMIT_GB = 5
 _CODE = {
     "egolog": (
+        "lanes",
         "sources/*",
         "motion/*",
         "saliency/*",

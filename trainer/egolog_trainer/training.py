@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -24,7 +25,7 @@ from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.familiarity import fit_familiarity
 from egolog_trainer.learning.heads import Fit, fit_head
-from egolog_trainer.learning.kernels import KernelName
+from egolog_trainer.learning.kernels import ExactMap, KernelName
 from egolog_trainer.material import Material, prepare
 from egolog_trainer.workers import Progress, no_progress
 
@@ -111,4 +112,8 @@ def fit_model(
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=_sources(material.plan),
     )
-    return model, {kind: fit.classifiers.features.respond for kind, fit in fits.items()}
+    return model, {
+        kind: partial(features.respond, fit.head.weights)
+        for kind, fit in fits.items()
+        if isinstance(features := fit.classifiers.features, ExactMap)
+    }

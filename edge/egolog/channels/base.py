@@ -17,7 +17,7 @@ from egolog.saliency.weibull import Pruner
 from egolog.schema import recipe
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Block:
     """Local descriptors of one type, from one span of time."""
 
@@ -64,7 +64,7 @@ class Channel(ABC):
         """(pools, N) from the saliency of N descriptors in each pool."""
         if self.settings.weight == "none":
             return np.ones(saliency.shape, np.float32)
-        return floats(np.nan_to_num(saliency, nan=1.0))
+        return floats(saliency)
 
 
 class FrameChannel(Channel):
@@ -92,7 +92,8 @@ class FrameChannel(Channel):
         span: tuple[float, float],
     ) -> list[Block]:
         """One for each of its parts."""
-        shared = self.weights_for(saliency), floats(centres), radius, *span, saliency[0]
+        weights = self.weights_for(np.where(np.isnan(saliency), 1, saliency))
+        shared = weights, floats(centres), radius, *span, saliency[0]
         return [
             Block(name, floats(own), *shared)
             for name, own in zip(self.block_names, descriptors, strict=True)
@@ -128,8 +129,10 @@ class GridChannel(Channel):
         settings = self.settings
         if view.before is None:
             self._recent.clear()
+        if saliency is None:
+            return []
         grids = [Grid(view.size, settings.spacing, cell * self.cells) for cell in settings.scales]
-        if saliency is None or (tiles := self.tiles(view, grids[0])) is None:
+        if (tiles := self.tiles(view, grids[0])) is None:
             return []
         means = [_cell_means(tiles, cell) for cell in settings.scales]
         self._recent.extendleft([means] * (1 if self._recent else self.depth))
@@ -145,7 +148,7 @@ class GridChannel(Channel):
                     kept = self.pruner.survivors(levels)
                     corners, weights, levels = corners[kept], weights[:, kept], levels[kept]
                 steps = tuple(step[scale] for step in self._recent)
-                descriptors = self.finish(_gather(steps, corners, cell, self.cells))
+                descriptors = self.finish(_gathered(steps, corners, cell, self.cells))
                 where = grid.centres(corners), grid.radius, view.time, view.time
                 blocks.append(
                     Block(self.name, descriptors, self.weights_for(weights), *where, levels)
@@ -155,16 +158,42 @@ class GridChannel(Channel):
 
 def gather_cells(tiles: Sequence[Floats], corners: Indices, cell: int, cells: int) -> Floats:
     """(N, len(tiles) × cells² × F): the mean cells of the patches at (N, 2) corners of each."""
-    return _gather(tuple(_cell_means(own, cell) for own in tiles), corners, cell, cells)
+    return _gathered(tuple(_cell_means(own, cell) for own in tiles), corners, cell, cells)
 
 
 def _cell_means(tiles: Floats, cell: int) -> Floats:
-    """(rows, columns, F): the mean of the cell that starts at each tile."""
-    return floats(cv2.blur(tiles, (cell, cell), anchor=(0, 0))) if cell > 1 else tiles
+    """(rows, columns, F): the mean of the cell that starts at each tile, where one fits."""
+    return _box_means(tiles, cell) if cell > 1 else tiles
+
+
+@kernel
+def _box_means(tiles: Floats, cell: int) -> Floats:
+    rows, columns, features = tiles.shape
+    means = np.empty((max(rows - cell + 1, 0), max(columns - cell + 1, 0), features), np.float32)
+    strip, share = np.empty(columns * features, np.float32), np.float32(1 / cell**2)
+    source, width = tiles.reshape(-1), means.shape[1] * features
+    for row in range(len(means)):
+        _add_shifted(source[row * len(strip) :], len(strip), cell, np.float32(1), strip)
+        _add_shifted(strip, features, cell, share, means.reshape(-1)[row * width :][:width])
+    return means
+
+
+@kernel
+def _add_shifted(values: Floats, shift: int, count: int, scale: float, sums: Floats) -> None:
+    """Fill `sums` with `count` ≥ 2 runs of `values` added up, each starting `shift` later."""
+    second = values[shift:]
+    for k in range(len(sums)):
+        sums[k] = (values[k] + second[k]) * scale
+    for run in range(2, count):
+        later = values[run * shift :]
+        for k in range(len(sums)):
+            sums[k] += later[k] * scale
 
 
 def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
     """(rows, columns, F) from an (H, W, F) picture, of any size, that covers the grid's frame."""
+    if picture.shape[1::-1] == grid.tiles and grid.is_whole:
+        return floats(picture)
     width, height = (
         round(grid.tiles[axis] * grid.spacing * picture.shape[1 - axis] / grid.frame[axis])
         for axis in (0, 1)
@@ -172,21 +201,29 @@ def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
     return floats(cv2.resize(picture[:height, :width], grid.tiles, interpolation=cv2.INTER_AREA))
 
 
-@kernel
-def _gather(steps: tuple[Floats, ...], corners: Indices, cell: int, cells: int) -> Floats:
+def _gathered(steps: tuple[Floats, ...], corners: Indices, cell: int, cells: int) -> Floats:
     """(N, steps × cells² × F): each patch's cells, row by row, from each step's cell means."""
-    columns, features = steps[0].shape[1:]
-    descriptors = np.empty((len(corners), len(steps) * cells * cells * features), np.float32)
+    # A tuple's length is part of its type, so the copying is compiled for this number of features.
+    return _gather(steps, corners, cell, cells, (0,) * steps[0].shape[2])
+
+
+@kernel
+def _gather(
+    steps: tuple[Floats, ...], corners: Indices, cell: int, cells: int, per_cell: tuple[int, ...]
+) -> Floats:
+    columns, features, width = steps[0].shape[1], len(per_cell), cells * cells * len(per_cell)
+    descriptors = np.empty((len(corners), len(steps) * width), np.float32)
+    target = descriptors.reshape(-1)
     for step in range(len(steps)):
         source = steps[step].reshape(-1)
-        for patch in range(len(corners)):
-            # Unsigned indices spare numba its check for negative ones.
-            target, at = descriptors[patch], np.uint64(step * cells * cells * features)
-            for down in range(cells):
+        for down in range(cells):
+            for patch in range(len(corners)):
+                # Unsigned indices spare numba its check for negative ones.
                 row = (corners[patch, 1] + down * cell) * columns + corners[patch, 0]
-                for across in range(cells):
-                    first = np.uint64((row + across * cell) * features)
+                first = np.uint64(row * features)
+                at = np.uint64((patch * len(steps) + step) * width + down * cells * features)
+                for _ in range(cells):
                     for feature in range(features):
-                        target[at] = source[first + np.uint64(feature)]
-                        at += np.uint64(1)
+                        target[at + np.uint64(feature)] = source[first + np.uint64(feature)]
+                    first, at = first + np.uint64(cell * features), at + np.uint64(features)
     return descriptors

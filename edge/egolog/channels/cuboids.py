@@ -7,7 +7,7 @@ import numpy as np
 
 from egolog.channels.base import Assets, Block, FrameChannel, gather_cells
 from egolog.channels.directions import STILL, add_to_tiles, gradient
-from egolog.motion.pyramid import SCALE_STEP
+from egolog.motion.pyramid import SCALE_STEP, scaled_flow
 from egolog.motion.view import View
 from egolog.numeric import Floats, floats
 from egolog.saliency.attention import Saliency
@@ -79,17 +79,13 @@ def _tiles(before: View, flows: list[Floats]) -> list[Floats]:
         if min(size) < _SPAN * _TILE:
             break
         grey, flow = pyramid.greys[last], flows[last]
-        if level > last:
+        if level > last or flow.shape[1:] != grey.shape:
             grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
-            flow = floats(cv2.resize(flow, size) / SCALE_STEP ** (level - last))
-        hog, hof = (
-            np.zeros((size[1] // _TILE, size[0] // _TILE, bins), np.float32)
-            for bins in (_HOG_BINS, _HOF_BINS)
-        )
-        add_to_tiles(*gradient(grey), _HOG_BINS, 2, -1.0, _TILE, hog)
-        across, down = map(floats, cv2.split(flow))
-        add_to_tiles(across, down, _HOF_BINS - 1, 1, STILL, _TILE, hof)
-        levels.append(np.concatenate([hog, hof], axis=2))
+            flow = scaled_flow(flow, size, SCALE_STEP ** (last - level))
+        tiles = np.zeros((size[1] // _TILE, size[0] // _TILE, _HOG_BINS + _HOF_BINS), np.float32)
+        add_to_tiles(*gradient(grey), _HOG_BINS, 2, -1.0, _TILE, tiles, 0)
+        add_to_tiles(flow[0], flow[1], _HOF_BINS - 1, 1, STILL, _TILE, tiles, _HOG_BINS)
+        levels.append(tiles)
     return levels
 
 

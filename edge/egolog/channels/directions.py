@@ -17,47 +17,40 @@ def gradient(plane: Floats | Image) -> tuple[Floats, Floats]:
 
 @kernel
 def add_to_tiles(
-    x: Floats, y: Floats, bins: int, wraps: int, still: float, side: int, tiles: Floats
+    x: Floats, y: Floats, bins: int, wraps: int, still: float, side: int, tiles: Floats, first: int
 ) -> None:
-    """Add (H, W) vectors to (rows, columns, bins [+ 1]) sums over tiles of `side` pixels.
+    """Add (H, W) vectors to (rows, columns, F) sums over tiles of `side` pixels.
 
-    The bins go round `wraps` times in a full turn. A negative `still` leaves out the last.
+    The bins, a power of two, start at feature `first` and go round `wraps` times in a full turn.
+    One more follows them, unless `still` is negative.
     """
-    width = tiles.shape[1] * side
+    rows, columns, features = tiles.shape
     lower, amounts = np.empty(x.shape[1], np.int32), np.empty((2, x.shape[1]), np.float32)
-    for row in range(tiles.shape[0] * side):
+    places = np.empty((3, min(columns * side, x.shape[1])), np.uint32)
+    for k in range(places.shape[1]):
+        places[2, k] = k // side * features + first
+    for row in range(min(rows * side, len(x))):
         _share_out(x[row], y[row], bins * wraps, still, lower, amounts)
-        sums = tiles[row // side]
-        for k in range(width):
-            below = lower[k] - bins * (lower[k] >= bins)
-            sums[k // side, bins if below < 0 else below] += amounts[0, k]
-            sums[k // side, 0 if below == bins - 1 else below + 1] += amounts[1, k]
+        for k in range(places.shape[1]):
+            places[0, k] = places[2, k] + (bins if lower[k] < 0 else lower[k] & (bins - 1))
+            places[1, k] = places[2, k] + ((lower[k] + 1) & (bins - 1))
+        sums = tiles[row // side].reshape(-1)
+        for k in range(places.shape[1]):
+            sums[places[0, k]] += amounts[0, k]
+            sums[places[1, k]] += amounts[1, k]
 
 
 @kernel
-def integrate(fields: tuple[Floats, ...], sums: Floats) -> None:
-    """Fill (H + 1, W + 1, 33) `sums` with integral histograms of four (H, W) fields of vectors.
-
-    `fields` are x and y of each in turn. Each has 8 directions; the second, flow, also has STILL.
-    """
-    height, width = fields[0].shape
-    lower, amounts = np.empty(width, np.int32), np.empty((2, width), np.float32)
-    count = sums.shape[2]
-    sums[0] = 0
-    for y in range(height):
-        row, above = sums[y + 1].reshape(-1), sums[y].reshape(-1)
-        row[:] = 0
-        for field, first in enumerate((0, 8, 17, 25)):
-            still = STILL if field == 1 else -1.0
-            _share_out(fields[2 * field][y], fields[2 * field + 1][y], 8, still, lower, amounts)
-            for x in range(width):
-                at, below = (x + 1) * count + first, lower[x]
-                row[np.uint64(at + ((below + 1) & 7))] = amounts[1, x]
-                row[np.uint64(at + (8 if below < 0 else below))] = amounts[0, x]
-        for x in range(width):
-            before, here = sums[y + 1, x], sums[y + 1, x + 1]
-            for k in range(count):
+def integrate(tiles: Floats) -> None:
+    """Make each of (rows, columns, F) tiles the total of all down to it and across to it."""
+    rows, columns, features = tiles.shape
+    for y in range(rows):
+        for x in range(1, columns):
+            before, here = tiles[y, x - 1], tiles[y, x]
+            for k in range(features):
                 here[k] += before[k]
+    for y in range(1, rows):
+        above, row = tiles[y - 1].reshape(-1), tiles[y].reshape(-1)
         for k in range(len(row)):
             row[k] += above[k]
 

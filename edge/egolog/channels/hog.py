@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from egolog.channels.base import tile_means
 from egolog.channels.oriented import OrientedChannel
 from egolog.motion.view import View
 from egolog.numeric import Floats, kernel
 from egolog.saliency.pruning import Grid
-from egolog.sources.frame import Image, resized
+from egolog.sources.frame import Image
+from egolog.sources.scaling import resized
 
 
 class Hog(OrientedChannel):
@@ -21,20 +21,37 @@ class Hog(OrientedChannel):
 
     def tiles(self, view: View, grid: Grid) -> Floats:
         half = resized(view.grey, (view.size[0] // 2, view.size[1] // 2))
-        return tile_means(_orientations(half), grid)
+        return _orientation_tiles(half, grid.spacing, *grid.tiles)
 
 
 @kernel
-def _orientations(grey: Image) -> Floats:
-    """(H, W, 4): each central difference as a sum of the nearest two of 0°, 45°, 90° and 135°."""
+def _orientation_tiles(grey: Image, spacing: int, columns: int, rows: int) -> Floats:
+    """(rows, columns, 4) means over tiles of `spacing` / 2 pixels, to whole pixels.
+
+    Each central difference is a sum of the nearest two of 0°, 45°, 90° and 135°.
+    """
     height, width = grey.shape
-    bins = np.zeros((height, width, 4), np.float32)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            dx = np.float32(grey[y, x + 1]) - np.float32(grey[y, x - 1])
-            dy = np.float32(grey[y + 1, x]) - np.float32(grey[y - 1, x])
-            straight = abs(dx) - abs(dy)
-            slanted = (abs(dx + dy) - abs(dx - dy)) * np.float32(math.sqrt(0.5))
-            for k, amount in enumerate((straight, slanted, -straight, -slanted)):
-                bins[y, x, k] = max(amount, np.float32(0))
-    return bins
+    tiles, strip = np.empty((rows, columns, 4), np.float32), np.empty((4, width), np.int32)
+    side, slant = (spacing + 1) // 2, np.float32(math.sqrt(0.5))
+    for row in range(rows):
+        strip[:] = 0
+        for y in range(max(row * spacing // 2, 1), min(row * spacing // 2 + side, height - 1)):
+            for x in range(1, width - 1):
+                at, one = np.uint64(x), np.uint64(1)
+                dx = np.int32(np.int32(grey[y, at + one]) - np.int32(grey[y, at - one]))
+                dy = np.int32(np.int32(grey[y + 1, at]) - np.int32(grey[y - 1, at]))
+                straight, slanted = abs(dx) - abs(dy), abs(dx + dy) - abs(dx - dy)
+                strip[0, at] += max(straight, 0)
+                strip[1, at] += max(slanted, 0)
+                strip[2, at] += max(-straight, 0)
+                strip[3, at] += max(-slanted, 0)
+        share = np.float32(1 / side**2)
+        for column in range(columns):
+            a = b = c = d = 0
+            first = min(column * spacing // 2, width - side)
+            for x in range(first, first + side):
+                at = np.uint64(x)
+                a, b, c, d = a + strip[0, at], b + strip[1, at], c + strip[2, at], d + strip[3, at]
+            for k, total in enumerate((a, b, c, d)):
+                tiles[row, column, k] = np.float32(total) * (share * slant if k % 2 else share)
+    return tiles

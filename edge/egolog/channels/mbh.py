@@ -1,12 +1,11 @@
 """Motion boundary histograms: the gradients of the residual flow."""
 
-import cv2
 import numpy as np
 
 from egolog.channels.base import tile_means
 from egolog.channels.oriented import OrientedChannel
 from egolog.motion.view import View
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, kernel
 from egolog.saliency.pruning import Grid
 
 
@@ -24,7 +23,25 @@ class Mbh(OrientedChannel):
     def tiles(self, view: View, grid: Grid) -> Floats | None:
         if view.motion is None:
             return None
-        flow = tile_means(view.motion.residual, grid)
         scale = max(grid.frame) / grid.spacing / 2  # central differences, per length
-        gradient = cv2.merge([cv2.Sobel(flow, -1, k, 1 - k, ksize=1, scale=scale) for k in (1, 0)])
-        return floats(np.maximum(cv2.merge([gradient, -gradient]), 0))
+        return _boundaries(tile_means(view.motion.residual, grid), np.float32(scale))
+
+
+@kernel
+def _boundaries(flow: Floats, scale: float) -> Floats:
+    """(H, W, 8) from (H, W, 2). Nothing changes across the border."""
+    height, width, _ = flow.shape
+    bins, zero = np.empty((height, width, 8), np.float32), np.float32(0)
+    across = np.zeros(2 * width, np.float32)
+    for y in range(height):
+        row, target, reach = flow[y].reshape(-1), bins[y].reshape(-1), int(0 < y < height - 1)
+        above, below = flow[y - reach].reshape(-1), flow[y + reach].reshape(-1)
+        for k in range(2 * width - 4):
+            across[k + 2] = row[k + 4] - row[k]
+        for x in range(width):
+            u, v = 2 * x, 2 * x + 1
+            slopes = across[u], across[v], below[u] - above[u], below[v] - above[v]
+            for k in range(4):
+                target[8 * x + k] = max(slopes[k] * scale, zero)
+                target[8 * x + 4 + k] = max(-slopes[k] * scale, zero)
+    return bins

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from egolog.channels.base import Assets, GridChannel
-from egolog.numeric import Floats, Indices, kernel
+from egolog.numeric import Floats, Indices, floats, summing_kernel
 from egolog.schema import recipe
 
 
@@ -23,23 +23,31 @@ class OrientedChannel(GridChannel):
         super().__init__(name, settings, assets)
         shape = self.depth, self.cells, self.cells, len(self.mirrored_bins)
         places = np.arange(np.prod(shape)).reshape(shape)
-        self._mirror = places[:, :, ::-1, self.mirrored_bins].ravel()
+        self._mirror = places[:, :, ::-1, self.mirrored_bins].ravel().astype(np.uint32)
+        self._moves = floats(self._mirror - places.ravel())
 
     def finish(self, cells: Floats) -> Floats:
-        return _finish(cells, self._mirror, self.floor)
+        return _finish(cells, self._mirror, self._moves, self.floor)
 
 
-@kernel
-def _finish(histograms: Floats, mirror: Indices, floor: float) -> Floats:
+@summing_kernel
+def _finish(histograms: Floats, mirror: Indices, moves: Floats, floor: float) -> Floats:
     """Of a patch and its mirror image, take the one whose mass lies earlier in the descriptor."""
+    count, width = histograms.shape
     finished = np.empty_like(histograms)
-    for patch in range(len(histograms)):
-        values, lean, total = histograms[patch], 0.0, floor
-        for k in range(len(values)):
-            lean += values[k] * (mirror[k] - k)
-            total += values[k]
-        scale = np.float32(1 / total)
-        for k in range(len(values)):
-            # Running sums can leave an empty cell a hair under zero.
-            finished[patch, k] = max(values[k if lean >= 0 else mirror[k]], np.float32(0)) * scale
-    return np.sqrt(finished)
+    for patch in range(count):
+        lean, total = np.float32(0), np.float32(floor)
+        for k in range(width):
+            lean += histograms[patch, k] * moves[k]
+            total += histograms[patch, k]
+        scale = np.float32(1) / total
+        if lean >= 0:
+            for k in range(width):
+                finished[patch, k] = histograms[patch, k] * scale
+        else:
+            for k in range(width):
+                finished[patch, mirror[k]] = histograms[patch, k] * scale
+    flat = finished.reshape(-1)
+    for k in range(len(flat)):
+        flat[k] = np.sqrt(flat[k])
+    return finished

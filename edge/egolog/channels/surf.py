@@ -4,7 +4,7 @@ import numpy as np
 
 from egolog.channels.base import GridChannel
 from egolog.motion.view import View
-from egolog.numeric import Floats, floats, kernel
+from egolog.numeric import Floats, floats, kernel, summing_kernel
 from egolog.saliency.pruning import Grid
 from egolog.sources.frame import Image
 
@@ -25,14 +25,24 @@ class Surf(GridChannel):
         return _haar_tiles(view.grey, grid.spacing)
 
     def finish(self, cells: Floats) -> Floats:
-        descriptors = cells * _CELL_WEIGHTS
-        length = np.sqrt(np.einsum("nd,nd->n", descriptors, descriptors))
-        descriptors *= (1 / (length + _NOISE_FLOOR))[:, None]
-        return descriptors
+        return _finish(cells)
 
 
 _SIDE_WEIGHTS = np.exp(-0.5 * ((np.arange(4) - 1.5) / _CELL_SIGMA) ** 2)
 _CELL_WEIGHTS = floats(np.outer(_SIDE_WEIGHTS, _SIDE_WEIGHTS).repeat(4))
+
+
+@summing_kernel
+def _finish(cells: Floats) -> Floats:
+    for patch in range(len(cells)):
+        square = np.float32(0)
+        for k in range(len(_CELL_WEIGHTS)):
+            cells[patch, k] *= _CELL_WEIGHTS[k]
+            square += cells[patch, k] * cells[patch, k]
+        scale = np.float32(1) / (np.sqrt(square) + np.float32(_NOISE_FLOOR))
+        for k in range(len(_CELL_WEIGHTS)):
+            cells[patch, k] *= scale
+    return cells
 
 
 @kernel
@@ -40,7 +50,7 @@ def _haar_tiles(grey: Image, spacing: int) -> Floats:
     """(rows, columns, 4) tile means. The last row repeats; the last column has no response."""
     height, width = grey.shape
     tiles = np.empty((height // spacing, width // spacing, 4), np.float32)
-    strip = np.empty((4, width), np.int32)
+    strip = np.empty((4, width), np.int16)  # 32 rows of at most 510
     for row in range(tiles.shape[0]):
         strip[:] = 0
         for y in range(row * spacing, (row + 1) * spacing):
@@ -48,15 +58,16 @@ def _haar_tiles(grey: Image, spacing: int) -> Floats:
             for x in range(width - 1):
                 falling = np.int32(lower[x + 1]) - np.int32(upper[x])
                 rising = np.int32(upper[x + 1]) - np.int32(lower[x])
-                dx, dy = np.int32(falling + rising), np.int32(falling - rising)
+                dx, dy = np.int16(falling + rising), np.int16(falling - rising)
                 strip[0, x] += dx
                 strip[1, x] += dy
                 strip[2, x] += abs(dx)
                 strip[3, x] += abs(dy)
-        for response in range(4):
-            for column in range(tiles.shape[1]):
-                total = 0
-                for x in range(spacing):
-                    total += strip[response, np.uint64(column * spacing + x)]
-                tiles[row, column, response] = total * (1 / spacing**2)
+        for column in range(tiles.shape[1]):
+            a = b = c = d = 0
+            for x in range(column * spacing, (column + 1) * spacing):
+                at = np.uint64(x)
+                a, b, c, d = a + strip[0, at], b + strip[1, at], c + strip[2, at], d + strip[3, at]
+            for k, total in enumerate((a, b, c, d)):
+                tiles[row, column, k] = np.float32(total) * np.float32(1 / spacing**2)
     return tiles

@@ -14,7 +14,7 @@ BINS = (8, 9, 8, 8)  # of HOG, HOF, MBHx and MBHy
 
 _GRID, _QUALITY = 5, 0.001
 _STEPS_A_CELL = 5
-_WIDTH = 12 * sum(BINS)  # 2×2×3 cells
+_CELLS, _FEATURES = 12, sum(BINS)  # 3 in time, 2 across and 2 down
 _FLOOR = 0.05
 _LEAST_SPREAD, _MOST_SPREAD = math.sqrt(3), 50.0
 _LONGEST_STEP, _LARGEST_SHARE = 20.0, 0.7
@@ -22,7 +22,7 @@ _LONGEST_STEP, _LARGEST_SHARE = 20.0, 0.7
 
 class Finished(NamedTuple):
     points: Floats  # (N, STEPS + 1, 2), in pixels of the analysis frame
-    histograms: Floats  # (N, 396): the four descriptors end to end, each by t, x, y and bin
+    histograms: Floats  # (N, 12, 33): by t, x and y, the bins of the four descriptors end to end
     saliency: Floats  # (N, pools), where each began
 
 
@@ -30,7 +30,7 @@ class Tracks:
     """A pruned track is followed all the same, so that no other is seeded in its place."""
 
     def __init__(self, shape: tuple[int, ...], scale: float, pools: int) -> None:
-        self._scale = scale
+        self._shape, self._scale = shape, scale
         # A new track needs an empty cell, so at most one a cell begins in each frame.
         self._grow(2 * (shape[0] // _GRID) * (shape[1] // _GRID), pools)
 
@@ -55,11 +55,10 @@ class Tracks:
             0,
         )
 
-    def advance(self, flow: Floats, sums: Floats) -> Finished:
-        """Describe each track where it is, by integral histograms, and move it on."""
-        done = _advance(
-            flow, sums, self._scale, self._points, self._ages, self._described, self._histograms
-        )
+    def advance(self, flow: Floats, sums: Floats, tile: int) -> Finished:
+        """Describe each track where it is, by integral histograms of tiles, and move it on."""
+        state = self._points, self._ages, self._described, self._histograms
+        done = _advance(flow, sums, tile, self._shape, self._scale, *state)
         points = self._points[done] * np.float32(self._scale)
         return Finished(points, self._histograms[done] / _STEPS_A_CELL, self._saliency[done])
 
@@ -71,7 +70,7 @@ class Tracks:
         self._points: Floats = grown("_points", 0, (STEPS + 1, 2), np.float32)
         self._ages: Indices = grown("_ages", -1, (), np.int32)  # −1 in a free slot
         self._described: Flags = grown("_described", 0, (), np.bool_)
-        self._histograms: Floats = grown("_histograms", 0, (_WIDTH,), np.float32)
+        self._histograms: Floats = grown("_histograms", 0, (_CELLS, _FEATURES), np.float32)
         self._saliency: Floats = grown("_saliency", 0, (pools,), np.float32)
 
 
@@ -97,6 +96,8 @@ def _empty_cells(texture: Floats, least: float, points: Floats, ages: Indices) -
 def _advance(
     flow: Floats,
     sums: Floats,
+    tile: int,
+    shape: tuple[int, ...],
     scale: float,
     points: Floats,
     ages: Indices,
@@ -104,24 +105,27 @@ def _advance(
     histograms: Floats,
 ) -> Indices:
     """The slots of the described tracks that are complete and valid. They are free again."""
-    height, width = flow.shape[:2]
+    height, width = shape
+    shift, span = int(flow.shape[1] < height), PATCH // tile
     done, count = np.empty(len(ages), np.int64), 0
-    cells = np.empty((4, sums.shape[2]), np.float32)
+    room = np.zeros((3, 4 * _FEATURES), np.float32)
     for slot in range(len(ages)):
         age = ages[slot]
         if age < 0:
             continue
         column = min(round(points[slot, age, 0]), width - 1)
         row = min(round(points[slot, age, 1]), height - 1)
-        x = points[slot, age, 0] + flow[row, column, 0]
-        y = points[slot, age, 1] + flow[row, column, 1]
+        at = min(row >> shift, flow.shape[1] - 1), min(column >> shift, flow.shape[2] - 1)
+        x = points[slot, age, 0] + flow[0, at[0], at[1]]
+        y = points[slot, age, 1] + flow[1, at[0], at[1]]
         ages[slot] = -1
         if not (0 < x < width and 0 < y < height):
             continue
         if described[slot]:
-            left = min(max(column - PATCH // 2, 0), width - PATCH)
-            top = min(max(row - PATCH // 2, 0), height - PATCH)
-            _describe(sums, left, top, age // _STEPS_A_CELL, cells, histograms[slot])
+            left = min(max(column + tile // 2 - PATCH // 2, 0) // tile, sums.shape[1] - span)
+            top = min(max(row + tile // 2 - PATCH // 2, 0) // tile, sums.shape[0] - span)
+            first = (slot * _CELLS + 4 * (age // _STEPS_A_CELL)) * _FEATURES
+            _describe(sums, left, top, span // 2, room, histograms.reshape(-1)[first:])
         points[slot, age + 1, 0], points[slot, age + 1, 1] = x, y
         if age + 1 < STEPS:
             ages[slot] = age + 1
@@ -132,25 +136,35 @@ def _advance(
 
 
 @kernel
-def _describe(sums: Floats, left: int, top: int, third: int, cells: Floats, total: Floats) -> None:
-    """Add one frame's four descriptors, each L1-normalised over its cells and square-rooted."""
-    side, zero = PATCH // 2, np.float32(0)
+def _describe(sums: Floats, left: int, top: int, side: int, room: Floats, total: Floats) -> None:
+    """Add one frame's four descriptors, each L1-normalised over its cells and square-rooted.
+
+    `room` has a row for the cells, one for their scales, and one of zeros.
+    """
+    cells, scales, nothing, zero = room[0], room[1], room[2], np.float32(0)
     for cell in range(4):
-        x, y = left + cell // 2 * side, top + cell % 2 * side
-        a, b, c, d = sums[y, x], sums[y, x + side], sums[y + side, x], sums[y + side, x + side]
-        for k in range(len(a)):
-            cells[cell, k] = max(a[k] + d[k] - b[k] - c[k], zero) + np.float32(_FLOOR)
+        x, y = left + cell // 2 * side - 1, top + cell % 2 * side - 1
+        a = sums[y, x] if min(x, y) >= 0 else nothing
+        b, c = sums[y, x + side] if y >= 0 else nothing, sums[y + side, x] if x >= 0 else nothing
+        d, own = sums[y + side, x + side], cells[cell * _FEATURES :]
+        for k in range(len(d)):
+            own[k] = max(a[k] + d[k] - b[k] - c[k], zero) + np.float32(_FLOOR)
     first = 0
     for bins in BINS:
         mass = zero
-        for k in range(first, first + bins):
-            mass += cells[0, k] + cells[1, k] + cells[2, k] + cells[3, k]
-        share, at = np.float32(1) / mass, 12 * first + third * 4 * bins
+        for k in range(bins):
+            at = np.uint64(first + k)
+            pair = cells[at] + cells[at + np.uint64(_FEATURES)]
+            mass += pair + (
+                cells[at + np.uint64(2 * _FEATURES)] + cells[at + np.uint64(3 * _FEATURES)]
+            )
+        share = np.float32(1) / mass
         for cell in range(4):
             for k in range(bins):
-                value = cells[cell, np.uint64(first + k)]
-                total[np.uint64(at + cell * bins + k)] += np.sqrt(value * share)
+                scales[np.uint64(cell * _FEATURES + first + k)] = share
         first += bins
+    for k in range(len(cells)):
+        total[k] += np.sqrt(cells[k] * scales[k])
 
 
 @kernel

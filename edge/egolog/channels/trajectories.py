@@ -3,19 +3,20 @@
 import math
 from collections import deque
 
-import cv2
 import numpy as np
 
 from egolog.channels.base import Assets, Block, FrameChannel
-from egolog.channels.directions import gradient, integrate
+from egolog.channels.directions import STILL, add_to_tiles, gradient, integrate
 from egolog.channels.tracks import BINS, PATCH, STEPS, Finished, Tracks
 from egolog.motion.pyramid import SCALE_STEP
 from egolog.motion.view import View
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats
 from egolog.saliency.attention import Saliency
 from egolog.schema import recipe
+from egolog.sources.frame import Image
 
-_EDGES = np.cumsum(12 * np.array(BINS[:-1]))
+_FIRST_BINS = [sum(BINS[:k]) for k in range(len(BINS))]
+_TILE = 4  # pixels
 
 
 class Trajectories(FrameChannel):
@@ -30,7 +31,6 @@ class Trajectories(FrameChannel):
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         super().__init__(name, settings, assets)
         self._levels: list[Tracks] = []
-        self._sums: Floats = np.empty(0, np.float32)  # room for any level's integral histograms
         self._times: deque[float] = deque(maxlen=STEPS + 1)
 
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
@@ -50,28 +50,33 @@ class Trajectories(FrameChannel):
         greys, finished = view.pyramid.greys, []
         if view.before is not None and self._levels:
             levels = zip(self._levels, view.before.pyramid.greys, view.flows, strict=True)
-            finished = [t.advance(flow, self._integrate(t, grey, flow)) for t, grey, flow in levels]
+            finished = [_advance(*level) for level in levels]
         else:
             pools = len(self.settings.pools)
             self._levels = [Tracks(g.shape, SCALE_STEP**k, pools) for k, g in enumerate(greys)]
-            self._sums = np.empty((view.size[0] + 1) * (view.size[1] + 1) * sum(BINS), np.float32)
         for tracks, grey in zip(self._levels, greys, strict=True):
             seeds = tracks.find_seeds(grey)
             values = self.saliency_at(saliency, (seeds + 0.5) / grey.shape[::-1])
             tracks.begin(seeds, values.T, self.pruner.survivors(values[0]))
         return finished
 
-    def _integrate(self, tracks: Tracks, grey: np.ndarray, flow: Floats) -> Floats:
-        shape = grey.shape[0] + 1, grey.shape[1] + 1, sum(BINS)
-        sums = self._sums[: np.prod(shape)].reshape(shape)
-        if tracks.any_described:
-            across, down = map(floats, cv2.split(flow))
-            integrate((*gradient(grey), across, down, *gradient(across), *gradient(down)), sums)
-        return sums
+
+def _advance(tracks: Tracks, grey: Image, flow: Floats) -> Finished:
+    """With flow of half the size, patches are placed to the nearest tile, not the nearest pixel."""
+    side, flow_side = (1, 1) if flow.shape[1:] == grey.shape else (_TILE, _TILE // 2)
+    sums = np.zeros((grey.shape[0] // side, grey.shape[1] // side, sum(BINS)), np.float32)
+    if tracks.any_described:
+        fields = [gradient(grey), (flow[0], flow[1]), gradient(flow[0]), gradient(flow[1])]
+        for (x, y), first, bins in zip(fields, _FIRST_BINS, BINS, strict=True):
+            still = STILL if bins % 2 else -1.0
+            add_to_tiles(x, y, 8, 1, still, flow_side if first else side, sums, first)
+        integrate(sums)
+    return tracks.advance(flow, sums, side)
 
 
 def descriptors_of(found: Finished) -> list[Floats]:
     """A shape is a track's steps, as shares of its length."""
     steps = np.diff(found.points, axis=1)
     shapes = steps / np.linalg.norm(steps, axis=2).sum(axis=1)[:, None, None]
-    return [shapes.reshape(-1, 2 * STEPS), *np.hsplit(found.histograms, _EDGES)]
+    parts = [shapes, *np.split(found.histograms, _FIRST_BINS[1:], axis=2)]
+    return [part.reshape(len(part), part.shape[1] * part.shape[2]) for part in parts]

@@ -10,7 +10,8 @@ from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Vocabulary
 from egolog.schema.errors import EgologError
-from egolog.sources.frame import Frame, Image, Size, resized
+from egolog.sources.frame import Frame, Image, Size
+from egolog.sources.scaling import resized
 
 _LEVELS = np.linspace(0, 1, 256)[:, None, None]
 # By saliency: how much of the picture shows, and the amber glow that is added to it.

@@ -1,107 +1,116 @@
 """Dense optical flow, split into the camera's own motion and what moves against it."""
 
-from dataclasses import dataclass
-from functools import cache, cached_property
+import math
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from egolog.numeric import Flags, Floats, floats
+from egolog.motion.camera import fit_camera
+from egolog.motion.lucas_kanade import dense_flow
+from egolog.numeric import Floats, floats, kernel
 from egolog.sources.frame import Image
 
-Flow = NDArray[np.int16]  # (H, W, 2), in fixed point
+Flow = NDArray[np.int16]  # (2, H, W), in fixed point
 
-_STEPS_A_PIXEL = 128
-_FIT_POINTS_ACROSS = 30
-_CENTRE_LEFT_OUT = 0.5  # of the half-axes: hands and objects move there, not the background
-_TEXTURED_SHARE = 0.4  # flow on blank surfaces is a guess, so only the rest votes
-_INLIER_LENGTHS = 0.0045
+_STEPS_A_PIXEL = np.float32(128)
 
 
-@dataclass(frozen=True)
 class Motion:
     """How the picture moved between two grey frames, on the later frame's (H, W) pixels."""
 
-    now: Image
-    before: Image
-    seconds: float
-    origin: Floats  # (H, W, 2): the x, y at which each pixel lay in `before`
-    camera: Floats  # (2, 3): the affine map that best gives `origin` for the background
+    def __init__(
+        self, now: Image, before: Image, seconds: float, origin: Floats, camera: Floats
+    ) -> None:
+        self.now, self.before = now, before
+        self.origin = origin  # (H, W, 2): the x, y at which each pixel lay in `before`
+        # `camera` is (2, 3): the affine map that best gives `origin` for the background.
+        found = _split(origin, floats(camera), 1 / (max(now.shape) * seconds))
+        self.camera_origin: Floats = found[0]  # as `origin`, if only the camera moved
+        self.residual: Floats = found[1]  # (H, W, 2): against the background, lengths a second
+        self.pan: Floats = found[2]  # (2,): the view's sweep over the scene, lengths a second
 
     @cached_property
-    def camera_origin(self) -> Floats:
-        """(H, W, 2): where each pixel lay in `before` if only the camera moved."""
-        return floats(cv2.transform(_pixel_grid(self.now.shape), self.camera))
-
-    @cached_property
-    def residual(self) -> Floats:
-        """(H, W, 2): velocity against the background, in lengths a second."""
-        return (self.camera_origin - self.origin) * self._per_second
-
-    @property
-    def pan(self) -> Floats:
-        """(2,): the velocity at which the view sweeps over the scene, in lengths a second."""
-        centre = (floats(self.now.shape[::-1]) - 1) / 2
-        return floats(self.camera @ np.append(centre, 1) - centre) * self._per_second
-
-    @property
-    def _per_second(self) -> float:
-        return 1 / float(max(self.now.shape) * self.seconds)
+    def directions(self) -> Floats:
+        """(H, W, 8), of the residual."""
+        return directions(self.residual)
 
 
 class MotionMeter:
     """Measures motion between pairs of equally sized grey frames."""
 
     def __init__(self, method: str) -> None:
-        self._method = method
-        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self.method = method
 
     def measure(self, now: Image, before: Image, time: float, seconds: float) -> Motion:
         """`now` was seen at `time`, which is `seconds` after `before`."""
-        flow, camera = self.flow_and_camera(now, before, time)
-        return Motion(now, before, seconds, _origin(flow), camera)
+        origin = _origin(self.flow(now, before, time))
+        return Motion(now, before, seconds, origin, fit_camera(now, origin))
 
-    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
+    def flow(self, now: Image, before: Image, time: float) -> Flow:
         """The costly part, in a form that is small enough for the trainer to cache by `time`."""
         # Backwards, so that the flow lies on the pixels of the frame being described.
-        if self._method == "farneback":
+        if self.method == "farneback":
             flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)
-        else:
-            self._dis.setFinestScale(0)  # the frames are small already
-            flow = self._dis.calc(now, before, None)  # type: ignore[call-overload]
-        fixed = np.rint(np.clip(flow * _STEPS_A_PIXEL, -32767, 32767)).astype(np.int16)
-        return fixed, _fit_camera(now, _origin(fixed))
+            return _fixed(floats(np.moveaxis(flow, 2, 0)))
+        return _fixed(dense_flow(now, before))
 
 
+@kernel
+def directions(vectors: Floats) -> Floats:
+    """(H, W, 8) from (H, W, 2): each vector as a sum of the two nearest of 8 unit directions.
+
+    Bin k points k × 45° from x towards y. This needs no arctangent.
+    """
+    bins = np.empty((*vectors.shape[:2], 8), np.float32)
+    source, target, zero = vectors.reshape(-1), bins.reshape(-1), np.float32(0)
+    for k in range(len(source) // 2):
+        x, y = source[2 * k], source[2 * k + 1]
+        a, b = np.float32(math.sqrt(2)) * x, np.float32(math.sqrt(2)) * y
+        amounts = x - abs(y), min(a, b), y - abs(x), min(-a, b)
+        opposed = -x - abs(y), min(-a, -b), -y - abs(x), min(a, -b)
+        for turn in range(4):
+            target[8 * k + turn] = max(amounts[turn], zero)
+            target[8 * k + 4 + turn] = max(opposed[turn], zero)
+    return bins
+
+
+@kernel
+def _fixed(flow: Floats) -> Flow:
+    fixed, most = np.empty(flow.shape, np.int16), np.float32(32767)
+    source, target = flow.reshape(-1), fixed.reshape(-1)
+    for k in range(len(source)):
+        target[k] = np.rint(max(min(source[k] * _STEPS_A_PIXEL, most), -most))
+    return fixed
+
+
+@kernel
 def _origin(flow: Flow) -> Floats:
-    return floats(flow) / _STEPS_A_PIXEL + _pixel_grid(flow.shape[:2])
+    _, height, width = flow.shape
+    origin = np.empty((height, width, 2), np.float32)
+    for y in range(height):
+        row = origin[y].reshape(-1)
+        for x in range(width):
+            row[2 * x] = np.float32(x) + np.float32(flow[0, y, x]) / _STEPS_A_PIXEL
+            row[2 * x + 1] = np.float32(y) + np.float32(flow[1, y, x]) / _STEPS_A_PIXEL
+    return origin
 
 
-def _fit_camera(grey: Image, origin: Floats) -> Floats:
-    """RANSAC on the best textured points of a sparse grid, the frame's centre left out."""
-    rows, columns = _fit_points(grey.shape)
-    texture = cv2.cornerMinEigenVal(grey, 3)[rows, columns]
-    best = np.argsort(-texture, kind="stable")[: round(len(texture) * _TEXTURED_SHARE)]
-    points = rows[best], columns[best]
-    affine, _ = cv2.estimateAffine2D(
-        _pixel_grid(grey.shape)[points],
-        origin[points],
-        ransacReprojThreshold=_INLIER_LENGTHS * max(grey.shape),
-        maxIters=200,
-    )
-    return floats(np.eye(2, 3) if affine is None or not np.isfinite(affine).all() else affine)
-
-
-@cache
-def _pixel_grid(shape: tuple[int, ...]) -> Floats:
-    """(H, W, 2): each pixel's own x, y."""
-    return floats(np.moveaxis(np.indices(shape)[::-1], 0, 2))
-
-
-@cache
-def _fit_points(shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    stride = max(round(max(shape) / _FIT_POINTS_ACROSS), 1)
-    grid, half = _pixel_grid(shape), floats(shape[::-1]) / 2
-    outer: Flags = np.linalg.norm((grid - half) / half, axis=2) > _CENTRE_LEFT_OUT
-    return np.nonzero(outer & (grid % stride == stride // 2).all(axis=2))
+@kernel
+def _split(origin: Floats, camera: Floats, per_second: float) -> tuple[Floats, Floats, Floats]:
+    height, width, _ = origin.shape
+    moved, residual, pan = np.empty_like(origin), np.empty_like(origin), np.empty(2, np.float32)
+    (a, b, c), (d, e, f) = camera[0], camera[1]
+    for y in range(height):
+        row = moved[y].reshape(-1)
+        for x in range(width):
+            row[2 * x] = a * np.float32(x) + b * np.float32(y) + c
+            row[2 * x + 1] = d * np.float32(x) + e * np.float32(y) + f
+    expected, found, rest = moved.reshape(-1), origin.reshape(-1), residual.reshape(-1)
+    for k in range(len(rest)):
+        rest[k] = (expected[k] - found[k]) * np.float32(per_second)
+    across, down = (width - 1) / 2, (height - 1) / 2
+    pan[0] = (a * across + b * down + c - across) * per_second
+    pan[1] = (d * across + e * down + f - down) * per_second
+    return moved, residual, pan

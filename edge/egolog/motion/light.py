@@ -5,11 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, Indices, floats, kernel
 from egolog.schema.events import Sight
-from egolog.sources.frame import Image, resized
+from egolog.sources.frame import Image, grey_of
+from egolog.sources.scaling import resized
+
+Gains = list[float]  # for blue, green and red
 
 _THUMBNAIL_PIXELS = 80 * 60
+FEWEST_PIXELS = _THUMBNAIL_PIXELS // 2  # that a frame can be judged by
 _WHITE_SHARE = 0.98  # of the pixels are no brighter than what is taken for white
 _BLACK, _DIM = 20, 80  # levels of white: too dark to use, and dark enough for noise to show
 _EDGE = 0.18  # of white: the Laplacian of a sharp edge in the thumbnail
@@ -28,20 +32,39 @@ def inspect(bgr: Image) -> tuple[Sight, Floats]:
     A covered lens and a badly blurred frame have no edges. Nor has a blank wall.
     """
     shrink = max(round(math.sqrt(bgr.size / 3 / _THUMBNAIL_PIXELS)), 1)
-    small = resized(bgr, (bgr.shape[1] // shrink, bgr.shape[0] // shrink))
-    counts = np.reshape(
-        [cv2.calcHist([small], [k], None, [256], [0, 256]) for k in range(3)], (3, -1)
-    )
-    white = floats(np.argmax(counts.cumsum(axis=1) >= _WHITE_SHARE * small.size / 3, axis=1))
-    level = float(np.median(white))
-    bends = np.abs(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S))
+    small = resized(bgr, (bgr.shape[1] // shrink, bgr.shape[0] // shrink)) if shrink > 1 else bgr
+    white, edges = _white_and_edges(small, cv2.Laplacian(grey_of(small), cv2.CV_16S))
+    brightest = max(white.tolist())
+    if brightest >= _BLACK and edges >= _FEWEST_EDGES:
+        return "watching", white
+    return ("dark" if brightest < _DIM else "blurred"), white
+
+
+@kernel
+def _white_and_edges(bgr: Image, bends: np.ndarray) -> tuple[Floats, float]:
+    """(3,) levels, and the share of pixels that lie on an edge."""
+    counts, pixels, flat = np.zeros((4, 1024), np.int32), bgr.reshape(-1, 3), bends.reshape(-1)
+    for pixel in range(len(flat)):
+        for colour in range(3):
+            counts[colour, pixels[pixel, colour]] += 1
+        counts[3, np.uint16(abs(flat[pixel]))] += 1
+    white = np.empty(3, np.float32)
+    for colour in range(3):
+        white[colour] = _level_with(counts[colour], _WHITE_SHARE * len(flat))
+    level = white.sum() - white.min() - white.max()
     edge = _EDGE * max(level, _DIM)
     if level < _DIM:
-        edge = max(edge, _ABOVE_NOISE * float(np.median(bends)))
-    edges = np.count_nonzero(bends > edge) / bends.size
-    if white.max() >= _BLACK and edges >= _FEWEST_EDGES:
-        return "watching", white
-    return ("dark" if white.max() < _DIM else "blurred"), white
+        edge = max(edge, _ABOVE_NOISE * _level_with(counts[3], len(flat) / 2))
+    return white, counts[3, int(edge) + 1 :].sum() / len(flat)
+
+
+@kernel
+def _level_with(counts: Indices, below: float) -> int:
+    level, total = 0, counts[0]
+    while total < below:
+        level += 1
+        total += counts[level]
+    return level
 
 
 def is_bright(bgr: Image) -> bool:
@@ -51,7 +74,7 @@ def is_bright(bgr: Image) -> bool:
 
 def sharpness(bgr: Image) -> float:
     """0 to 1: how much of its edges the picture would lose to more blur, on the worse axis."""
-    grey, shares = floats(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)), []
+    grey, shares = floats(grey_of(bgr)), []
     for axis, smear in enumerate([(1, 7), (7, 1)]):
         steps, blurred = (np.abs(np.diff(g, axis=axis)) for g in (grey, cv2.blur(grey, smear)))
         edges = steps > _FAINTEST_STEP
@@ -68,17 +91,28 @@ class Balancer:
     def __init__(self, memory_s: float = 10.0) -> None:
         self._memory_s = max(memory_s, 1e-6)
         self._time, self._weight = -math.inf, 0.0
-        self._log_white: Floats = np.zeros(3)
+        self._log_white = [0.0] * 3
 
-    def balance(self, bgr: Image, white: Floats, time: float) -> Image:
-        now = np.log(np.maximum(white, white.max() / _STRONGEST_CAST))
+    def gains(self, white: Floats, time: float) -> Gains:
+        """For a frame whose brightest surfaces have these (3,) levels."""
         self._weight = self._weight * math.exp((self._time - time) / self._memory_s) + 1
-        self._time, band = time, math.log(_DEAD_BAND)
-        # A brief dip in the light must not drag the memory with it.
-        change = now - self._log_white
-        self._log_white += (
-            change if self._weight < 2 else np.clip(change, -band, band)
-        ) / self._weight
-        gains = _BALANCED_WHITE / np.exp(np.clip(self._log_white, now - band, now + band))
-        table = np.minimum(np.arange(256)[:, None, None] * gains + 0.5, 255).astype(np.uint8)
-        return np.asarray(cv2.LUT(bgr, table), np.uint8)
+        self._time, band, levels, gains = time, math.log(_DEAD_BAND), white.tolist(), []
+        for colour, level in enumerate(levels):
+            now = math.log(max(level, max(levels) / _STRONGEST_CAST))
+            change = now - self._log_white[colour]
+            if self._weight >= 2:  # a brief dip in the light must not drag the memory with it
+                change = min(max(change, -band), band)
+            self._log_white[colour] += change / self._weight
+            remembered = min(max(self._log_white[colour], now - band), now + band)
+            gains.append(_BALANCED_WHITE / math.exp(remembered))
+        return gains
+
+
+def balanced(image: Image, gains: Gains | None) -> Image:
+    """A BGR or a grey picture, with each colour scaled."""
+    if gains is None:
+        return image
+    if image.ndim == 3:
+        return np.asarray(cv2.transform(image, np.diag(gains)), np.uint8)
+    gain = 0.114 * gains[0] + 0.587 * gains[1] + 0.299 * gains[2]
+    return np.asarray(cv2.convertScaleAbs(image, alpha=gain), np.uint8)

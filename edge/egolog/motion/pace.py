@@ -3,7 +3,6 @@
 import math
 
 import cv2
-import numpy as np
 
 from egolog.motion.view import View
 from egolog.sources.frame import Frame, Image
@@ -37,7 +36,7 @@ class Pace:
         else:
             self.analysed, self._held_in_a_row = self.analysed + 1, 0
             self._seen, self._dark = view.time, view.sight == "dark"
-        thumbnail = np.asarray(cv2.cvtColor(frame.bgr(_THUMBNAIL), cv2.COLOR_BGR2GRAY), np.uint8)
+        thumbnail = frame.grey(_THUMBNAIL)
         if self._differs(thumbnail):
             self._reference, self._changed = thumbnail, frame.time
         still = self._seen - self._changed >= _SETTLING_S

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from egolog.motion import farneback
+from egolog.motion.lucas_kanade import dense_flow
 from egolog.numeric import Floats, floats
 from egolog.sources.frame import Image, Size
+from egolog.sources.scaling import resized
 
 SCALE_STEP = math.sqrt(2)
 
@@ -30,6 +32,11 @@ class Pyramid:
         return round(width / SCALE_STEP**level), round(height / SCALE_STEP**level)
 
     @cached_property
+    def half(self) -> Image:
+        height, width = self.greys[0].shape
+        return resized(self.greys[0], (width // 2, height // 2))
+
+    @cached_property
     def expansions(self) -> list[Floats]:
         grey, levels = floats(self.greys[0]), []
         for level in range(len(self.greys)):
@@ -40,15 +47,31 @@ class Pyramid:
         return levels
 
 
-def flows_between(before: Pyramid, now: Pyramid) -> list[Floats]:
-    """For each level, (H, W, 2): how far each pixel of `before` moves, in that level's pixels."""
+def flows_between(before: Pyramid, now: Pyramid, method: str) -> list[Floats]:
+    """For each level, (2, H, W): how far each pixel of `before` moves, in that level's pixels.
+
+    The paper's Farnebäck flow is refined at every level. The other is found once, at half the
+    frame's size, and each level's is stored at half its size too.
+    """
+    if method != "farneback":
+        flow = dense_flow(before.half, now.half)
+        sizes = [(grey.shape[1] // 2, grey.shape[0] // 2) for grey in before.greys]
+        return [scaled_flow(flow, size, 2 * size[0] / flow.shape[2]) for size in sizes]
     flows: list[Floats] = []
     for first, second in zip(before.expansions[::-1], now.expansions[::-1], strict=True):
-        size = first.shape[1], first.shape[0]
         if flows:
-            guess = floats(cv2.resize(flows[0], size)) * np.float32(SCALE_STEP)
+            guess = scaled_flow(flows[0], (first.shape[1], first.shape[0]), SCALE_STEP)
         else:
-            guess = np.zeros((*first.shape[:2], 2), np.float32)
-        parts = cv2.split(farneback.refine(first, second, guess))
-        flows.insert(0, floats(cv2.merge([cv2.medianBlur(part, _MEDIAN) for part in parts])))
+            guess = np.zeros((2, *first.shape[:2]), np.float32)
+        parts = cv2.split(farneback.refine(first, second, floats(cv2.merge(list(guess)))))
+        flows.insert(0, floats([cv2.medianBlur(part, _MEDIAN) for part in parts]))
     return flows
+
+
+def scaled_flow(flow: Floats, size: Size, gain: float) -> Floats:
+    """(2, H, W) on a grid of another size, times `gain`."""
+    scaled = np.empty((2, size[1], size[0]), np.float32)
+    for axis in (0, 1):
+        cv2.resize(flow[axis], size, scaled[axis])
+    scaled *= np.float32(gain)
+    return scaled

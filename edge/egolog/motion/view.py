@@ -4,17 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-import cv2
-import numpy as np
-
 from egolog.motion.flow import Motion, MotionMeter
-from egolog.motion.light import Balancer, inspect
+from egolog.motion.light import FEWEST_PIXELS, Balancer, balanced, inspect
 from egolog.motion.pyramid import Pyramid, flows_between
 from egolog.numeric import Floats
 from egolog.schema.errors import EgologError
-from egolog.schema.events import Sight
 from egolog.schema.recipe import Analysis
-from egolog.sources.frame import Frame, Image, Size, resized
+from egolog.sources.frame import ArrayFrame, Frame, Image, Size, grey_of
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 
@@ -24,42 +20,40 @@ _WIDEST_ASPECT = 4.0  # a panorama is squeezed to this
 
 
 class View:
-    """One analysed frame. Everything but the picture is computed once, on first use."""
+    """One analysed frame. Everything but its small picture is computed once, on first use."""
 
     def __init__(
         self,
-        time: float,
+        frame: Frame,
         is_step: bool,
-        sight: Sight,
-        bgr: Image,
-        cue_size: Size,
+        sizes: tuple[Size, Size],
+        balancer: Balancer | None,
         meter: MotionMeter,
     ) -> None:
-        self.time = time
+        self.time = frame.time
         self.is_step = is_step  # whether a time step falls on this frame
-        self.sight = sight
-        self.bgr = bgr  # (H, W, 3)
-        self.cue_size = cue_size
+        self.size, self.cue_size = sizes
+        small = frame.bgr(self.cue_size)
+        is_enough = small.size >= 3 * FEWEST_PIXELS
+        self.sight, white = inspect(small if is_enough else frame.bgr(self.size))
+        usable = self.sight == "watching"
+        self._gains = balancer.gains(white, self.time) if balancer and usable else None
+        self.small = balanced(small, self._gains)  # BGR at the cues' size
         self.before: View | None = None
         self.boxes: Sequence[Box] = ()  # of the handled objects, known only in evaluation
-        self._meter = meter
+        self._frame, self._meter = frame, meter
 
-    @property
-    def size(self) -> Size:
-        return self.bgr.shape[1], self.bgr.shape[0]
+    @cached_property
+    def bgr(self) -> Image:
+        return balanced(self._frame.bgr(self.size), self._gains)
 
     @cached_property
     def grey(self) -> Image:
-        return np.asarray(cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY), np.uint8)
-
-    @cached_property
-    def small(self) -> Image:
-        """BGR at the cues' size."""
-        return resized(self.bgr, self.cue_size)
+        return balanced(self._frame.grey(self.size), self._gains)
 
     @cached_property
     def small_grey(self) -> Image:
-        return np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY), np.uint8)
+        return grey_of(self.small)
 
     @cached_property
     def pyramid(self) -> Pyramid:
@@ -68,7 +62,9 @@ class View:
     @cached_property
     def flows(self) -> list[Floats]:
         """From the frame before, at each level of the pyramid."""
-        return flows_between(self.before.pyramid, self.pyramid) if self.before else []
+        if self.before is None:
+            return []
+        return flows_between(self.before.pyramid, self.pyramid, self._meter.method)
 
     @cached_property
     def motion(self) -> Motion | None:
@@ -86,7 +82,7 @@ class Viewer:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
         self._meter = meter or MotionMeter(analysis.flow)
-        self._balancer = Balancer(analysis.balance_memory_s)
+        self._balancer = Balancer(analysis.balance_memory_s) if analysis.balance else None
         self._last: View | None = None
         self._latest = self._previous = -math.inf
 
@@ -95,17 +91,15 @@ class Viewer:
         is_step, is_needed = self._tick(frame.time)
         if not is_step and not is_needed:
             return None
-        size, cue_size = analysis_sizes(frame.size, self._analysis)
-        bgr = frame.bgr(size)
-        sight, white = inspect(bgr)
-        if sight == "watching" and self._analysis.balance:
-            bgr = self._balancer.balance(bgr, white, frame.time)
-        view = View(frame.time, is_step, sight, bgr, cue_size, self._meter)
+        sizes = analysis_sizes(frame.size, self._analysis)
+        if self._analysis.every_frame:  # it is looked at again after its owner may have reused it
+            frame = ArrayFrame(frame.bgr(sizes[0]), frame.time)
+        view = View(frame, is_step, sizes, self._balancer, self._meter)
         if (last := self._last) is not None:
             last.before = None  # or every frame would stay alive
-            if last.size == size and view.time - last.time <= LONGEST_FLOW_GAP_S:
+            if last.size == view.size and view.time - last.time <= LONGEST_FLOW_GAP_S:
                 view.before = last
-        self._last = view if sight == "watching" else None
+        self._last = view if view.sight == "watching" else None
         return view
 
     def skip(self, frame: Frame) -> bool:

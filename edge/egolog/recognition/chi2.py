@@ -8,11 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from egolog.numeric import Floats, floats, kernel
+from egolog.numeric import Floats, floats, kernel, summing_kernel
 
 INTERVAL = 0.65  # of the sampled spectrum; k(x, x) comes to 0.98 of its true value
 VALUES_A_BIN = 3
 
+_PIECE = 1024  # bins whose map stays in the nearest cache
 _DROPPED_BITS = 14
 _LEAST, _MOST = (int(np.float32(x).view(np.int32)) >> _DROPPED_BITS for x in (2.0**-24, 1))
 
@@ -22,9 +23,21 @@ def chi2_map(histograms: Floats) -> Floats:
     return _map(floats(histograms).view(np.int32), _table())
 
 
-def chi2_responses(histogram: Floats, weights: Floats) -> Floats:
-    """(outputs,): the map of a (bins,) histogram times (outputs, bins × 3) weights."""
-    return floats(weights @ chi2_map(histogram[None])[0])
+class Chi2Product:
+    """The map of a histogram times (outputs, bins × 3) weights.
+
+    Reading the weights is most of the cost, so they are held as 16-bit integers.
+    """
+
+    def __init__(self, weights: Floats) -> None:
+        self._units = floats(np.maximum(np.abs(weights).max(axis=1), 1e-20) / 32767)
+        self._weights = np.rint(weights / self._units[:, None]).astype(np.int16, order="C")
+
+    def __call__(self, histogram: Floats) -> Floats:
+        """(outputs,) from (bins,)."""
+        if len(histogram) * VALUES_A_BIN != self._weights.shape[1]:
+            raise ValueError("the histogram does not fit the weights")
+        return _multiply(floats(histogram).view(np.int32), _table(), self._weights) * self._units
 
 
 @cache
@@ -39,11 +52,31 @@ def _table() -> Floats:
 
 @kernel
 def _map(bits: np.ndarray, table: Floats) -> Floats:
-    rows, bins = bits.shape
-    mapped = np.empty((rows, bins, VALUES_A_BIN), np.float32)
-    for row in range(rows):
-        for k in range(bins):
-            entry = np.uint64(min(max(bits[row, k] >> _DROPPED_BITS, _LEAST), _MOST) - _LEAST)
-            for value in range(VALUES_A_BIN):
-                mapped[row, k, value] = table[entry, value]
-    return mapped.reshape(rows, bins * VALUES_A_BIN)
+    mapped = np.empty((len(bits), bits.shape[1] * VALUES_A_BIN), np.float32)
+    for row in range(len(bits)):
+        _look_up(bits[row], table, mapped[row])
+    return mapped
+
+
+@kernel
+def _look_up(bits: np.ndarray, table: Floats, mapped: Floats) -> None:
+    entries = table.reshape(-1)
+    for k in range(len(bits)):
+        entry = VALUES_A_BIN * (min(max(bits[k] >> _DROPPED_BITS, _LEAST), _MOST) - _LEAST)
+        at = np.uint64(entry)
+        first, second, third = entries[at], entries[at + np.uint64(1)], entries[at + np.uint64(2)]
+        mapped[3 * k], mapped[3 * k + 1], mapped[3 * k + 2] = first, second, third
+
+
+@summing_kernel
+def _multiply(bits: np.ndarray, table: Floats, weights: np.ndarray) -> Floats:
+    sums, mapped = np.zeros(len(weights), np.float32), np.empty(_PIECE * VALUES_A_BIN, np.float32)
+    for first in range(0, len(bits), _PIECE):
+        piece = bits[first : first + _PIECE]
+        _look_up(piece, table, mapped)
+        for output in range(len(weights)):
+            own, total = weights[output, first * VALUES_A_BIN :], np.float32(0)
+            for k in range(len(piece) * VALUES_A_BIN):
+                total += mapped[k] * np.float32(own[k])
+            sums[output] += total
+    return sums

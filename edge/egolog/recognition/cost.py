@@ -19,7 +19,8 @@ from egolog.recognition.recogniser import recognise
 from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
 from egolog.saliency.hand import COLOUR_BINS
 from egolog.schema.recipe import Analysis, Recipe
-from egolog.sources.frame import ArrayFrame, resized
+from egolog.sources.frame import ArrayFrame
+from egolog.sources.scaling import resized
 
 _STEPS, _STEPS_TO_WARM = 20, 3
 _LABELS = tuple("abcdefghij")

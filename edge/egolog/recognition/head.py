@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
-from egolog.numeric import Floats
+from egolog.numeric import Floats, kernel
+from egolog.recognition.chi2 import Chi2Product
 from egolog.recognition.context import Window
 from egolog.schema.events import Kind
 
@@ -40,15 +42,24 @@ class Head:
     bias: Floats  # (outputs,)
     decoding: Decoding
 
+    @cached_property
+    def product(self) -> Chi2Product:
+        return Chi2Product(self.weights)
+
 
 def lookahead(heads: Iterable[Head]) -> float:
     """Seconds by which all scores wait, so that the heads give theirs together."""
     return max(end for head in heads for _, end in head.settings.windows)
 
 
+@kernel
 def probabilities(log_odds: Floats, exclusive: bool) -> Floats:
     """(T, outputs) in 0..1: a softmax over exclusive outputs, or else a sigmoid of each."""
-    rivals = (
-        np.logaddexp.reduce(log_odds, axis=1)[:, None] if exclusive else np.logaddexp(0, log_odds)
-    )
-    return np.asarray(np.exp(log_odds - rivals))
+    chances = np.empty(log_odds.shape)
+    for step in range(len(log_odds)):
+        if exclusive:
+            odds = np.exp(log_odds[step] - np.float64(log_odds[step].max()))
+            chances[step] = odds / odds.sum()
+        else:
+            chances[step] = 1 / (1 + np.exp(-np.float64(1) * log_odds[step]))
+    return chances

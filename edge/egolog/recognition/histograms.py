@@ -10,7 +10,7 @@ import numpy as np
 from egolog.channels.base import Block
 from egolog.channels.describer import make_channels
 from egolog.motion.view import View
-from egolog.numeric import Floats
+from egolog.numeric import Floats, Indices, summing_kernel
 from egolog.recognition.vocabulary import Words
 from egolog.schema.events import Sight
 from egolog.schema.recipe import FRAME_CHANNELS, Channel, Recipe
@@ -46,6 +46,7 @@ class Step:
     time: float
     sight: Sight
     histograms: Floats  # (bins,): all parts end to end, each summing to 1 unless empty or counted
+    age: float = 0.0  # seconds since they were measured, if the step was held
 
 
 def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
@@ -71,6 +72,8 @@ class Aligner:
         self._recent = deque([-math.inf], lag_frames + 1)  # the times of the last views
         self._parts = layout(recipe, vocabularies)
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
+        ends = [(p.bins.start, p.bins.stop) for p in self._parts if not p.is_counted]
+        self._normalised = np.array(ends, np.int64).reshape(-1, 2)
         # Each step's time, its sight unless it is held, and whether it had motion.
         self._open: deque[tuple[float, Sight | None, bool]] = deque()
         self._opening: Step | None = None
@@ -113,14 +116,23 @@ class Aligner:
     def _step(self, time: float, sight: Sight | None) -> Step:
         if sight is None:
             assert self._last is not None
-            return Step(time, self._last.sight, self._last.histograms)
+            return Step(time, self._last.sight, self._last.histograms, time - self._last.time)
         histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
         for middle, first, counts in self._waiting:
             if middle <= time:
                 histograms[first : first + len(counts)] += counts
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
-        for part in self._parts:
-            if not part.is_counted:
-                histograms[part.bins] /= max(histograms[part.bins].sum(), 1e-20)
+        _normalise(histograms, self._normalised)
         self._last = Step(time, sight, histograms)
         return self._last
+
+
+@summing_kernel
+def _normalise(histograms: Floats, parts: Indices) -> None:
+    for first, stop in parts:
+        own, total = histograms[first:stop], np.float32(0)
+        for k in range(len(own)):
+            total += own[k]
+        share = np.float32(1) / max(total, np.float32(1e-20))
+        for k in range(len(own)):
+            own[k] *= share

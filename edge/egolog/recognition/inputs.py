@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.numeric import Floats, Times
+from egolog.numeric import Floats, Times, kernel
 from egolog.recognition.context import Context
 from egolog.recognition.head import HeadSettings
 from egolog.recognition.histograms import Part
@@ -29,7 +29,7 @@ class Inputs:
     ) -> None:
         """Heads that are given the same `lookahead` give their steps at the same time."""
         own = [part for part in parts if settings.kind in part.settings.used_for]
-        self._bins = [part.bins for part in own]
+        self._bins = [slice(0), *(part.bins for part in own)]
         edges = np.cumsum([0, *(part.size for part in own)])
         self._counted = [slice(*edges[k : k + 2]) for k, part in enumerate(own) if part.is_counted]
         if lookahead is None:
@@ -43,6 +43,7 @@ class Inputs:
         self.columns: dict[str, list[slice]] = {}  # by part: its bins in each window
         self.width = 0
         self.given = 0  # how many steps have been complete
+        self.times: Times = np.empty(0)  # of those that the last push completed
         for name, size in sizes:
             self.columns.setdefault(name, []).append(slice(self.width, self.width + size))
             self.width += size
@@ -60,18 +61,23 @@ class Inputs:
         `chances` is (at least that many steps, objects), from the first step not yet given. With
         `only`, the result has just the steps at these times.
         """
-        own = np.hstack([histograms[:, :0], *(histograms[:, bins] for bins in self._bins)])
+        own = np.concatenate([histograms[:, bins] for bins in self._bins], axis=1)
         times, means = self._context.push(times, own, now, only)
-        self.given += len(times)
+        self.given, self.times = self.given + len(times), times
         for bins in self._counted:
             means[..., bins] /= np.maximum(means[..., bins].sum(axis=2, keepdims=True), 1e-20)
-        blocks = [means]
-        if self._history and chances is not None:
-            handled = chances[: len(times)]
-            idle = 1 - handled.max(axis=1, keepdims=True)
-            handled = np.hstack([handled, _IDLE_WEIGHT * idle])
-            shares = self._history.push(times, handled, np.inf, only)[1]
-            blocks.append(shares / shares.sum(axis=2, keepdims=True))
-        return np.hstack(
-            [block.reshape(len(means), block.shape[1] * block.shape[2]) for block in blocks]
-        )
+        rows = means.reshape(len(means), means.shape[1] * means.shape[2])
+        if self._history is None or chances is None:
+            return rows
+        shares = self._history.push(times, _with_idle(chances[: len(times)]), np.inf, only)[1]
+        shares /= shares.sum(axis=2, keepdims=True)
+        return np.concatenate([rows, shares.reshape(len(rows), self.width - rows.shape[1])], axis=1)
+
+
+@kernel
+def _with_idle(chances: Floats) -> Floats:
+    handled = np.empty((len(chances), chances.shape[1] + 1), np.float32)
+    for step in range(len(chances)):
+        handled[step, :-1] = chances[step]
+        handled[step, -1] = _IDLE_WEIGHT * (1 - chances[step].max())
+    return handled

@@ -19,6 +19,8 @@ from egolog.schema.events import Coverage, Event
 _COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
 _COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
 _LOOSE_EDGE = 0.25  # of an activity, at most a second: an object seen only then is a neighbour's
+# Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
+_SETTLED_S, _BATCH_S = 1.5, 0.55
 
 
 class Stretch:
@@ -31,10 +33,16 @@ class Stretch:
         }
         self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
         self._put_down: dict[str, float] = {}  # when each object's last event ended
+        self._waiting: list[Step] = []
 
     def push(self, steps: Sequence[Step], now: float) -> Findings:
         """No other step will come before `now`. At infinity, the stretch ends."""
-        scored, findings = self._scorer.push(steps, now), Findings()
+        self._waiting += steps
+        still = bool(steps) and self._waiting[0].age >= _SETTLED_S and steps[-1].age >= _SETTLED_S
+        if still and now - self._waiting[0].time < _BATCH_S:
+            return Findings()
+        scored, findings = self._scorer.push(self._waiting, now, alike=still), Findings()
+        self._waiting = []
         now -= self._scorer.lookahead
         for kind, log_odds in scored.log_odds.items():
             settings = self._settings[kind]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from egolog.lanes import WIDTH, largest, load, spread
 from egolog.numeric import Floats, Indices, floats, kernel
 
-_ROWS_IN_CACHE = 256
+_CACHE_LINE = 64  # bytes
 
 
 class Vocabulary:
@@ -19,17 +20,13 @@ class Vocabulary:
         """`branches` is (B, dimensions) and `words` is (B, words a branch, dimensions)."""
         self.branches, self.words = floats(branches), floats(words)
         self.size = words.shape[0] * words.shape[1]
-        self._tables = _search_table(self.branches), _search_table(self.words)
+        self._tables = _search_table(self.branches[None]), _search_table(self.words)
 
     def assign(self, descriptors: Floats) -> Indices:
         """(N,) word numbers for (N, dimensions) descriptors."""
-        if len(self.branches) > 1:
-            return _descend(descriptors, *self._tables)
-        table, found = self._tables[1][0], np.empty(len(descriptors), np.int32)
-        for first in range(0, len(descriptors), _ROWS_IN_CACHE):
-            rows = np.pad(descriptors[first:][:_ROWS_IN_CACHE], [(0, 0), (0, 1)], constant_values=1)
-            found[first:][:_ROWS_IN_CACHE] = (rows @ table).argmax(axis=1)
-        return found
+        if descriptors.shape[1] != self.words.shape[2]:
+            raise ValueError("the descriptors do not fit the vocabulary")
+        return _descend(floats(descriptors), *self._tables, self.words.shape[1])
 
     def encode(self, descriptors: Floats, weights: Floats) -> Floats:
         """(pools, size): the sums of the (pools, N) weights that fall on each word."""
@@ -51,45 +48,50 @@ Words = Vocabulary | Pooling
 
 
 def _search_table(centres: Floats) -> Floats:
-    """(..., dimensions + 1, K): the centres as columns, above a row of −|centre|²/2.
+    """(sets, K / WIDTH, 1 + dimensions, WIDTH): each centre as a column under −|centre|²/2.
 
-    The nearest centre to x is then the one with the largest [x, 1] · column.
+    The nearest centre to x is then the one with the largest [1, x] · column.
     """
-    offsets = -0.5 * np.square(centres).sum(axis=-1, keepdims=True)
-    return floats(np.concatenate([centres, offsets], axis=-1).swapaxes(-1, -2))
+    sets, count, dimensions = centres.shape
+    rows = np.zeros((sets, -(-count // WIDTH) * WIDTH, 1 + dimensions), np.float32)
+    rows[:, :count, 1:], rows[:, count:, 0] = centres, -np.inf
+    rows[:, :count, 0] = -0.5 * np.square(centres).sum(axis=2)
+    columns = rows.reshape(sets, -1, WIDTH, 1 + dimensions).swapaxes(2, 3)
+    # A load that straddles two cache lines costs twice as much.
+    room = np.empty(columns.nbytes + _CACHE_LINE, np.uint8)
+    table = room[-room.ctypes.data % _CACHE_LINE :][: columns.nbytes].view(np.float32)
+    table[:] = columns.ravel()
+    return table.reshape(columns.shape)
 
 
 @kernel
-def _descend(descriptors: Floats, branches: Floats, words: Floats) -> Indices:
-    found = np.empty(len(descriptors), np.int32)
-    scratch = np.empty(max(branches.shape[1], words.shape[2]), np.float32)
-    for row in range(len(descriptors)):
-        branch = _nearest(descriptors[row], branches, scratch)
-        found[row] = branch * words.shape[2] + _nearest(descriptors[row], words[branch], scratch)
+def _descend(descriptors: Floats, branches: Floats, words: Floats, count: int) -> Indices:
+    root = np.zeros(len(descriptors), np.int32)
+    branch = _nearest(descriptors, branches, root)
+    return branch * np.int32(count) + _nearest(descriptors, words, branch)
+
+
+@kernel
+def _nearest(descriptors: Floats, table: Floats, sets: Indices) -> Indices:
+    """(N,): for each descriptor, the nearest centre of its own set."""
+    count, dimensions = descriptors.shape
+    found = np.zeros(count, np.int32)
+    for row in range(count):
+        most = np.float32(-np.inf)
+        for block in range(table.shape[1]):
+            at = (sets[row] * table.shape[1] + block) * (1 + dimensions) * WIDTH
+            # Two sums, so that neither waits for the last addition to it.
+            even, odd = load(table, at), spread(0)
+            for pair in range(dimensions // 2):
+                d, at = np.uint64(2 * pair), at + 2 * WIDTH
+                even = even + load(table, at - WIDTH) * spread(descriptors[row, d])
+                odd = odd + load(table, at) * spread(descriptors[row, d + np.uint64(1)])
+            if dimensions % 2:
+                odd = odd + load(table, at + WIDTH) * spread(descriptors[row, dimensions - 1])
+            top, lane = largest(even + odd)
+            if top > most:
+                most, found[row] = top, block * WIDTH + lane
     return found
-
-
-@kernel
-def _nearest(x: Floats, table: Floats, closeness: Floats) -> int:
-    dimensions, count = len(x), table.shape[1]
-    for k in range(count):
-        closeness[k] = table[dimensions, k]
-    # Four dimensions a pass: the loop over centres is bound by its loads and stores.
-    for quad in range(dimensions // 4):
-        d = 4 * quad
-        a, b, c, e = x[d], x[d + 1], x[d + 2], x[d + 3]
-        for k in range(count):
-            closeness[k] += (
-                a * table[d, k] + b * table[d + 1, k] + c * table[d + 2, k] + e * table[d + 3, k]
-            )
-    for d in range(dimensions // 4 * 4, dimensions):
-        for k in range(count):
-            closeness[k] += x[d] * table[d, k]
-    best, most = 0, closeness[0]
-    for k in range(1, count):
-        if closeness[k] > most:
-            best, most = k, closeness[k]
-    return best
 
 
 @kernel
@@ -97,5 +99,5 @@ def _count(words: Indices, weights: Floats, size: int) -> Floats:
     counts = np.zeros((len(weights), size), np.float32)
     for pool in range(len(weights)):
         for patch in range(len(words)):
-            counts[pool, words[patch]] += weights[pool, patch]
+            counts[pool, np.uint32(words[patch])] += weights[pool, patch]
     return counts

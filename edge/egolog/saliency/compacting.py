@@ -17,7 +17,7 @@ def compact(cue: Floats, settings: Cues) -> Floats:
     """(H, W) in 0..1: a Gaussian blur (lpf), or the best fitting Gaussian surface (fgs)."""
     if settings.compacting == "fgs":
         amplitude, centre, sigma = fit_gaussian(cue)
-        surface = gaussian_surface((cue.shape[1], cue.shape[0]), centre, sigma)
+        surface = gaussian_surface(cue.shape[1], cue.shape[0], *centre.tolist(), *sigma.tolist())
         return floats(np.minimum(amplitude * surface, 1))
     sigma_pixels = settings.blur * max(cue.shape)
     return floats(cv2.GaussianBlur(cue, (0, 0), sigma_pixels)) if sigma_pixels else cue

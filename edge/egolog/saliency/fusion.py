@@ -1,23 +1,36 @@
 """Combining cues into one saliency map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, floats, kernel
 from egolog.schema.recipe import Pool
-
-# Each takes (cues, H, W) in 0..1. Square can reach 2.
-FUSIONS: dict[str, Callable[[Floats], Floats]] = {
-    "mult": lambda cues: cues.prod(axis=0),
-    "mean": lambda cues: cues.mean(axis=0),
-    "max": lambda cues: cues.max(axis=0),
-    "log": lambda cues: np.log1p(cues).mean(axis=0),
-    "square": lambda cues: cues.prod(axis=0) + np.square(cues).mean(axis=0),
-}
 
 
 def fuse(cues: Sequence[Floats], pool: Pool) -> Floats:
-    """(H, W) from one or more (H, W) cues. A cue alone is left as it is."""
-    stack = pool.floor + (1 - pool.floor) * np.stack(cues)
-    return floats(stack[0] if len(cues) == 1 else FUSIONS[pool.fusion](stack))
+    """(H, W) from one or more (H, W) cues in 0..1. A cue alone is left as it is.
+
+    Square, which is the product plus the mean square, can reach 2.
+    """
+    if pool.fusion in ("mult", "square") or len(cues) == 1:
+        squared = pool.fusion == "square" and len(cues) > 1
+        return _multiply(np.array(cues), np.float32(pool.floor), squared)
+    stack = pool.floor + (1 - pool.floor) * np.array(cues)
+    if pool.fusion == "max":
+        return floats(stack.max(axis=0))
+    return floats((np.log1p(stack) if pool.fusion == "log" else stack).mean(axis=0))
+
+
+@kernel
+def _multiply(cues: Floats, floor: float, add_squares: bool) -> Floats:
+    product, squares = np.ones(cues[0].size, np.float32), np.zeros(cues[0].size, np.float32)
+    for cue in cues.reshape(len(cues), -1):
+        for k in range(len(cue)):
+            value = floor + (np.float32(1) - floor) * cue[k]
+            product[k] *= value
+            squares[k] += value * value
+    if add_squares:
+        for k in range(len(product)):
+            product[k] += squares[k] * np.float32(1 / len(cues))
+    return product.reshape(cues.shape[1:])

@@ -1,8 +1,10 @@
 """The geometric cue: people look at the middle of the view, and ahead of where they turn."""
 
+import math
+
 import numpy as np
 
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, kernel
 from egolog.schema.recipe import Cues
 from egolog.sources.frame import Size
 
@@ -14,17 +16,24 @@ def geometric_cue(size: Size, pan: Floats | None, settings: Cues) -> Floats:
     as on the wide lenses that wearables have.
     """
     length = max(size)
-    centre = floats(settings.rest) * size - 0.5
+    x, y = (rest * side - 0.5 for rest, side in zip(settings.rest, size, strict=True))
     if pan is not None:
-        centre = np.clip(centre + pan * settings.lead_s * length, 0, floats(size) - 1)
+        across, down = (speed * settings.lead_s * length for speed in pan.tolist())
+        x, y = min(max(x + across, 0.0), size[0] - 1.0), min(max(y + down, 0.0), size[1] - 1.0)
     sigma = length * settings.sigma_deg / settings.field_of_view_deg
-    return gaussian_surface(size, centre, np.full(2, sigma))
+    return gaussian_surface(*size, x, y, sigma, sigma)
 
 
-def gaussian_surface(size: Size, centre: Floats, sigma: Floats) -> Floats:
-    """(H, W), peaking at 1; `centre` and `sigma` are (2,) as x, y in pixels."""
-    across, down = (
-        floats(np.exp(-0.5 * ((np.arange(size[axis]) - centre[axis]) / sigma[axis]) ** 2))
-        for axis in (0, 1)
-    )
-    return np.outer(down, across)
+@kernel
+def gaussian_surface(
+    width: int, height: int, x: float, y: float, sigma_x: float, sigma_y: float
+) -> Floats:
+    """(H, W), peaking at 1. All is in pixels."""
+    surface, across = np.empty((height, width), np.float32), np.empty(width, np.float32)
+    for column in range(width):
+        across[column] = math.exp(-0.5 * ((column - x) / sigma_x) ** 2)
+    for row in range(height):
+        down = np.float32(math.exp(-0.5 * ((row - y) / sigma_y) ** 2))
+        for column in range(width):
+            surface[row, column] = down * across[column]
+    return surface

@@ -4,6 +4,8 @@ It assumes no colour. Training finds the colours that move against the backgroun
 from the border, whether those are of skin, sleeves or gloves.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,7 @@ _ENTRY_SHARE = 2 / 3  # arms come in at the bottom, or by this much of either si
 _SMALLEST_ARM, _LARGEST_ARMS = 0.006, 0.45  # of the frame; more is a table of the same colour
 _HAND_LENGTH, _FULL_REACH = 0.045, 0.16  # lengths
 _SPREAD = 0.055  # lengths: σ of the cue around a hand
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def colour_bins(bgr: Image) -> Indices:
@@ -27,7 +30,7 @@ def colour_bins(bgr: Image) -> Indices:
 def hand_cue(bgr: Image, arm_colours: Floats) -> Floats | None:
     """(H, W) in 0..1, or None if no arm is in view. `arm_colours` has the shape COLOUR_BINS."""
     tips = find_arms(arm_colours.take(colour_bins(bgr)), ARM_THRESHOLD)
-    if not tips.any():
+    if not cv2.hasNonZero(tips):
         return None
     cue = floats(cv2.GaussianBlur(tips, (0, 0), _SPREAD * max(tips.shape)))
     return cue / float(cue.max())
@@ -36,10 +39,10 @@ def hand_cue(bgr: Image, arm_colours: Floats) -> Floats | None:
 def find_arms(likeness: Floats, threshold: float) -> Floats:
     """(H, W), positive on the arms and growing towards their ends, from how arm-like pixels are."""
     mask = (cv2.blur(likeness, (3, 3)) > threshold).astype(np.uint8)
-    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)), np.uint8)
+    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE), np.uint8)
     count, regions = cv2.connectedComponents(mask, connectivity=4)
     tips = _weigh_tips(np.asarray(regions, np.int32), count)
-    return tips if np.count_nonzero(tips) <= _LARGEST_ARMS * tips.size else np.zeros_like(tips)
+    return tips if cv2.countNonZero(tips) <= _LARGEST_ARMS * tips.size else np.zeros_like(tips)
 
 
 @kernel
@@ -58,19 +61,28 @@ def _bins(ycrcb: Image) -> Indices:
 def _weigh_tips(regions: Indices, count: int) -> Floats:
     """Each region that enters from the border gets a weight of up to 1, heaped at its far end."""
     height, width = regions.shape
-    reach = _reach(regions)
+    reach, length = _reach(regions), max(height, width)
     furthest, areas, totals = np.zeros(count), np.zeros(count), np.zeros(count)
-    inside = np.argwhere(reach < np.inf)
-    for y, x in inside:
-        furthest[regions[y, x]] = max(furthest[regions[y, x]], reach[y, x])
-        areas[regions[y, x]] += 1
-    length, tips = max(height, width), np.zeros((height, width), np.float32)
-    for y, x in inside:
+    tips, places, inside = (
+        np.zeros((height, width), np.float32),
+        np.empty((regions.size, 2), np.uint32),
+        0,
+    )
+    for y in range(height):
+        for x in range(width):
+            if reach[y, x] < np.inf:
+                furthest[regions[y, x]] = max(furthest[regions[y, x]], reach[y, x])
+                areas[regions[y, x]] += 1
+                places[inside, 0], places[inside, 1] = y, x
+                inside += 1
+    for k in range(inside):
+        y, x = places[k, 0], places[k, 1]
         if areas[regions[y, x]] >= _SMALLEST_ARM * regions.size:
             short = (furthest[regions[y, x]] - reach[y, x]) / (_HAND_LENGTH * length)
-            tips[y, x] = np.exp(-min(short, 30))
+            tips[y, x] = math.exp(np.float32(-min(short, 30)))
             totals[regions[y, x]] += tips[y, x]
-    for y, x in inside:
+    for k in range(inside):
+        y, x = places[k, 0], places[k, 1]
         if tips[y, x]:
             region = regions[y, x]
             tips[y, x] *= min((furthest[region] + 1) / (_FULL_REACH * length), 1) / totals[region]
@@ -82,18 +94,23 @@ def _reach(regions: Indices) -> Floats:
     """(H, W): pixels walked within a region from where arms enter, by sweeps up and down."""
     height, width = regions.shape
     reach = np.full((height + 2, width + 2), np.inf, np.float32)
+    filled, counts = np.empty((height, width), np.int32), np.zeros(height, np.int32)  # by row
     for y in range(height):
         for x in range(width):
+            if not regions[y, x]:
+                continue
+            filled[y, counts[y]] = x + 1
+            counts[y] += 1
             at_side = (x == 0 or x == width - 1) and y >= (1 - _ENTRY_SHARE) * height
-            if regions[y, x] and (at_side or y == height - 1):
+            if at_side or y == height - 1:
                 reach[y + 1, x + 1] = 0
     for rise in (1, -1, 1):
         for row in range(height):
             y = height - row if rise == 1 else row + 1
+            own, last, columns = reach[y], reach[y + rise], filled[y - 1, : counts[y - 1]]
             for side in (-1, 1):
-                for column in range(width):
-                    x = column + 1 if side == -1 else width - column
-                    if regions[y - 1, x - 1]:
-                        straight = min(reach[y + rise, x], reach[y, x + side]) + 1
-                        reach[y, x] = min(reach[y, x], straight, reach[y + rise, x + side] + 1.4)
+                for k in range(len(columns)):
+                    x = columns[k if side == -1 else len(columns) - 1 - k]
+                    slanted = min(own[x], last[x] + np.float32(1), last[x + side] + np.float32(1.4))
+                    own[x] = min(slanted, own[x + side] + np.float32(1))
     return reach[1:-1, 1:-1]

@@ -1,18 +1,17 @@
 """Choosing which patches of a dense grid are worth describing, and what each one weighs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, Indices, floats, kernel
+from egolog.numeric import Floats, Indices, floats, summing_kernel
 from egolog.sources.frame import Image, Size
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """Square patches that lie wholly inside a frame, which is cut into square tiles."""
 
     frame: Size
@@ -24,16 +23,20 @@ class Grid:
         return self.frame[0] // self.spacing, self.frame[1] // self.spacing
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the tiles leave nothing of the frame over."""
+        return not (self.frame[0] % self.spacing or self.frame[1] % self.spacing)
+
+    @property
     def radius(self) -> float:
         return self.span * self.spacing / 2
 
     def centres(self, corners: Indices) -> Floats:
         """Pixel coordinates of the patches whose first tiles have these indices."""
-        return floats(corners * self.spacing + self.radius)
+        return corners.astype(np.float32) * self.spacing + self.radius
 
 
-@dataclass(frozen=True)
-class Patches:
+class Patches(NamedTuple):
     corners: Indices  # (N, 2): the column and row of each patch's first tile
     weights: Floats  # (pools, N)
 
@@ -54,8 +57,7 @@ def select_patches(
         disc = _disc(grid.radius * saliency[0].shape[1] / grid.frame[0])
         saliency = [floats(cv2.dilate(level, disc)) for level in saliency]
     rows, columns = _map_positions(grid, saliency[0].shape)
-    weights = floats([level.take(rows, axis=0).take(columns, axis=1) for level in saliency])
-    return Patches(*_thin(weights, budget, _dither()))
+    return Patches(*_thin(tuple(saliency), rows, columns, budget, _dither(len(columns))))
 
 
 @cache
@@ -64,7 +66,7 @@ def _map_positions(grid: Grid, shape: tuple[int, ...]) -> tuple[Indices, Indices
 
     def under(axis: int) -> Indices:
         centres = grid.centres(np.arange(grid.tiles[axis] - grid.span + 1))
-        return (centres * shape[1 - axis] / grid.frame[axis]).astype(np.intp)
+        return (centres * shape[1 - axis] / grid.frame[axis]).astype(np.uint32)
 
     return under(1), under(0)
 
@@ -76,32 +78,44 @@ def _disc(radius: float) -> Image:
 
 
 @cache
-def _dither() -> Floats:
-    """(16, 16): Bayer's matrix, evenly spread over 0..1."""
+def _dither(columns: int) -> Floats:
+    """(16, columns): Bayer's matrix repeated, evenly spread over 0..1."""
     matrix = np.zeros((1, 1))
     for _ in range(4):
         matrix = np.block([[4 * matrix, 4 * matrix + 2], [4 * matrix + 3, 4 * matrix + 1]])
-    return floats((matrix + 0.5) / matrix.size)
+    return floats((matrix[:, np.arange(columns) % 16] + 0.5) / matrix.size)
 
 
-@kernel
-def _thin(weights: Floats, budget: int, dither: Floats) -> tuple[Indices, Floats]:
-    pools, rows, columns = weights.shape
-    chance = np.full((rows, columns), 0.0 if budget else 1.0, np.float32)
-    for pool in range(pools):
-        scale = np.float32(budget / max(weights[pool].sum(), 1e-20))
-        for y in range(rows):
-            for x in range(columns):
-                chance[y, x] = max(chance[y, x], min(weights[pool, y, x] * scale, np.float32(1)))
-    corners = np.empty((rows * columns, 2), np.int32)
-    count = 0
-    for y in range(rows):
-        for x in range(columns):
-            corners[count, 0], corners[count, 1] = x, y
-            count += chance[y, x] > dither[y % 16, x % 16]
-    kept = np.empty((pools, count), np.float32)
-    for pool in range(pools):
+@summing_kernel
+def _thin(
+    maps: tuple[Floats, ...], rows: Indices, columns: Indices, budget: int, dither: Floats
+) -> tuple[Indices, Floats]:
+    """The chances are worked out on the maps' own pixels, where the loops vectorise."""
+    height, width = maps[0].shape
+    uses = np.zeros(width, np.float32)
+    for column in columns:
+        uses[column] += 1
+    chance = np.full((height, width), 0.0 if budget else 1.0, np.float32)
+    for pool in range(len(maps)):
+        level, total = maps[pool], np.float32(0)
+        for y in rows:
+            for x in range(width):
+                total += level[y, x] * uses[x]
+        scale, flat, chances = np.float32(budget / max(total, 1e-20)), level.ravel(), chance.ravel()
+        for k in range(len(flat)):
+            chances[k] = max(chances[k], min(flat[k] * scale, np.float32(1)))
+    places, count = np.empty(len(rows) * len(columns), np.uint32), np.uint64(0)
+    for y in range(len(rows)):
+        own, bars = chance[rows[y]], dither[y % 16]
+        for x in range(len(columns)):
+            places[count] = y << 16 | x
+            count += np.uint64(own[columns[x]] > bars[x])
+    corners, kept = np.empty((count, 2), np.int32), np.empty((len(maps), count), np.float32)
+    for patch in range(count):
+        corners[patch, 0], corners[patch, 1] = places[patch] & 0xFFFF, places[patch] >> 16
+    for pool in range(len(maps)):
+        level = maps[pool]
         for patch in range(count):
-            x, y = corners[patch, 0], corners[patch, 1]
-            kept[pool, patch] = weights[pool, y, x] / chance[y, x]
-    return corners[:count], kept
+            at = rows[places[patch] >> 16], columns[places[patch] & 0xFFFF]
+            kept[pool, patch] = level[at] / chance[at]
+    return corners, kept

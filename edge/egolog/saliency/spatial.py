@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, floats, kernel
+from egolog.numeric import Floats, kernel
 from egolog.sources.frame import Image
 
 _WARM_UNTIL_DEG, _WARM_FROM_DEG = 70.0, 340.0  # red, orange and yellow
@@ -23,9 +23,28 @@ def spatial_cue(bgr: Image) -> Floats:
 
     The other two are the pixel's own: c if it is warm, and c.
     """
-    hue, saturation, value = cv2.split(cv2.cvtColor(floats(bgr) / 255, cv2.COLOR_BGR2HSV))
-    cue = _measures(*(floats(np.pad(plane, 1, mode="edge")) for plane in (hue, saturation, value)))
+    padded = cv2.copyMakeBorder(bgr, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    cue = _measures(*_hsv(np.asarray(padded, np.uint8)))
     return cue / max(float(cue.max()), 1e-6)
+
+
+@kernel
+def _hsv(bgr: Image) -> tuple[Floats, Floats, Floats]:
+    planes = np.empty((3, *bgr.shape[:2]), np.float32)
+    source, target, tiny = bgr.reshape(-1), planes.reshape(3, -1), np.float32(1e-9)
+    for k in range(target.shape[1]):
+        b, g, r = (
+            np.float32(source[3 * k]),
+            np.float32(source[3 * k + 1]),
+            np.float32(source[3 * k + 2]),
+        )
+        most = max(b, g, r)
+        span = most - min(b, g, r)
+        turn = g - b if most == r else b - r if most == g else r - g
+        start = (360 if g < b else 0) if most == r else 120 if most == g else 240
+        target[0, k] = np.float32(start) + np.float32(60) * turn / (span + tiny)
+        target[1, k], target[2, k] = span / (most + tiny), most * np.float32(1 / 255)
+    return planes[0], planes[1], planes[2]
 
 
 @kernel
@@ -38,7 +57,7 @@ def _measures(hue: Floats, saturation: Floats, value: Floats) -> Floats:
     one = np.float32(1)
     for y in range(height):
         for down in range(3):
-            for across in range(3):
+            for across in range(0, 3, 2 if down == 1 else 1):
                 for x in range(width):
                     here, there = (y + 1, x + 1), (y + down, x + across)
                     turn = abs(hue[here] - hue[there]) * np.float32(1 / 180)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from egolog.motion.flow import Motion
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, floats, kernel
 
 _EVIDENCE_BLUR = 0.016  # lengths
 _FULL_EVIDENCE = 0.03  # a gain in fit of this share of the mean brightness is fully believed
@@ -16,20 +16,32 @@ def temporal_cue(motion: Motion, full_speed: float, verify: bool) -> Floats:
     `verify` departs from the paper. Flow on a blank table is a guess that follows the nearest
     edge, so it is believed only where it explains the pictures better than the camera does.
     """
-    # Not cv2.magnitude: its rounding depends on the arrays' addresses, so runs would differ.
-    squares = np.square(motion.residual)
-    cue = np.minimum(np.sqrt(squares[..., 0] + squares[..., 1]) / full_speed, 1)
-    return floats(cue * _evidence(motion) if verify else cue)
+    return _speeds(motion.residual, np.float32(full_speed), _evidence(motion) if verify else None)
 
 
 def _evidence(motion: Motion) -> Floats:
+    """(H, W): how much better the flow fits, where 1 is enough."""
     now, before = floats(motion.now), floats(motion.before)
 
-    def misfit(origin: Floats) -> Floats:
+    def misfit(origin: Floats) -> np.ndarray:
         """NaN for pixels that have just come into view."""
         warped = cv2.remap(before, origin, None, cv2.INTER_LINEAR, borderValue=np.nan)
-        return floats(cv2.absdiff(warped, now))
+        return cv2.absdiff(warped, now)
 
     gain = cv2.patchNaNs(misfit(motion.camera_origin) - misfit(motion.origin), 0)
     gain = cv2.GaussianBlur(gain, (0, 0), _EVIDENCE_BLUR * max(now.shape))
-    return floats(np.clip(gain / (_FULL_EVIDENCE * cv2.mean(now)[0] + 1e-3), 0, 1))
+    return floats(gain / (_FULL_EVIDENCE * cv2.mean(motion.now)[0] + 1e-3))
+
+
+@kernel
+def _speeds(residual: Floats, full_speed: float, evidence: Floats | None) -> Floats:
+    cue, one = np.empty(residual.shape[:2], np.float32), np.float32(1)
+    source, target = residual.reshape(-1), cue.reshape(-1)
+    for k in range(len(target)):
+        x, y = source[2 * k], source[2 * k + 1]
+        target[k] = min(np.sqrt(x * x + y * y) / full_speed, one)
+    if evidence is not None:
+        belief = evidence.reshape(-1)
+        for k in range(len(target)):
+            target[k] *= max(min(belief[k], one), np.float32(0))
+    return cue

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from egolog.numeric import Floats, floats, kernel
-from egolog.sources.frame import Image, Size, resized
+from egolog.sources.frame import Image, Size
+from egolog.sources.scaling import resized
 
 LAG = 7  # frames
 

@@ -38,7 +38,7 @@ class Analysis(Settings, frozen=True):
     rate: Annotated[float, Meta(ge=1, le=60)] = 15.0  # flow is measured over one frame at this rate
     step_s: Annotated[float, Meta(ge=0.1, le=1)] = 0.2  # one histogram and one score a step
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
-    flow: Literal["dis", "farneback"] = "dis"
+    flow: Literal["lucas-kanade", "farneback"] = "lucas-kanade"
     balance: bool = True  # undo the camera's exposure and white balance
     balance_memory_s: Seconds = 10.0  # how long the level of white is remembered
     every_frame: bool = False  # not only those around a step; set where a cue or channel needs it
@@ -85,6 +85,7 @@ class Channel(Settings, frozen=True):
     network: str = ""  # neural: an .onnx file, a folder saved by timm, or a Hugging Face name
     outputs: tuple[str, ...] = ()  # neural: the network's feature maps to pool
     zoom: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # neural: its input, in analysis frames
+    period_s: Seconds = 0.0  # neural: it runs this often, and at most once a step
 
     def __post_init__(self) -> None:
         if self.words[0] * self.words[1] > MOST_WORDS:

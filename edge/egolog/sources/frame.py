@@ -5,10 +5,12 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
-Size = tuple[int, int]  # width, height in pixels
+from egolog.sources.scaling import Image as Image
+from egolog.sources.scaling import Size as Size
+from egolog.sources.scaling import resized
+
+_FEW = 48  # a picture that keeps under one value in this many is cheaper to shrink first
 
 
 class Frame(Protocol):
@@ -25,6 +27,9 @@ class Frame(Protocol):
     def bgr(self, size: Size) -> Image:
         """The upright picture scaled to `size`: (height, width, 3), full range, contiguous."""
 
+    def grey(self, size: Size) -> Image:
+        """Its luma in the same way: (height, width)."""
+
 
 @dataclass(frozen=True)
 class ArrayFrame:
@@ -40,9 +45,11 @@ class ArrayFrame:
     def bgr(self, size: Size) -> Image:
         return resized(self.image, size)
 
+    def grey(self, size: Size) -> Image:
+        if size[0] * size[1] * _FEW < self.image.size:
+            return grey_of(self.bgr(size))
+        return resized(grey_of(self.image), size)
 
-def resized(image: Image, size: Size) -> Image:
-    """Scale without aliasing: by area when shrinking, bilinearly when enlarging."""
-    shrinking = size[0] < image.shape[1] or size[1] < image.shape[0]
-    how = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, size, interpolation=how), np.uint8)
+
+def grey_of(bgr: Image) -> Image:
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -69,6 +69,9 @@ class _Later:
     def bgr(self, size: Size) -> Image:
         return self.frame.bgr(size)
 
+    def grey(self, size: Size) -> Image:
+        return self.frame.grey(size)
+
 
 class Place(NamedTuple):
     """Where a file's name puts it."""

@@ -7,7 +7,6 @@ import av
 import numpy as np
 import pytest
 
-from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live import scalers, timing
 from egolog.sources.live.camera import Coding, Packet
 from egolog.sources.live.reel import Reel
@@ -53,10 +52,8 @@ def test_thinning_gives_the_rate_and_is_not_taken_for_loss(source_rate):
 def test_alternating_sizes_keep_their_scalers_and_change_no_pixel(card, monkeypatch):
     real, made = scalers.VideoReformatter, []
     monkeypatch.setattr(scalers, "VideoReformatter", lambda: made.append(real()) or made[-1])
-    picture = av.VideoFrame.from_ndarray(card.draw((128, 96)), "bgr24").reformat(format="yuv420p")
-    frame = DecodedFrame(picture, 0, 1, scalers.Scalers())
+    picture, shared = av.VideoFrame.from_ndarray(card.draw((128, 96)), "bgr24"), scalers.Scalers()
     for size in [(64, 48), (40, 30)] * 3:
-        np.testing.assert_array_equal(
-            frame.bgr(size), DecodedFrame(picture, 0, 1, real()).bgr(size)
-        )
+        ours, alone = (s.reformat(picture, *size, format="gray") for s in (shared, real()))
+        np.testing.assert_array_equal(ours.to_ndarray(), alone.to_ndarray())
     assert len(made) == 2

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from egolog.sources.frame import Image, resized
+from egolog.sources.frame import Image
+from egolog.sources.scaling import resized
 
 Colour = tuple[int, int, int]  # blue, green, red
 Point = tuple[float, float]  # x to the right, y downwards

@@ -8,7 +8,6 @@ import numpy as np
 
 from egolog.motion.flow import Flow, MotionMeter
 from egolog.motion.view import View, Viewer
-from egolog.numeric import Floats
 from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Analysis
 from egolog.sources.files import read_frames
@@ -46,11 +45,11 @@ class _Record(MotionMeter):
         super().__init__(method)
         self._file = file
 
-    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
-        flow, camera = super().flow_and_camera(now, before, time)
-        for array in (time, flow, camera):
+    def flow(self, now: Image, before: Image, time: float) -> Flow:
+        flow = super().flow(now, before, time)
+        for array in (time, flow):
             np.save(self._file, array)
-        return flow, camera
+        return flow
 
 
 class _Replay(MotionMeter):
@@ -61,15 +60,15 @@ class _Replay(MotionMeter):
         self._file = file
         self._next = self._read()
 
-    def flow_and_camera(self, now: Image, before: Image, time: float) -> tuple[Flow, Floats]:
+    def flow(self, now: Image, before: Image, time: float) -> Flow:
         while self._next and self._next[0] < time:
             self._next = self._read()
         if self._next and self._next[0] == time:
-            return self._next[1], self._next[2]
-        return super().flow_and_camera(now, before, time)
+            return self._next[1]
+        return super().flow(now, before, time)
 
     def _read(self) -> list[np.ndarray]:
         try:
-            return [np.load(self._file) for _ in range(3)]
+            return [np.load(self._file) for _ in range(2)]
         except EOFError:
             return []

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from egolog.numeric import Floats, floats, kernel
-from egolog.recognition.chi2 import chi2_map, chi2_responses
+from egolog.recognition.chi2 import chi2_map
 from egolog.schema.errors import EgologError
 
 KernelName = Literal["map", "additive", "exponential"]
@@ -25,10 +25,6 @@ class FeatureMap:
     def of_all(self, inputs: Floats) -> Floats:
         """(N, all features) from (N, all bins), in the order of the bins."""
         return chi2_map(inputs)
-
-    def respond(self, inputs: Floats, weights: Floats) -> Floats:
-        """(outputs,) from one step's (all bins,) and (outputs, all features) weights."""
-        return chi2_responses(inputs, weights)
 
 
 class ExactMap(FeatureMap):
@@ -56,7 +52,8 @@ class ExactMap(FeatureMap):
     def of_all(self, inputs: Floats) -> Floats:
         return np.hstack([self.of_one(inputs[:, bins], bins) for bins in self._columns])
 
-    def respond(self, inputs: Floats, weights: Floats) -> Floats:
+    def respond(self, weights: Floats, inputs: Floats) -> Floats:
+        """(outputs,) from (outputs, all features) weights and one step's (all bins,)."""
         return floats(weights @ self.of_all(inputs[None])[0])
 
     def _kernel(self, histograms: Floats, bins: slice) -> Floats:

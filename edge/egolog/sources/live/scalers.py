@@ -7,7 +7,7 @@ from typing import Any
 from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 
-_SIZES_KEPT = 4  # analysis, thumbnail, recording and a snapshot
+_SIZES_KEPT = 2  # for analysis and for recording
 
 
 class Scalers:

@@ -1,0 +1,54 @@
+"""Where the recogniser's time goes."""
+
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from time import thread_time
+from unittest.mock import patch
+
+from egolog.channels.describer import Describer
+from egolog.channels.network import Network
+from egolog.motion import view
+from egolog.motion.flow import MotionMeter
+from egolog.recognition.histograms import Aligner
+from egolog.recognition.interpreter import Interpreter
+from egolog.saliency.attention import Attention
+from egolog.sources.decoded import DecodedFrame
+from egolog.sources.frame import ArrayFrame
+
+STAGES = {
+    "frames": [
+        (view.Viewer, "push"),
+        *((kind, name) for kind in (DecodedFrame, ArrayFrame) for name in ("bgr", "grey")),
+    ],
+    "flow": [(MotionMeter, "measure"), (view, "flows_between")],
+    "saliency": [(Attention, "look")],
+    "descriptors": [(Describer, "push")],
+    "network": [(Network, "maps")],
+    "words": [(Aligner, "push")],
+    "scores": [(Interpreter, "push")],
+}
+
+
+@contextmanager
+def stages_timed():
+    """Gives the seconds in each stage, less those in any stage that it calls."""
+    seconds, callers = Counter(), ["outside"]
+
+    def timed(stage, function):
+        def wrapper(*arguments):
+            callers.append(stage)
+            started = thread_time()
+            result = function(*arguments)
+            spent = thread_time() - started
+            seconds[callers.pop()] += spent
+            seconds[callers[-1]] -= spent
+            return result
+
+        return wrapper
+
+    with ExitStack() as stack:
+        for stage, places in STAGES.items():
+            for owner, name in places:
+                stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+        yield seconds
+    del seconds["outside"]

@@ -1,0 +1,51 @@
+"""A picture as cameras and decoders hold it. Planes are shrunk first, and converted after."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from egolog.sources.frame import Image, Size
+from egolog.sources.scaling import resized
+from egolog.sources.stored import BT709, turned, turned_size
+
+_BLACK, _LUMA_SPAN, _CHROMA_SPAN = 16, 219, 224  # of video that is not full range
+_BT601_SHARES, _BT2020_SHARES = (0.114, 0.299), (0.0593, 0.2627)  # of blue and red in luma
+_OTHER_SHARES = {BT709: (0.0722, 0.2126), 7: (0.087, 0.212), 9: _BT2020_SHARES, 10: _BT2020_SHARES}
+
+
+@dataclass(slots=True)
+class Planes:
+    """Luma and the two colour differences, each of any size, as stored."""
+
+    y: Image
+    u: Image
+    v: Image
+    matrix: int  # H.264's code
+    full_range: bool
+    quarter_turns: int  # anticlockwise, to make it upright
+
+    def bgr(self, size: Size) -> Image:
+        stored = turned_size(size, self.quarter_turns)
+        yuv = cv2.merge([resized(plane, stored) for plane in (self.y, self.u, self.v)])
+        image = cv2.transform(yuv, _to_bgr(self.matrix, self.full_range))
+        return turned(np.asarray(image, np.uint8), self.quarter_turns)
+
+    def grey(self, size: Size) -> Image:
+        luma = resized(self.y, turned_size(size, self.quarter_turns))
+        if not self.full_range:
+            cv2.addWeighted(luma, 255 / _LUMA_SPAN, luma, 0, -_BLACK * 255 / _LUMA_SPAN, luma)
+        return turned(luma, self.quarter_turns)
+
+
+@cache
+def _to_bgr(matrix: int, full_range: bool) -> NDArray[np.float64]:
+    """(3, 4): from (Y, U, V, 1) to full-range (B, G, R). OpenCV's own knows only BT.601."""
+    blue, red = _OTHER_SHARES.get(matrix, _BT601_SHARES)
+    luma = np.array([blue, 1 - blue - red, red])
+    differences = (np.eye(3)[[0, 2]] - luma) / [[2 - 2 * blue], [2 - 2 * red]]
+    black, *spans = (0, 255, 255) if full_range else (_BLACK, _LUMA_SPAN, _CHROMA_SPAN)
+    inverse = np.linalg.inv(np.vstack([luma * spans[0], differences * spans[1]]) / 255)
+    return np.column_stack([inverse, -inverse @ [black, 128, 128]])
