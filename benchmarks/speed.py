@@ -47,11 +47,11 @@ with av.open(sys.argv[1]) as file:
 def clip(path, size=None):
     """Frames as the decoder gives them, or as arrays of a `size`."""
     frames = takewhile(lambda frame: frame.time < CLIP_S, read_frames(path))
-    return (ArrayFrame(f.bgr(size), f.time) for f in frames) if size else frames
+    return [ArrayFrame(f.bgr(size), f.time) for f in frames] if size else list(frames)
 
 
 def ours(model, frames, pace=None):
-    """CPU seconds for a second of video. Frames are made between pushes, and not timed."""
+    """CPU seconds for a second of video. Making the frames is not timed."""
     recogniser, spent, times = Recogniser(model, pace), 0.0, []
     for frame in frames:
         started = thread_time()
@@ -62,21 +62,21 @@ def ours(model, frames, pace=None):
 
 
 def beside_network(models, network, path):
-    pictures = [frame.image for frame in islice(clip(path, peers.NETWORK_SIZE), 0, None, 4)]
+    pictures = [frame.image for frame in clip(path, peers.NETWORK_SIZE)[::4]]
     theirs = network.seconds(pictures)
     return {preset: (ours(models[preset], clip(path)), theirs) for preset in EVERYDAY}
 
 
 def beside_library(model, library, path):
-    frames, before = list(islice(clip(path, (640, 480)), 60, 64)), sum(library.stages.values())
-    for first, second in (frames[:2], frames[2:]):
+    frames, before = clip(path, (640, 480)), sum(library.stages.values())
+    for first, second in (frames[60:62], frames[90:92]):
         library.scores(first.image, second.image)
     theirs = (sum(library.stages.values()) - before) / 2
-    return ours(model, clip(path, (640, 480))) * model.recipe.analysis.step_s, theirs
+    return ours(model, frames) * model.recipe.analysis.step_s, theirs
 
 
 def beside_trajectories(model, path):
-    frames = list(clip(path, (320, 180)))
+    frames = clip(path, (320, 180))
     greys, started = [frame.grey(frame.size) for frame in frames[60:71]], thread_time()
     list(map(peers.farneback, greys, greys[1:]))
     theirs = (thread_time() - started) / (len(greys) - 1) * peers.TRAJECTORIES_IN_FLOWS
@@ -138,7 +138,7 @@ def measure(data, folder, scratch):
     for model in models.values():
         warm_up(model)
         ours(model, clip(sets[0][0]))
-    library.scores(*(frame.image for frame in islice(clip(sets[0][0], (640, 480)), 2)))
+    library.scores(*(frame.image for frame in clip(sets[0][0], (640, 480))[:2]))
     library.stages.clear()
     totals = []
     for paths in sets:
@@ -183,9 +183,9 @@ def measure(data, folder, scratch):
     shares = {}
     for name, model in models.items():
         size = {"fast-objects": (640, 480), "fast-actions": (320, 180)}.get(name)
+        frames = clip(sets[0][0], size)
         with stages_timed() as shares[f"`{name}`"]:
-            for path in sets[0][:2]:
-                ours(model, clip(path, size))
+            ours(model, frames)
     shares["library parts"] = Counter(library.stages)
     stages = [
         [name, *(f"{own[stage] / own.total():.0%}" if own[stage] else "" for stage in STAGES)]

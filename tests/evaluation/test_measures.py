@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
 
 from egolog.schema.intervals import merged, pieces_within
 from egolog_trainer.evaluation.matching import edit_distance, edit_score, match_events
@@ -90,3 +91,12 @@ def test_spread():
     over = spread([1.0, 2.0, 6.0])
     assert (over.groups, over.mean, over.sd, over.min, over.max) == (3, 3, 7**0.5, 1, 6)
     assert spread([1.0]).sd is None
+
+
+@pytest.mark.parametrize("levels", [1, 3, 1000])
+def test_average_precision_is_scikit_learns_with_or_without_ties(levels):
+    random = np.random.default_rng(levels)
+    present, scores = random.random(200) < 0.3, random.integers(0, levels, 200) / levels
+    assert average_precision(present, scores) == pytest.approx(
+        average_precision_score(present, scores)
+    )

@@ -76,6 +76,8 @@ COMMANDS = {
 
 def main() -> None:
     """Run the command line and exit with its status."""
+    # NumPy and SciPy each bring a BLAS, whose idle threads would spin on the other's cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Windows would encode a redirected stream in the local code page.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from sklearn.metrics import average_precision_score
 
 from egolog.numeric import Flags, Floats
 
@@ -29,7 +28,10 @@ def average_precision(present: Flags, scores: Floats) -> float | None:
     """From two (N,) arrays. None if the label is always or never there: any order is as good."""
     if present.all() or not present.any():
         return None
-    return float(average_precision_score(present, scores))
+    # As scikit-learn's, whose import would be a fifth of the time that retraining takes.
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    hits, seen = np.bincount(ranks, present), np.bincount(ranks)
+    return float(hits @ (hits.cumsum() / seen.cumsum()) / hits.sum())
 
 
 def accuracy(present: Flags, said: Flags) -> float:

@@ -1,10 +1,10 @@
 """Learning a vocabulary by k-means."""
 
 import warnings
+from functools import cache
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
 
 from egolog.numeric import Floats, Indices, floats
 from egolog.recognition.model_file import as_stored
@@ -28,6 +28,9 @@ def fit_vocabulary(
 
 def cluster(samples: Floats, count: int, seed: int, starts: int = 1) -> tuple[Floats, Indices]:
     """(count, dimensions) centres, repeated if samples are too few, and each sample's centre."""
+    from sklearn.cluster import KMeans  # slow to import, and retraining does without
+    from sklearn.exceptions import ConvergenceWarning
+
     kmeans = KMeans(
         min(count, len(samples)),
         init="random",
@@ -35,6 +38,15 @@ def cluster(samples: Floats, count: int, seed: int, starts: int = 1) -> tuple[Fl
         max_iter=_ITERATIONS,
         random_state=seed,
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        _pools().limit(limits=1),
+    ):
         kmeans.fit(samples)  # it warns of identical samples, which a blank wall gives
     return np.resize(kmeans.cluster_centers_, (count, samples.shape[1])), kmeans.labels_
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    """Found once scikit-learn has loaded its own. With one thread, results repeat exactly."""
+    return ThreadpoolController()

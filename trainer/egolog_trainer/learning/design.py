@@ -4,7 +4,6 @@ The mapped features are too large to hold at once. The SVM is solved from their 
 is built one histogram at a time, and its weights are gathered in the same way.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,15 +12,16 @@ import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, narrowed, widened
 from egolog.recognition.head import HeadSettings
+from egolog.recognition.histograms import Part
 from egolog.recognition.inputs import Inputs
-from egolog.schema.drafts import replacing
-from egolog_trainer.cache import Cache
+from egolog_trainer.cache import Cache, array_digest, remembered
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 _LARGEST_SHARE = 0.02  # of the cache, for one Gram matrix; a model has about twenty
-_VALUES_A_CHUNK = 4_000_000
+_LEAST_VARIANCE = 1e-4  # less is rounding
+_VALUES_A_CHUNK = 500_000  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,11 @@ class InputStream:
     table: StepTable
     settings: HeadSettings
     chances: Floats | None  # (T, objects), for a head that sees the history of objects
+    parts: Sequence[Part] = ()  # if not all of the table's
 
     def start(self) -> Inputs:
         objects = 0 if self.chances is None else self.chances.shape[1]
-        return Inputs(self.settings, self.table.parts, objects)
+        return Inputs(self.settings, self.parts or self.table.parts, objects)
 
     def at(self, wanted: Indices) -> Iterator[tuple[slice, Floats]]:
         """The inputs at ascending rows, a few at a time: their place in `wanted`, and values."""
@@ -77,14 +78,8 @@ class Design:
         """(N, N), with a mean diagonal of 1, or all 0 if the part never varies."""
         if self.cache is None or 4 * len(self.samples) ** 2 > _LARGEST_SHARE * self.cache.limit:
             return self._gram(part)
-        digests = [
-            hashlib.sha256(np.ascontiguousarray(self.samples[:, bins]).data).hexdigest()
-            for bins in self.columns[part]
-        ]
-        if not (entry := self.cache.entry("gram", len(self.samples), digests)).exists():
-            with replacing(entry) as draft, draft.open("wb") as file:
-                np.save(file, self._gram(part))
-        return np.asarray(np.load(entry, mmap_mode="r"))
+        key = len(self.samples), [array_digest(self.samples[:, b]) for b in self.columns[part]]
+        return remembered(self.cache, "gram", key, lambda: self._gram(part))
 
     def primal(self, duals: Floats, mix: Mapping[str, float]) -> tuple[Floats, Floats]:
         """The linear classifiers that (N, K) `duals` stand for, under the Gram Σ mix × gram(part).
@@ -92,25 +87,51 @@ class Design:
         They apply to features as they are: (K, all features) weights, and a (K,) offset.
         """
         weights, offset = {}, np.zeros(duals.shape[1])
+        factors = floats(np.column_stack([duals, np.full(len(duals), 1 / len(duals))]))
         for part, share in mix.items():
-            for bins, centred, mean, gain in self._windows(part):
-                weights[bins.start] = (share * gain**2) * (duals.T @ centred)
+            for bins, window_share in self._windows(part):
+                # One pass: the last row of `sums` is the mean, and centring comes afterwards.
+                sums, squares = floats([0]), 0.0
+                for rows, mapped in self._mapped(bins):
+                    sums, squares = sums + factors[rows].T @ mapped, squares + _squares(mapped)
+                mean = sums[-1]
+                gain = _gain(window_share, squares / len(duals), mean)
+                centred = sums[:-1] - np.outer(duals.sum(axis=0), mean)
+                weights[bins.start] = (share * gain**2) * centred
                 offset -= weights[bins.start] @ mean
         return np.hstack([weights[start] for start in sorted(weights)]), offset
 
     def _gram(self, part: str) -> Floats:
-        width = sum(self.features.of_one(self.samples[:1, b], b).size for b in self.columns[part])
-        scaled, first = np.empty((len(self.samples), width), np.float32), 0
-        for _, centred, _, gain in self._windows(part):
-            np.multiply(centred, gain, out=scaled[:, first : (first := first + centred.shape[1])])
+        sizes = [self.features.of_one(self.samples[:1, b], b).size for b in self.columns[part]]
+        scaled = np.empty((len(self.samples), sum(sizes)), np.float32)
+        windows = np.hsplit(scaled, np.cumsum(sizes[:-1], dtype=int))
+        for (bins, share), own in zip(self._windows(part), windows, strict=True):
+            total, squares = np.zeros(own.shape[1]), 0.0
+            for rows, mapped in self._mapped(bins):
+                own[rows] = mapped
+                total, squares = total + mapped.sum(axis=0), squares + _squares(mapped)
+            own -= (mean := floats(total / len(own)))
+            own *= _gain(share, squares / len(own), mean)
         return floats(scaled @ scaled.T)
 
-    def _windows(self, part: str) -> Iterator[tuple[slice, Floats, Floats, float]]:
-        """Each window's bins, centred features, their mean, and the factor that scales them."""
+    def _windows(self, part: str) -> Iterator[tuple[slice, float]]:
+        """Each window's bins, and its share of the part's variance."""
         shares = np.array([1] + [_SIDE_WINDOW_WEIGHT] * (len(self.columns[part]) - 1))
-        for bins, share in zip(self.columns[part], shares / shares.sum(), strict=True):
-            mapped = self.features.of_one(widened(self.samples[:, bins]), bins)
-            mean = floats(cv2.reduce(mapped, 0, cv2.REDUCE_SUM, dtype=cv2.CV_64F)[0] / len(mapped))
-            mapped -= mean
-            variance = np.einsum("nd,nd->n", mapped, mapped).mean()
-            yield bins, mapped, mean, float(np.sqrt(share / variance)) if variance > 1e-6 else 0.0
+        return zip(self.columns[part], (shares / shares.sum()).tolist(), strict=True)
+
+    def _mapped(self, bins: slice) -> Iterator[tuple[slice, Floats]]:
+        """The samples' features for these bins, a few rows at a time."""
+        size = max(_VALUES_A_CHUNK // (8 * (bins.stop - bins.start)), 1)
+        for first in range(0, len(self.samples), size):
+            rows = slice(first, first + size)
+            yield rows, self.features.of_one(widened(self.samples[rows, bins]), bins)
+
+
+def _squares(values: Floats) -> float:
+    return cv2.norm(values, cv2.NORM_L2SQR)
+
+
+def _gain(share: float, mean_square: float, mean: Floats) -> float:
+    """The factor that gives centred features this share of a variance of 1."""
+    variance = mean_square - _squares(mean)
+    return float(np.sqrt(share / variance)) if variance > _LEAST_VARIANCE else 0.0

@@ -1,14 +1,17 @@
 """Learning what familiar footage looks like."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from egolog.numeric import Floats, Indices, floats
 from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import HeadSettings
 from egolog.recognition.model_file import as_stored
 from egolog.schema.recipe import Training
+from egolog_trainer.cache import Cache, array_digest, remembered
 from egolog_trainer.features.clustering import cluster
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
@@ -23,7 +26,11 @@ _HIGHEST_BAR = 0.6
 
 
 def fit_familiarity(
-    recordings: Sequence[Recording], table: StepTable, reach: float, training: Training
+    recordings: Sequence[Recording],
+    table: StepTable,
+    reach: float,
+    training: Training,
+    cache: Cache | None,
 ) -> dict[str, Familiarity]:
     """For each part that the recipe names, averaged over `reach` seconds either side.
 
@@ -34,14 +41,14 @@ def fit_familiarity(
     rows = np.arange(count)[:: -(-count // _SAMPLES)]
     found = {}
     for part in (part for part in table.parts if part.name in training.familiarity):
-        around = HeadSettings(part.settings.used_for[0], (), False, ((-reach, reach),))
-        inputs = InputStream(table, around, None)
-        [bins] = inputs.start().columns[part.name]
-        found[part.name] = _fit(floats(inputs.gather(rows)[:, bins]), folds[rows], training.seed)
+        around = HeadSettings("object", (), False, ((-reach, reach),))
+        alone = replace(part, settings=structs.replace(part.settings, used_for=("object",)))
+        histograms = InputStream(table, around, None, [alone]).gather(rows)
+        found[part.name] = _fit(floats(histograms), folds[rows], training.seed, cache)
     return found
 
 
-def _fit(histograms: Floats, folds: Indices, seed: int) -> Familiarity:
+def _fit(histograms: Floats, folds: Indices, seed: int, cache: Cache | None) -> Familiarity:
     """From (N, bins) and (N,) folds. Each fold gives some of the prototypes.
 
     The bar lies a little below how near a fold's steps come to the other folds' prototypes.
@@ -49,8 +56,13 @@ def _fit(histograms: Floats, folds: Indices, seed: int) -> Familiarity:
     roots = np.sqrt(histograms)
     numbers = np.unique(folds)
     each = _PROTOTYPES // len(numbers)
-    prototypes = np.vstack([cluster(roots[folds == fold], each, seed)[0] for fold in numbers])
-    prototypes /= np.maximum(np.linalg.norm(prototypes, axis=1, keepdims=True), 1e-6)
+    prototypes = remembered(
+        cache,
+        "prototypes",
+        (array_digest(roots), array_digest(folds), each, seed),
+        lambda: np.vstack([cluster(roots[folds == fold], each, seed)[0] for fold in numbers]),
+    )
+    prototypes = prototypes / np.maximum(np.linalg.norm(prototypes, axis=1, keepdims=True), 1e-6)
     similarity = (roots @ prototypes.T) * (folds[:, None] != np.repeat(numbers, each))
     bar = _MARGIN * float(np.percentile(similarity.max(axis=1), _STRANGEST))
     return Familiarity(as_stored(floats(prototypes)), min(max(bar, 0.01), _HIGHEST_BAR))

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from egolog.recognition.head import HeadSettings, probabilities
 from egolog.recognition.model import ClassFigures
+from egolog_trainer.evaluation.measures import average_precision
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.decoding import Tally
 from egolog_trainer.learning.held_out import HeldOut
@@ -28,7 +28,7 @@ def class_figures(
         if len(groups[key]) > 1 and np.any(wanted := held.wanted[fair, column]):
             hits, found = tally.hits[0.25][label], tally.found[label]
             expected = (
-                float(average_precision_score(wanted, chances[fair, column])),
+                average_precision(wanted, chances[fair, column]) or 1.0,
                 hits / max(tally.true[label], 1),
                 hits / found if found else None,
             )

@@ -16,7 +16,7 @@ from egolog_trainer.learning.design import Design
 from egolog_trainer.learning.lessons import equal_by_run
 from egolog_trainer.learning.svm import least_squares_inverse
 
-_SAMPLES = 1500  # every part's Gram matrix is held at once for these
+_SAMPLES = 1000  # every part's Gram matrix is held at once for these
 _ROUNDS = 4
 _FIRST_STEP = 0.6  # the largest change of a weight's logarithm; later steps are shorter
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from sklearn.svm import SVC
 
 from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
@@ -66,6 +65,8 @@ def _solve_hinge(
     gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
     """The classic SVM, with its margins at −1 and 1 moved to 0 and 1."""
+    from sklearn.svm import SVC  # slow to import, and few recipes use it
+
     duals = np.zeros((len(gram), len(kept), wanted.shape[1]), np.float32)
     bias = np.zeros(duals.shape[1:], np.float32)
     for machine, rows in enumerate(map(np.flatnonzero, kept)):
