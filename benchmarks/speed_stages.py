@@ -21,7 +21,7 @@ STAGES = {
         *((kind, name) for kind in (DecodedFrame, ArrayFrame) for name in ("bgr", "grey")),
     ],
     "flow": [(MotionMeter, "measure"), (view, "flows_between")],
-    "saliency": [(Attention, "look")],
+    "saliency": [(Attention, "look"), (Attention, "_fused")],
     "descriptors": [(Describer, "push")],
     "network": [(Network, "maps")],
     "words": [(Aligner, "push")],

@@ -1,12 +1,8 @@
 """The channels that need no vocabulary: layout and neural."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 
-from egolog.channels.base import Assets
-from egolog.channels.describer import make_channels
 from egolog.motion.flow import directions
 from egolog.numeric import floats
 from egolog.recognition.vocabulary import Pooling
@@ -66,18 +62,3 @@ def test_neural_blocks_are_the_maps_with_the_saliency_under_each_cell(shrink):
         np.testing.assert_allclose(block.weights, weights, atol=1e-5)
         centres = [((x + 0.5) * side, (y + 0.5) * side) for y, x in np.ndindex(down, across)]
         np.testing.assert_allclose(block.centres, centres)
-
-
-def test_between_runs_of_the_network_steps_repeat_its_blocks():
-    settings = {"network": "tiny", "outputs": ["fine", "coarse"], "period_s": 0.6}
-    recipe, networks = (
-        rig.recipe(["neural"], settings),
-        {"neural": tiny_model().SerializeToString()},
-    )
-    (channel,) = make_channels(recipe, Assets(networks=networks))
-    times = [0, 0.2, 0.4, 0.6, 0.8, 5]
-    frames = [(time, rig.noise(64, 48, seed)) for seed, time in enumerate(times)]
-    blocks = [channel.push(view, {"all": SALIENCY["a"]})[0] for view in rig.views(recipe, frames)]
-    assert [block.end for block in blocks] == times
-    repeats = [np.array_equal(a.descriptors, b.descriptors) for a, b in pairwise(blocks)]
-    assert repeats == [True, True, False, True, False]

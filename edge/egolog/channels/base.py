@@ -77,7 +77,7 @@ class FrameChannel(Channel):
         """(pools, N) at (N, 2) shares of the frame; NaN in a pool that is blank."""
         values = np.full((len(self.settings.pools), len(places)), np.nan, np.float32)
         for row, pool in zip(values, self.settings.pools, strict=True):
-            if pool not in saliency.blank:
+            if not saliency.is_blank(pool):
                 level = saliency[pool]
                 across, down = (np.minimum(places, 0.999) * level.shape[::-1]).astype(np.intp).T
                 row[:] = level[down, across]
@@ -142,7 +142,7 @@ class GridChannel(Channel):
             if min(grid.tiles) >= grid.span:
                 patches = select_patches(grid, maps, budget, settings.weight == "maximum")
                 corners, weights, levels = patches.corners, patches.weights, patches.weights[0]
-                if not settings.patches and settings.pools[0] in saliency.blank:
+                if not settings.patches and saliency.is_blank(settings.pools[0]):
                     levels = np.full_like(levels, np.nan)
                 if settings.keep < 1:
                     kept = self.pruner.survivors(levels)

@@ -1,6 +1,7 @@
 """All of a recipe's channels, fed from one saliency."""
 
 from collections import deque
+from dataclasses import replace
 
 from egolog.channels.base import Assets, Block, Channel, FrameChannel
 from egolog.channels.colour import Colour
@@ -44,8 +45,10 @@ class Describer:
         self._channels = make_channels(recipe, assets)
         self._every_frame = any(isinstance(channel, FrameChannel) for channel in self._channels)
         self._waiting: deque[tuple[View, View | None]] = deque()  # each with the view before it
+        self._latest: dict[str, list[Block]] = {}  # by channel
+        self._slack_s = recipe.analysis.step_s / 2
         self.lag_frames = self._attention.lag_frames + max(c.lag_frames for c in self._channels)
-        self.saliency = Saliency()  # of the last frame that was described
+        self.saliency: Saliency | None = None  # of the last frame that was described
 
     def push(self, view: View) -> list[Block]:
         if not self._attention.lag_frames:
@@ -80,10 +83,18 @@ class Describer:
         saliency = None
         if view.sight == "watching" and (view.is_step or self._every_frame):
             saliency = self.saliency = self._attention.look(view)
-        return [
-            block
-            for channel in self._channels
-            for block in channel.push(
-                view, saliency if view.is_step or isinstance(channel, FrameChannel) else None
-            )
-        ]
+        return [block for channel in self._channels for block in self._ask(channel, view, saliency)]
+
+    def _ask(self, channel: Channel, view: View, saliency: Saliency | None) -> list[Block]:
+        """Within a channel's period, its last blocks are given again."""
+        if isinstance(channel, FrameChannel):
+            return channel.push(view, saliency)
+        if view.before is None:
+            self._latest.pop(channel.name, None)
+        if saliency is None or not view.is_step:
+            return channel.push(view, None)
+        blocks = self._latest.get(channel.name)
+        if blocks and view.time - blocks[0].end < channel.settings.period_s - self._slack_s:
+            return [replace(block, start=view.time, end=view.time) for block in blocks]
+        blocks = self._latest[channel.name] = channel.push(view, saliency)
+        return blocks

@@ -1,6 +1,5 @@
 """A neural network's feature maps, as descriptors on a coarse grid."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -8,7 +7,7 @@ import numpy as np
 
 from egolog.channels.base import Assets, Block, Channel
 from egolog.channels.network import Network
-from egolog.motion.view import Ticker, View
+from egolog.motion.view import View
 from egolog.numeric import Floats, floats
 from egolog.saliency.attention import Saliency
 from egolog.schema import recipe
@@ -18,8 +17,7 @@ from egolog.sources.scaling import resized
 class Neural(Channel):
     """One block for each chosen output. A cell of a map weighs the mean saliency under it.
 
-    Negative values count as 0, since the χ² kernel takes none. Between runs of the network, steps
-    repeat the last blocks.
+    Negative values count as 0, since the χ² kernel takes none.
     """
 
     pooled = True
@@ -27,26 +25,20 @@ class Neural(Channel):
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         self.parts = settings.outputs
         super().__init__(name, settings, assets)
-        self._ticker, self._blocks = Ticker(settings.period_s), list[Block]()
 
     @cached_property
     def _network(self) -> Network:
         return Network(self.assets.networks[self.name])
 
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
-        if view.before is None:
-            self._ticker = Ticker(self.settings.period_s)
         if saliency is None:
             return []
-        if not self._ticker.is_due(view.time):
-            return [replace(block, start=view.time, end=view.time) for block in self._blocks]
         zoom, (width, height) = self.settings.zoom, view.size
         maps = self._network.maps(resized(view.bgr, (round(width * zoom), round(height * zoom))))
-        self._blocks = [
+        return [
             self._block(*named, view, saliency)
             for named in zip(self.block_names, maps, strict=True)
         ]
-        return self._blocks
 
     def _block(self, name: str, features: Floats, view: View, saliency: Saliency) -> Block:
         cells = features.shape[1], features.shape[0]

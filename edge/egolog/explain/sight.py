@@ -53,9 +53,8 @@ class Sight:
         if view.is_step:
             self.step_time, self.patches, self._layers = view.time, {}, None
             watching = view.sight == "watching"
-            self.saliency = (self._describer.saliency if watching else {}).get(
-                self.pool, _NO_SALIENCY
-            )
+            maps = self._describer.saliency if watching else None
+            self.saliency = _NO_SALIENCY if maps is None else maps[self.pool]
         for block in blocks:
             if block.name in self._blocks:
                 other_scales = self.patches.get(block.name, np.empty((0, 2)))

@@ -79,6 +79,7 @@ class Aligner:
         self._opening: Step | None = None
         self._last: Step | None = None
         self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
+        self._encoded: dict[tuple[str, float], tuple[Floats, Floats]] = {}  # descriptors, counts
 
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         if view.is_step:
@@ -96,8 +97,8 @@ class Aligner:
 
     def _close(self, blocks: Iterable[Block], until: float) -> list[Step]:
         for block in blocks:
-            if (vocabulary := self._vocabularies.get(block.name)) is not None:
-                counts = vocabulary.encode(block.descriptors, block.weights).ravel()
+            if block.name in self._vocabularies:
+                counts = self._counts(block)
                 middle = (block.start + block.end) / 2 - _ROUNDING_S
                 self._waiting.append((middle, self._first_bin[block.name], counts))
         steps = []
@@ -112,6 +113,14 @@ class Aligner:
             else:
                 self._opening = step
         return steps
+
+    def _counts(self, block: Block) -> Floats:
+        """A block that is given again is not encoded again."""
+        last, counts = self._encoded.get(key := (block.name, block.radius), (None, block.weights))
+        if last is not block.descriptors:
+            counts = self._vocabularies[block.name].encode(block.descriptors, block.weights).ravel()
+            self._encoded[key] = block.descriptors, counts
+        return counts
 
     def _step(self, time: float, sight: Sight | None) -> Step:
         if sight is None:

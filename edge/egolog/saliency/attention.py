@@ -1,7 +1,7 @@
 """The saliency of each time step: the recipe's cues, fused into one map for each pool."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -18,13 +18,31 @@ from egolog.saliency.spatial import spatial_cue
 from egolog.saliency.temporal import temporal_cue
 from egolog.schema.recipe import CueName, Recipe
 
+_OF_PICTURE = ("spatial", "hand")
+
 
 class Saliency(dict[str, Floats]):
-    """By pool: a map at the cues' size."""
+    """By pool: a map at the cues' size. One that is missing is made when it is first asked for."""
 
-    blank: frozenset[str] = (
-        frozenset()
-    )  # the pools that are even because all their cues dropped out
+    def __init__(
+        self,
+        maps: Mapping[str, Floats] | None = None,
+        make: Callable[[str], tuple[Floats, bool]] | None = None,
+    ) -> None:
+        super().__init__(maps or {})
+        self._make, self._blank = make, set[str]()
+
+    def is_blank(self, pool: str) -> bool:
+        """Whether its map is even because all its cues dropped out."""
+        return self[pool] is not None and pool in self._blank
+
+    def __missing__(self, pool: str) -> Floats:
+        if self._make is None:
+            raise KeyError(pool)
+        self[pool], is_blank = self._make(pool)
+        if is_blank:
+            self._blank.add(pool)
+        return self[pool]
 
 
 class Attention:
@@ -56,16 +74,20 @@ class Attention:
         self._tensor = tensor.StructureTensor()
 
     def look(self, view: View) -> Saliency:
-        cues = {name: cue for name, find in self._cues.items() if (cue := find(view)) is not None}
-        saliency = Saliency()
-        for name, pool in self._pools.items():
-            present = [cues[cue] for cue in pool.cues if cue in cues]
-            saliency[name] = fuse(present or [np.ones(view.cue_size[::-1], np.float32)], pool)
-            if pool.cues and not present:
-                saliency.blank |= {name}
-            if self._settings.look_away and present:
-                saliency[name] = (1 - saliency[name] / max(saliency[name].max(), 1e-9)) ** 8
-        return saliency
+        # Cues that follow the stream are found now. Those of the picture alone can wait.
+        cues = {name: find(view) for name, find in self._cues.items() if name not in _OF_PICTURE}
+        return Saliency(make=partial(self._fused, view, cues))
+
+    def _fused(
+        self, view: View, cues: dict[CueName, Floats | None], name: str
+    ) -> tuple[Floats, bool]:
+        pool = self._pools[name]
+        cues |= {cue: self._cues[cue](view) for cue in pool.cues if cue not in cues}
+        present = [level for cue in pool.cues if (level := cues[cue]) is not None]
+        fused = fuse(present or [np.ones(view.cue_size[::-1], np.float32)], pool)
+        if self._settings.look_away and present:
+            fused = (1 - fused / max(fused.max(), 1e-9)) ** 8
+        return fused, bool(pool.cues) and not present
 
     def _invariant(self, which: int, view: View) -> Floats | None:
         invariants = self._tensor.invariants

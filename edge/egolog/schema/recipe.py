@@ -80,12 +80,12 @@ class Channel(Settings, frozen=True):
     keep: Annotated[float, Meta(ge=0.01, le=1)] = 1.0  # the share that survives pruning
     pruning: Literal["weibull", "random"] = "weibull"  # by the first pool's saliency, or not
     words: tuple[Count, Count] = (32, 32)  # branches, and words on each; one branch is exact
+    period_s: Annotated[float, Meta(ge=0, le=2)] = 0.0  # steps within it repeat its histograms
     used_for: Annotated[tuple[Kind, ...], Meta(min_length=1)] = KINDS
     clip_prior: Positive = 1.0  # its starting weight where activities are taught by whole clips
     network: str = ""  # neural: an .onnx file, a folder saved by timm, or a Hugging Face name
     outputs: tuple[str, ...] = ()  # neural: the network's feature maps to pool
     zoom: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # neural: its input, in analysis frames
-    period_s: Seconds = 0.0  # neural: it runs this often, and at most once a step
 
     def __post_init__(self) -> None:
         if self.words[0] * self.words[1] > MOST_WORDS:
@@ -94,8 +94,10 @@ class Channel(Settings, frozen=True):
             raise ValueError("a neural channel needs `network` and `outputs`")
         if self.keep < 1 and (self.patches or self.kind in ("layout", "neural")):
             raise ValueError("`keep` needs a channel with words, and with no `patches`")
-        if self.kind in FRAME_CHANNELS and (self.patches or self.weight == "maximum"):
-            raise ValueError(f"{self.kind} take neither `patches` nor the weight `maximum`")
+        if self.kind in FRAME_CHANNELS and (
+            self.patches or self.period_s or self.weight == "maximum"
+        ):
+            raise ValueError(f"{self.kind} take no `patches`, `period_s` or weight `maximum`")
 
     @property
     def prunes_by_saliency(self) -> bool:
