@@ -58,6 +58,9 @@ def ours(model, frames, pace=None):
         recogniser.push_frame(frame)
         spent += thread_time() - started
         times.append(frame.time)
+    started = thread_time()
+    recogniser.flush()
+    spent += thread_time() - started
     return spent / (2 * times[-1] - times[-2])
 
 

@@ -2,6 +2,7 @@
 
 numba vectorises loops, but keeps an array of running sums in memory. LLVM maps this type onto
 whatever the processor has: NEON, SSE, AVX or plain registers. Nothing is bounds-checked.
+numba's cache does not see edits to this file, so call `forget_compiled` after one.
 """
 
 import operator

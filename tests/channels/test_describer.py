@@ -70,11 +70,14 @@ def test_pruning_changes_no_descriptor_that_it_keeps():
 
 
 def test_within_its_period_a_channel_repeats_its_histograms_but_not_across_a_gap():
-    recipe, times = rig.recipe(["colour"], {"period_s": 0.6}), [0, 0.2, 0.4, 0.6, 0.8, 1, 1.2, 1.4]
+    recipe, times = (
+        rig.recipe(["colour"], {"period_s": 0.6}),
+        [0, 0.2, 0.4, 0.6, 0.8, 1, 1.2, 1.4, 1.6, 1.8],
+    )
     words = np.random.default_rng(0).normal(0, 0.3, (1, 20, 12))
     describer = rig.describer(recipe)
     aligner = rig.aligner(recipe, {"colour": rig.vocabulary(words[:, 0], words)}, 0)
     frames = [(time, rig.noise(64, 48, seed) * (seed != 4)) for seed, time in enumerate(times)]
     steps = [s for v in rig.views(recipe, frames) for s in aligner.push(v, describer.push(v))]
     kinds = [step.histograms.tobytes() for step in steps]
-    assert [kinds.index(kind) for kind in kinds] == [0, 0, 0, 3, 4, 5, 5, 5]
+    assert [kinds.index(kind) for kind in kinds] == [0, 0, 0, 0, 4, 5, 5, 5, 5, 9]

@@ -41,12 +41,13 @@ def test_the_result_is_never_the_callers_own_array():
     "layout", ["yuv420p", "yuvj420p", "yuv444p", "yuyv422", "nv12", "yuv420p10le", "rgb24", "gray"]
 )
 @pytest.mark.parametrize("size", [(20, 15), (100, 75)])
-def test_a_decoded_frame_of_any_layout_gives_the_arrays_pixels(layout, size):
+@pytest.mark.parametrize("matrix", ["ITU601", "ITU709"])
+def test_a_decoded_frame_of_any_layout_gives_the_arrays_pixels(layout, size, matrix):
     image = cv2.resize(rig.noise(4, 3) // 2 + 60, (200, 150))
     image = image[..., [0, 0, 0]].copy() if layout == "gray" else image
     full = "JPEG" if layout in ("yuvj420p", "rgb24", "gray") else "MPEG"
     picture = av.VideoFrame.from_ndarray(image, "bgr24")
-    picture = picture.reformat(format=layout, dst_colorspace="ITU601", dst_color_range=full)
+    picture = picture.reformat(format=layout, dst_colorspace=matrix, dst_color_range=full)
     frame, plain = DecodedFrame(picture, 0, 1, VideoReformatter()), ArrayFrame(image, 0)
     np.testing.assert_allclose(frame.bgr(size), plain.bgr(size).astype(int), atol=5)
     np.testing.assert_allclose(frame.grey(size), plain.grey(size).astype(int), atol=3)

@@ -110,13 +110,13 @@ def test_replayed_motion_is_the_measured_motion(toy, recordings, monkeypatch):
 
     def motions(cache, every=1):
         views = enumerate(read_views(recordings[0], analysis, cache))
-        return [(v.motion.origin, v.motion.camera) for n, v in views if n and n % every == 0]
+        return [(v.motion.origin, v.motion.camera_origin) for n, v in views if n and n % every == 0]
 
     measured = motions(None)
     with open_cache() as cache:
         np.testing.assert_equal(motions(cache, every=2), measured[1::2])
         np.testing.assert_equal(motions(cache), measured)  # half of it was never recorded
-        monkeypatch.delattr(MotionMeter, "flow_and_camera")
+        monkeypatch.delattr(MotionMeter, "flow")
         np.testing.assert_equal(motions(cache, every=4), measured[3::4])
 
 

@@ -26,6 +26,7 @@ _DEFAULT_LIMIT_GB = 5
 _CODE = {
     "egolog": (
         "lanes",
+        "numeric",
         "sources/*",
         "motion/*",
         "saliency/*",

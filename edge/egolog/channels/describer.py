@@ -95,6 +95,9 @@ class Describer:
             return channel.push(view, None)
         blocks = self._latest.get(channel.name)
         if blocks and view.time - blocks[0].end < channel.settings.period_s - self._slack_s:
+            channel.hold()
             return [replace(block, start=view.time, end=view.time) for block in blocks]
-        blocks = self._latest[channel.name] = channel.push(view, saliency)
+        blocks = channel.push(view, saliency)
+        if view.before is not None:  # a step that had no motion is not worth repeating
+            self._latest[channel.name] = blocks
         return blocks

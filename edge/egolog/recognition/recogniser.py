@@ -22,7 +22,7 @@ from egolog.sources.frame import ArrayFrame, Frame, Image
 class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
-    From 4 frames a second up, it is at most 3 s behind. With a `pace`, it saves work while the
+    From 5 frames a second up, it is at most 3 s behind. With a `pace`, it saves work while the
     scene is still or dark.
     """
 
@@ -33,7 +33,8 @@ class Recogniser:
     def push(self, image: Image, time: float) -> Findings:
         """Take a (height, width, 3) uint8 BGR image of any size, seen at `time` seconds.
 
-        Push every frame: those that the model does not need cost nothing. The image is not kept.
+        Push every frame: those that the model does not need cost nothing. The image is not read
+        after this returns.
         """
         shape = image.shape if isinstance(image, np.ndarray) else ()
         if len(shape) != 3 or shape[2] != 3 or 0 in shape or image.dtype != np.uint8:

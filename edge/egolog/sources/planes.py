@@ -34,10 +34,28 @@ class Planes:
         return turned(np.asarray(image, np.uint8), self.quarter_turns)
 
     def grey(self, size: Size) -> Image:
-        luma = resized(self.y, turned_size(size, self.quarter_turns))
-        if not self.full_range:
-            cv2.addWeighted(luma, 255 / _LUMA_SPAN, luma, 0, -_BLACK * 255 / _LUMA_SPAN, luma)
+        """By BT.601's weights whatever the matrix, so that it is the same from every source."""
+        stored, (y, u, v, level) = (
+            turned_size(size, self.quarter_turns),
+            _to_grey(self.matrix, self.full_range),
+        )
+        luma = resized(self.y, stored)
+        if self.matrix in _OTHER_SHARES:
+            tint = resized(
+                np.asarray(cv2.addWeighted(self.u, u / (u + v), self.v, v / (u + v), 0), np.uint8),
+                stored,
+            )
+            cv2.addWeighted(luma, y, tint, u + v, level, luma)
+        elif not self.full_range:
+            cv2.addWeighted(luma, y, luma, 0, level, luma)
         return turned(luma, self.quarter_turns)
+
+
+@cache
+def _to_grey(matrix: int, full_range: bool) -> list[float]:
+    """The factors of Y, U, V and 1."""
+    blue, red = _BT601_SHARES
+    return [float(factor) for factor in [blue, 1 - blue - red, red] @ _to_bgr(matrix, full_range)]
 
 
 @cache

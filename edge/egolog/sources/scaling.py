@@ -28,6 +28,7 @@ def _with_rows(image: np.ndarray, count: int) -> Image:
     if count >= len(image):
         return np.asarray(cv2.resize(image, (image.shape[1], count)), np.uint8)
     rows = image.reshape(len(image), -1)
+    rows.flags.writeable = False  # as some callers' are; or numba would compile for both
     return _average(rows, *_shares(len(image), count)).reshape(count, *image.shape[1:])
 
 

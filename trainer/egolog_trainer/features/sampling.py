@@ -41,7 +41,7 @@ def sampling_recipe(recipe: Recipe) -> Recipe:
     channels = {}
     for name, channel in without_training(recipe).channels.items():
         needs_saliency = channel.patches or channel.prunes_by_saliency
-        channel = replace(channel, words=(1, 1), keep=1.0, pruning="weibull")
+        channel = replace(channel, words=(1, 1), keep=1.0, pruning="weibull", period_s=0.0)
         channels[name] = (
             channel if needs_saliency else replace(channel, pools=("",), weight="centre")
         )
