@@ -88,3 +88,13 @@ def test_an_empty_annotation_is_none_and_an_open_task_nothing(study):
 def test_a_bad_file(spans, document, rate, cause):
     with pytest.raises(EgologError, match=rf"p\.json.*{cause}"):
         spans(document, frame_rate=rate)
+
+
+def test_two_uploads_of_one_name_are_kept_apart_or_refused(study, spans):
+    names = ["aaaa1111-a.mp4", "bbbb2222-a.mp4"]
+    tasks = [task(annotation(), video=f"/data/upload/1/{name}") for name in names]
+    with pytest.raises(EgologError, match="both lead to"):
+        spans(tasks, frame_rate="25")
+    for name in names:
+        study.video(name, 10)
+    assert [span[0] for span in study.spans("p.json", frame_rate="25")] == names

@@ -153,3 +153,14 @@ def test_another_kind_of_file(study, name, cause):
     study.write(name, "something else")
     with pytest.raises(EgologError, match=cause):
         study.read(name)
+
+
+def test_minutes_that_a_spreadsheet_took_for_over_a_day_are_refused(save, study):
+    def as_excel_does(book):
+        sheet = book.worksheets[0]
+        sheet["B2"].number_format, sheet["C2"].number_format = "h:mm", "[h]:mm:ss"
+
+    row = ["a.mp4", time(23, 50), timedelta(hours=24, minutes=10), "object", "mug"]
+    save([HEADER, row], change=as_excel_does)
+    with pytest.raises(EgologError, match="from 24:00 on"):
+        study.read("l.xlsx")

@@ -29,6 +29,7 @@ def starts(path):
         ("a.mp4", CREATED, GOPRO | {"timecode": "17:01:07:05"}, True, (None, LOCAL)),
         ("a.mp4", CREATED, GOPRO | {"timecode": "19:01:07:05"}, True, (None, FROM_UTC)),
         ("a.mp4", CREATED, GOPRO | {"timecode": "17:10:00:00"}, True, (None, None)),
+        ("a.mp4", CREATED, GOPRO | {"timecode": "17:17:00:00"}, True, (None, None)),
         ("excerpt.mp4", CREATED, GOPRO, False, (None, None)),
         ("GH010001.MP4", CREATED, {}, False, (None, LOCAL)),
         ("GH020001.MP4", CREATED, GOPRO, True, (None, None)),

@@ -5,6 +5,7 @@ import pytest
 from av.video.reformatter import VideoReformatter
 
 from egolog.sources.decoded import DecodedFrame
+from egolog.sources.files import read_frames
 from egolog.sources.frame import ArrayFrame
 from egolog.sources.scaling import resized
 from recognition import rig
@@ -51,3 +52,11 @@ def test_a_decoded_frame_of_any_layout_gives_the_arrays_pixels(layout, size, mat
     frame, plain = DecodedFrame(picture, 0, 1, VideoReformatter()), ArrayFrame(image, 0)
     np.testing.assert_allclose(frame.bgr(size), plain.bgr(size).astype(int), atol=5)
     np.testing.assert_allclose(frame.grey(size), plain.grey(size).astype(int), atol=3)
+
+
+def test_a_large_jpeg_is_decoded_smaller_and_shows_the_same(tmp_path):
+    image = cv2.resize(rig.noise(8, 6), (2000, 1500))
+    cv2.imwrite(str(tmp_path / "a.jpg"), image)
+    (frame,) = read_frames(tmp_path / "a.jpg")
+    assert frame.size == (1000, 750)
+    assert abs(frame.bgr((320, 240)).astype(int) - resized(image, (320, 240))).mean() < 1.5

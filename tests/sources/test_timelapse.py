@@ -54,3 +54,15 @@ def test_a_photo_lasts_until_the_next_unless_that_is_far_off():
         *[(0, 10), (10, 20), (20, 20.5), (20.5, 30), (30, 70), (70, 80), (80, 90)],
         *[(121, 131), (131, 141)],
     ]
+
+
+def test_second_copies_do_not_shorten_the_usual_interval():
+    taken = [Photo(MORNING + timedelta(seconds=30 * (n // 2)), None) for n in range(24)]
+    assert sum(slot.end - slot.start for slot in slots(taken)) == pytest.approx(360, abs=1)
+
+
+def test_a_photo_from_before_the_clock_was_set_stays_apart(tmp_path):
+    paths = photos(tmp_path, range(0, 360, 30))
+    assert found([photo(tmp_path / "a.jpg", datetime(2000, 1, 1), camera="Clip"), *paths]) == [
+        paths
+    ]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CAMERA_CLOCK = "metadata"
 
 _OWN_CLOCKS = ("ntp", "hub", "rtc")
-_FIRST_YEAR = 2001  # clocks that were never set start in 1904, 1970, 1980 or 2000
+FIRST_YEAR = 2001  # clocks that were never set start in 1904, 1970, 1980 or 2000
 _ZONE_STEP_S = 900
 _TIMECODE_LAG_S = 150  # at 29.97 frames a second, it falls 86 s behind in a day
 _AVCHD_MARK = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
@@ -33,12 +33,18 @@ class Stamp(NamedTuple):
     # or the end, or the time of a re-encoding.
     meaning: Literal["whole", "zoneless", "doubtful"]
     clock: str = CAMERA_CLOCK
+    offset_s: int | None = None  # from UTC, to within whole days, if the file hints at it
 
     def placed(self, zone: tzinfo | None) -> datetime | None:
         """With the UTC offset that held there, if that can be known."""
         if self.meaning == "whole":
             return self.time
-        return in_zone(self.time, zone) if zone and self.meaning == "zoneless" else None
+        time = in_zone(self.time, zone) if zone and self.meaning == "zoneless" else None
+        if time is None or self.offset_s is None:
+            return time
+        return (
+            None if ((time.utcoffset() or timedelta()).seconds - self.offset_s) % 86_400 else time
+        )
 
 
 def in_zone(time: datetime, zone: tzinfo) -> datetime | None:
@@ -73,7 +79,7 @@ def photo_stamp(time: datetime) -> Stamp | None:
 
 def _if_set(stamp: Stamp | None) -> Stamp | None:
     """A camera that has lost its battery starts again at some New Year's midnight."""
-    if stamp is None or not _FIRST_YEAR <= stamp.time.year <= datetime.now().year + 1:
+    if stamp is None or not FIRST_YEAR <= stamp.time.year <= datetime.now().year + 1:
         return None
     is_reset = (stamp.time.month, stamp.time.day, stamp.time.hour) == (1, 1, 0)
     return None if is_reset and stamp.meaning != "whole" else stamp
@@ -136,7 +142,11 @@ def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> Stamp:
     if not timecode or is_multiple_of(86_400):
         return Stamp(created, "zoneless")
     if is_multiple_of(_ZONE_STEP_S):
-        return Stamp(created.replace(tzinfo=UTC), "zoneless")
+        return Stamp(
+            created.replace(tzinfo=UTC),
+            "zoneless",
+            offset_s=_ZONE_STEP_S * round(ahead / _ZONE_STEP_S),
+        )
     return Stamp(created, "doubtful")
 
 

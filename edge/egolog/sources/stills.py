@@ -17,6 +17,14 @@ from egolog.sources.frame import Image
 
 MOST_PIXELS = 120_000_000
 
+_ENOUGH = 600_000  # pixels: eight analysis frames of the usual size
+_MODES = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
+
 
 class Shot(NamedTuple):
     time: datetime  # by the camera's clock; with an offset only if the camera states one
@@ -24,14 +32,18 @@ class Shot(NamedTuple):
 
 
 def read_still(path: Path) -> Image:
-    """(height, width, 3) BGR, turned upright by its EXIF orientation."""
+    """(height, width, 3) BGR, turned upright by its EXIF orientation.
+
+    A large JPEG is decoded at down to an eighth of its size, which is several times quicker.
+    """
     with _header(path) as header:
-        width, height = header.size
+        (width, height), is_jpeg = header.size, header.format in ("JPEG", "MPO")
     if width * height > MOST_PIXELS:
         raise _too_large(path)
+    shrink = max(k for k in _MODES if k == 1 or (is_jpeg and width * height >= _ENOUGH * k * k))
     # cv2.imread cannot open non-ASCII paths on Windows.
     with suppress(cv2.error):
-        if (image := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)) is not None:
+        if (image := cv2.imdecode(np.fromfile(path, np.uint8), _MODES[shrink])) is not None:
             return np.asarray(image, np.uint8)
     raise _damaged(path)
 

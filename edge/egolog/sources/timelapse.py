@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
+from egolog.sources.dates import FIRST_YEAR
 from egolog.sources.files import footage_in, is_still
 
 FEWEST_PHOTOS = 10
@@ -50,7 +51,7 @@ def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
 def slots(photos: Sequence[Photo]) -> list[Slot]:
     """A photo lasts until the next; the last, or one before a long gap, for the usual interval."""
     starts = _seconds(photos)
-    usual = median_low(after - before for before, after in pairwise(starts))
+    usual = median_low(_gaps(photos))
     return [
         Slot(start, after if after - start <= _LONGEST_GAP * usual else round(start + usual, 3))
         for start, after in pairwise([*starts, float("inf")])
@@ -63,15 +64,18 @@ def _by_camera(paths: Iterable[Path]) -> dict[object, list[Photo]]:
     cameras: dict[object, list[Photo]] = defaultdict(list)
     for path in paths:
         if shot := shot_of(path):
-            cameras[shot.camera].append(Photo(shot.time, path))
+            cameras[shot.camera, shot.time.year < FIRST_YEAR].append(Photo(shot.time, path))
     return cameras
 
 
-def _is_regular(photos: Sequence[Photo]) -> bool:
+def _gaps(photos: Sequence[Photo]) -> list[float]:
     times = sorted({photo.time for photo in photos})  # a copy of a photo adds nothing
-    if len(times) < FEWEST_PHOTOS:
+    return [(after - before).total_seconds() for before, after in pairwise(times)]
+
+
+def _is_regular(photos: Sequence[Photo]) -> bool:
+    if len(gaps := _gaps(photos)) + 1 < FEWEST_PHOTOS:
         return False
-    gaps = [(after - before).total_seconds() for before, after in pairwise(times)]
     usual = median_low(gaps)
     share = sum(gap <= _LONGEST_GAP * usual for gap in gaps) / len(gaps)
     return _INTERVALS_S[0] <= usual <= _INTERVALS_S[1] and share >= _LEAST_REGULAR_SHARE

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from egolog.schema.errors import EgologError
 from egolog_trainer.labels.assemble import Survey, assemble
 from egolog_trainer.labels.footage import Footage
@@ -39,11 +37,7 @@ def read_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> list[Reco
 def survey_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> Survey:
     """Goes on past absent footage and rows that do not fit theirs, but not past a bad file."""
     footage = Footage(reading.media)
-    rows = [
-        replace(row, source=number)
-        for number, path in enumerate(dict.fromkeys(paths))
-        for row in rows_in(path, reading, footage)
-    ]
+    rows = [row for path in dict.fromkeys(paths) for row in rows_in(path, reading, footage)]
     if not rows:
         raise EgologError(f"{paths[0]}: it holds no labels")
     return assemble(prepare(rows, reading, footage), footage)

@@ -108,7 +108,12 @@ def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
 def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
     """On the clock of the first part, to which rows about the later ones are moved."""
     length = parts[-1].offset + parts[-1].duration
-    checked: list[Timed] = [timed(row, length) for row in rows[parts[0].path]]
+    # A label without times stays on the first part if the later ones have labels of their own.
+    later = {row.kind for part in parts[1:] for row in rows.get(part.path, [])}
+    checked: list[Timed] = [
+        (row, 0.0, parts[0].duration) if not row.times and row.kind in later else timed(row, length)
+        for row in rows[parts[0].path]
+    ]
     for part in parts[1:]:
         for row, start, end in (timed(row, part.duration) for row in rows.get(part.path, [])):
             checked.append((row, part.offset + start, part.offset + min(end, part.duration)))

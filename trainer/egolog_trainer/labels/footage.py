@@ -33,6 +33,7 @@ class Footage:
         self._media = media
         self._found: dict[tuple[Path, tuple[str, ...]], Path] = {}
         self._claims: dict[str, _Claim] = {}
+        self.uploads: dict[tuple[Path, Path], str] = {}  # by export and video: its unique name
         self._listings: dict[Path, dict[str, list[Path]]] = {}
         self._lengths: dict[Path, float | EgologError] = {}
 

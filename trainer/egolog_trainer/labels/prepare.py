@@ -54,7 +54,9 @@ def prepare(rows: list[Row], reading: Reading, footage: Footage) -> dict[Path, l
             for row in own
             for kind in ([row.kind] if row.kind else taught)
         ]
-        prepared[path] = list(_with_plain_nones(tidy, reading.fully_reviewed))
+        prepared[path] = list(
+            _with_plain_nones(_without_overruled_reviews(tidy), reading.fully_reviewed)
+        )
     return prepared
 
 
@@ -147,6 +149,23 @@ def _times(row: Row, still: bool, width: float | None, footage: Footage) -> Inte
         last = length if start <= length else math.inf
         start, end = max(0.0, start - width / 2), min(last, end + width / 2)
     return round(start, 6), round(end, 6)
+
+
+def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
+    """Corrections review a few spans. They do not shrink a table that has labels beyond those.
+
+    A table of `reviewed` rows alone can only be meant to do that.
+    """
+    for kind, other in (KINDS, KINDS[::-1]):
+        reviews = [row for row in rows if row.kind == "reviewed" and row.label in (kind, "")]
+        limiting = {row.source for row in reviews}
+        unlimited = [r.times or _WHOLE for r in rows if r.kind == kind and r.source not in limiting]
+        beyond = without(unlimited, (row.times or _WHOLE for row in reviews))
+        has_own = limiting <= {row.source for row in rows if row.kind == kind}
+        if reviews and has_own and any(end - start > ROUNDING for start, end in beyond):
+            rows = [row for row in rows if row.kind != "reviewed" or row.label == other]
+            rows += [replace(row, label=other) for row in reviews if not row.label]
+    return rows
 
 
 def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:

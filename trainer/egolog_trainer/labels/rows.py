@@ -35,7 +35,7 @@ class Row(Struct, frozen=True, gc=False):
     tier: str = ""  # the name by which --tier knows the row, in formats without a kind column
     yields: bool = False  # a "none" that gives way to any label, instead of contradicting it
     unplaced: bool = False  # its length is right, but its start depends on an absent video
-    source: int = 0  # which of the given label files or folders it is from
+    source: Path | None = None  # its label file
 
 
 @lru_cache(maxsize=4096)

@@ -30,7 +30,8 @@ def timed(row: Row, length: float) -> Timed:
     if start >= length or end > length + ROUNDING:
         raise EgologError(
             f"{row.where}: {start:g} to {end:g} s runs past the end of {row.path.name}, "
-            f"which lasts {length:.2f} s; times are seconds from its first frame"
+            f"which lasts {length:.2f} s; times are seconds from its first frame, "
+            "and a video that was cut off ends at its last whole frame"
         )
     if start == end and row.kind != "ignored":
         raise EgologError(
@@ -49,7 +50,7 @@ def recording_of(path: Path, length: float, rows: list[Timed]) -> Recording:
         own = [item for item in rows if item[0].kind == kind]
         labelled = [item for item in own if not is_none(item[0].label)]
         ignored = _speaking_for(kind, "ignored", rows)
-        looked_at = _looked_at(_speaking_for(kind, "reviewed", rows), own)
+        looked_at = sorted({item[1:] for item in _speaking_for(kind, "reviewed", rows)})
         if own or any(row.label for row, _, _ in ignored):
             _refuse_contradiction(own, labelled)
             if not looked_at:
@@ -79,12 +80,6 @@ def in_order(spans: set[Span]) -> tuple[Span, ...]:
 
 def _speaking_for(kind: Kind, row_kind: str, rows: list[Timed]) -> list[Timed]:
     return [item for item in rows if item[0].kind == row_kind and item[0].label in (kind, "")]
-
-
-def _looked_at(reviewed: list[Timed], own: list[Timed]) -> list[Interval]:
-    """Corrections that speak for a few spans do not shrink a table that labels the whole file."""
-    limiting, labelling = ({row.source for row, _, _ in items} for items in (reviewed, own))
-    return [] if limiting < labelling else sorted({item[1:] for item in reviewed})
 
 
 def _left(spans: list[Interval], holes: list[Interval], length: float) -> list[Interval]:

@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from egolog.schema.errors import EgologError
 from egolog.sources.files import footage_in, is_still, is_video
 from egolog_trainer.labels.footage import Footage
@@ -25,22 +27,54 @@ _TABLES = {table.LAYOUT: table.rows, boris.LAYOUT: boris.rows, epic.LAYOUT: epic
 def rows_in(path: Path, reading: Reading, footage: Footage) -> list[Row]:
     """Of a label file, of class folders, or of the label files in a folder without footage."""
     if not path.is_dir():
-        return _file_rows(LabelFile(path, reading, footage))
-    if (files := footage_in(path)) not in ([], [path]):
-        return folder_rows(path, files)
-    rows = []
-    for each in sorted(path.rglob("[!.~]*")):  # ~ starts the lock of an open workbook
+        return _rows_of(LabelFile(path, reading, footage))
+    files = footage_in(path)
+    has_footage, rows = files not in ([], [path]), []
+    for each in _label_files(path):
+        file = LabelFile(each, reading, footage)
+        if has_footage:
+            _refuse_as_class_folders(path, file)
+            continue
         try:
-            if each.suffix.lower() in _ENDINGS and each.is_file():
-                rows += _file_rows(LabelFile(each, reading, footage))
+            rows += _rows_of(file)
         except UnknownFormatError as error:
             logging.getLogger("egolog").warning(f"Skipping {error}")
+    if has_footage:
+        return folder_rows(path, files)
     if not rows:
         raise EgologError(
             f"{path}: found no videos or pictures, and no label files; "
             "put the footage in one folder per class"
         )
     return rows
+
+
+def _label_files(folder: Path) -> list[Path]:
+    """At any depth. Hidden folders hold stale copies, and ~ starts the lock of an open workbook."""
+    return [
+        path
+        for path in sorted(folder.rglob("[!.~]*"))
+        if path.suffix.lower() in (*_ENDINGS, *_TO_CONVERT)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+
+
+def _refuse_as_class_folders(folder: Path, file: LabelFile) -> None:
+    """A study's folders are named for people or days, which must not become its classes."""
+    try:
+        is_timed = any(row.times for row in _file_rows(file))
+    except EgologError:
+        is_timed = file.path.suffix.lower() in (".eaf", ".boris")
+    if is_timed:
+        raise EgologError(
+            f"{folder}: it holds footage, and timed labels in {file.path.relative_to(folder)}, so "
+            "its folders are not taken for classes; give the label files instead"
+        )
+
+
+def _rows_of(file: LabelFile) -> list[Row]:
+    return [replace(row, source=file.path) for row in _file_rows(file)]
 
 
 def _file_rows(file: LabelFile) -> list[Row]:

@@ -80,8 +80,8 @@ def _playlist(file: LabelFile, events: list[_Event]) -> tuple[list[Path], list[f
     """The videos, the time at which each starts, and whether those times are known."""
     where, cells = events[0].where, events[0].cells
     first_events: dict[str, float] = {}
-    if cells["source"]:
-        first_player, *others = filter(None, _PLAYER.split(cells["source"]))
+    if players := list(filter(None, _PLAYER.split(cells["source"]))):
+        first_player, *others = players
         names = first_player.split(";")
         if others:
             logging.getLogger("egolog").warning(f"{where}: of its players, only the first is read")

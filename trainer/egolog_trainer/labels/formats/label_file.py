@@ -50,7 +50,8 @@ class LabelFile:
         try:
             text = self.data.decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise EgologError(
+            error = UnknownFormatError if self.path.suffix.lower() == ".txt" else EgologError
+            raise error(
                 f'{self.path}: not text in UTF-8; save it as UTF-8, or a table as "CSV UTF-8"'
             ) from None
         return text.replace("\r\n", "\n").replace("\r", "\n")

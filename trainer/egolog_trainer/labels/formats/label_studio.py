@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, field
 
 from egolog.schema.errors import EgologError
 from egolog.sources.files import is_video
+from egolog_trainer.labels.footage import is_present
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
 from egolog_trainer.labels.rows import Row
 
@@ -144,7 +145,16 @@ def _video(file: LabelFile, where: str, task: _Task, key: str) -> Path:
     if len(videos) != 1:
         raise EgologError(f"{where}: its data names {len(videos)} videos, and one is needed")
     uploaded = _UPLOAD_PREFIX.sub("", Path(videos[0]).name)
-    return file.find(*([uploaded] if "/upload/" in videos[0] else []), videos[0])
+    if "/upload/" not in videos[0]:
+        return file.find(videos[0])
+    found = file.find(Path(videos[0]).name)
+    found = found if is_present(found) else file.find(uploaded, videos[0])
+    if (other := file.footage.uploads.setdefault((file.path, found), videos[0])) != videos[0]:
+        raise EgologError(
+            f"{where}: {videos[0]} and {other} both lead to {found.name}; give --media the "
+            "folder of Label Studio's uploads, where they have these names"
+        )
+    return found
 
 
 def _local_name(url: str) -> str:

@@ -16,6 +16,7 @@ from egolog_trainer.labels.formats.label_file import (
 from egolog_trainer.labels.rows import name_key
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
+_LONGEST_HEADER = 100_000  # characters
 _ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
 
 Records = Iterator[tuple[int, list[str]]]  # each row's number, as a spreadsheet shows it, and cells
@@ -89,11 +90,16 @@ def _in_text(file: LabelFile, search: _HeaderSearch) -> Iterator[Sheet]:
     """The header settles the delimiter."""
     for number, line in enumerate(file.lines[:MOST_ROWS_ABOVE_HEADER], 1):
         for delimiter in ",;\t":
-            header = [column_key(cell) for cell in line.split(delimiter, 1000)]
+            header = [column_key(cell) for cell in _cells(line, delimiter)]
             if layout := search.layout_of(header):
                 records = _records(file, delimiter, number)
                 yield _sheet(str(file.path), number, layout, header, records)
                 return
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    text = _CONTROL.sub("", line[:_LONGEST_HEADER])
+    return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _records(file: LabelFile, delimiter: str, header_row: int) -> Records:

@@ -76,13 +76,25 @@ def _check_unpacked(file: LabelFile) -> None:
 
 def _rows(file: LabelFile, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # some programs state a wrong size
-    cells = 0
+    cells, has_mm_ss = 0, False
     with _reported(file):
         for number, row in enumerate(sheet.iter_rows(), 1):
             cells += len(row)
             if cells > _MOST_CELLS or number > _LAST_ROW:
                 raise EgologError(f"{file.path}: the sheet is too large; save the table as CSV")
+            times = [cell for cell in row if isinstance(cell.value, time | timedelta)]
+            has_mm_ss = has_mm_ss or any("s" not in cell.number_format.lower() for cell in times)
+            if has_mm_ss and any(map(_is_past_a_day, times)):
+                raise EgologError(
+                    f"{file.path}, row {number}: a time typed as mm:ss is stored as hours from "
+                    "24:00 on; format the times as text, or type them as hh:mm:ss"
+                )
             yield number, ["" if cell.value is None else _shown(cell) for cell in row]
+
+
+def _is_past_a_day(cell: Any) -> bool:
+    shows_seconds = "s" in cell.number_format.lower()
+    return isinstance(cell.value, timedelta) and cell.value.days > 0 and shows_seconds
 
 
 def _shown(cell: Any) -> str:
