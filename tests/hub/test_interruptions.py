@@ -107,3 +107,16 @@ def test_hub_and_device_agree_exactly_whatever_is_killed_or_cut(tmp_path):
         assert hub.dump() == before
         relay.listener.close()
     print(dict(struck), len(before), "rows")
+
+
+def test_a_restarted_hub_listens_where_it_did(tmp_path):
+    def first_line(*options):
+        words, env = [*EGOLOG, "hub", "serve", *options], Machine(tmp_path / "hub").env
+        with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as process:
+            line = process.stdout.readline()
+            process.kill()
+        return line
+
+    first = first_line("--host", "127.0.0.2", "--port", "0")
+    assert "https://127.0.0.2:" in first
+    assert first_line() == first

@@ -58,7 +58,7 @@ def test_corrections_on_the_hub_outlast_reruns_and_syncs_but_not_an_erasure(hub)
         device("sync")
         hub("hub", "import", device.home / "log.sqlite")
         assert hub.events("id", "label", "objects", "corrected")[:-1] == corrected
-    device("erase", "--all")
+    device("erase", "--all", "--yes")
     device("sync")
     assert b"jug" not in hub.stored_bytes()
 

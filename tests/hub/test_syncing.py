@@ -85,8 +85,9 @@ def test_two_devices_with_one_name_stay_apart_even_in_one_boot(hub):
     for device, label in ((first, "mug"), (second, "pan")):
         live(device, [label], boot=boot_id())
         device("sync")
-    assert hub.events("label", "device", "wearer") == [("mug", "Pi", "p01"), ("pan", "pi-2", "p02")]
-    second("erase", "--all")
+    events = sorted(hub.events("label", "device", "wearer"))  # they began at the same moment
+    assert events == [("mug", "Pi", "p01"), ("pan", "pi-2", "p02")]
+    second("erase", "--all", "--yes")
     second("sync")
     assert hub.events("label") == [("mug",)]
 
@@ -181,7 +182,7 @@ def test_a_restored_hub_is_refilled_and_what_cannot_be_is_reported(tmp_path):
             live(machine, [label], NOW - 4 * DAY)
             machine("sync")
         hub("hub", "backup", tmp_path / "backup")
-        hub("hub", "withdraw", "p02")
+        hub("hub", "withdraw", "p02", "--yes")
         (device.home / "settings.toml").write_text("keep_days = 0")
         for day, label in ((3, "pruned"), (2, "kept")):
             live(device, [label], NOW - day * DAY)
@@ -222,7 +223,7 @@ def test_retention_removes_what_is_old_and_does_not_take_it_again(hub):
     live(device, ["ancient"], NOW - 40 * DAY)
     live(device, ["recent"], NOW - DAY)
     device("sync")
-    assert "30 days" in hub("hub", "retention", "30")
+    assert "30 days" in hub("hub", "retention", "30", "--yes")
     hub("hub", "import", device.home / "log.sqlite")
     assert hub.events("label") == [("recent",)]
     assert b"ancient" not in hub.stored_bytes()
@@ -241,7 +242,7 @@ def test_assignments_are_dated_and_split_coverage(hub):
     assert hub.events("label", "wearer") == expected
     watched = [(row["wearer"], row["duration_s"]) for row in hub.rows("hub", "coverage")]
     assert watched[:2] == [("p01", 8), ("p02", 12)]
-    hub("hub", "withdraw", "p02")
+    hub("hub", "withdraw", "p02", "--yes")
     assert hub.events("label") == [("mug",), ("early",)]
 
 
@@ -275,7 +276,7 @@ def test_a_wearer_who_withdraws_is_erased_everywhere_for_good(hub):
     live(device, ["intimate, unsent"], NOW - HOUR)
     old = shutil.copytree(device.home, device.home.with_name("old"))
     assert "no wearer is called" in hub.refusal("hub", "withdraw", "p1")
-    assert "pi will be wiped" in hub("hub", "withdraw", "p01")
+    assert "pi will be wiped" in hub("hub", "withdraw", "p01", "--yes")
     device("sync")
     hub("hub", "import", old / "log.sqlite", "--device", "another")
     assert b"intimate" not in hub.stored_bytes() + device.stored_bytes()
@@ -290,7 +291,7 @@ def test_a_clone_neither_takes_nor_clears_the_history_of_its_original(hub):
     clone = Machine(shutil.copytree(original.home, original.home.with_name("b")))
     with on_board("two"):
         clone("sync")
-        assert "hub erases its copy" in clone("erase", "--all")
+        assert "hub erases its copy" in clone("erase", "--all", "--yes")
         clone("sync")
     assert hub.events("label", "device", "wearer") == [("original's", "pi", "p01")]
 
@@ -308,7 +309,7 @@ def test_pairing_again_keeps_the_device_and_its_hold(hub):
 def test_a_wipe_that_waits_spares_the_next_wearers_events(hub, reflashed):
     with on_board("one"):
         device = hub.pair("a", "pi", "--wearer", "p01")
-        hub("hub", "withdraw", "p01")
+        hub("hub", "withdraw", "p01", "--yes")
         if reflashed:
             shutil.rmtree(device.home)
             hub.pair("a", "pi", "--wearer", "p02")

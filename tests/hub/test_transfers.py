@@ -72,9 +72,9 @@ def test_erasure_and_withdrawal_take_uploads_too(hub, taught):
     taught("sync", "--upload")
     assert [path.name for path in uploaded(hub)] == [taught.takes[0].name]
     hub("hub", "assign", "pi", "p02", "--from", "2020-01-01")
-    hub("hub", "withdraw", "p01")
+    hub("hub", "withdraw", "p01", "--yes")
     assert [path.parents[4].name for path in uploaded(hub)] == ["p02"]
-    hub("hub", "withdraw", "p02")
+    hub("hub", "withdraw", "p02", "--yes")
     assert uploaded(hub) == []
 
 

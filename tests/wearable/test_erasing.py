@@ -92,7 +92,7 @@ def test_files_are_erased_by_their_date_or_their_name():
     assert [label for label, *_ in spans()] == ["mug", "pills"]
     toys.succeed("erase", "--source", "other.mp4")
     assert b"pills" not in all_stored_bytes()
-    toys.succeed("erase", "--all")
+    toys.succeed("erase", "--all", "--yes")
     assert spans() == []
 
 
@@ -168,3 +168,13 @@ def test_an_unclear_erasure_is_refused_in_one_line(words):
     log_run(KETTLE, start=datetime(2025, 3, 1, tzinfo=UTC), clock="given")
     done = toys.cli("erase", *words)
     assert (bool(done.returncode), done.stderr.count("\n"), len(spans())) == (True, 1, 1)
+
+
+@pytest.mark.parametrize("words", [["--all"], ["--since", "2026-06-01"]])
+def test_with_no_terminal_an_erasure_that_would_ask_needs_a_yes(toy, words):
+    with worn(Board(), toy.model) as daemon:  # undated
+        daemon.wait(12)
+    assert "--yes" in toys.refusal("erase", *words)
+    assert len(spans(kinds=["object"])) == 2
+    toys.succeed("erase", *words, "--yes")
+    assert spans(kinds=["object"]) == []

@@ -8,12 +8,15 @@ import typer
 from egolog.commands.printing import printable
 from egolog.schema.errors import EgologError
 
-YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask; needed with no terminal.")]
 
 
 def confirm(question: str, yes: bool) -> None:
-    """Only a person at a terminal is asked; a script has said what it wants."""
-    if not yes and sys.stdin.isatty():
-        print(printable(question), "[y/N]", end=" ", file=sys.stderr, flush=True)
-        if not sys.stdin.readline().strip().lower().startswith("y"):
-            raise EgologError("nothing was erased")
+    """With no terminal, as under `ssh HOST COMMAND`, nobody can answer, and that is not a yes."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise EgologError(f"nothing was erased, with no terminal to ask: {question} Add --yes.")
+    print(printable(question), "[y/N]", end=" ", file=sys.stderr, flush=True)
+    if not sys.stdin.readline().strip().lower().startswith("y"):
+        raise EgologError("nothing was erased")

@@ -1,5 +1,6 @@
 """`egolog erase`."""
 
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,9 @@ def erase(
     source: Annotated[
         Path | None, typer.Option(help="All that was found in this file or folder.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Everything.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every event and video, taught takes too.")
+    ] = False,
     yes: YesOption = False,
 ) -> None:
     """Remove events, coverage and recorded video, from this device and from its hub.
@@ -47,7 +50,8 @@ def erase(
     question = None
     if last:
         request = requests.EraseLast(last)
-        question = _question_about_undated(request)
+        # No more than that length can go, so a wearer's shortcut need not fail for want of a yes.
+        question = _question_about_undated(request) if sys.stdin.isatty() else None
     elif source:
         request = requests.EraseRecordings(_contents_of(source))
     elif everything:

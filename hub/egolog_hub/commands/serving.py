@@ -21,7 +21,13 @@ _EVERYWHERE = ("0.0.0.0", "::")
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines reach it.")] = LOOPBACK,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            help="0.0.0.0 lets other machines reach it. By default as last time; "
+            f"at first {LOOPBACK}."
+        ),
+    ] = None,
     port: Annotated[
         int | None,
         typer.Option(min=0, max=65535, help=f"By default as last time; at first {DEFAULT_PORT}."),
@@ -35,6 +41,9 @@ def serve(
         print(f"The hub listens on https://{host}:{port}.{reach}")
         print(f"Read the timeline at {pages}", flush=True)
 
+    if host is None:  # or a restart would cut off every paired device
+        with writing() as database:
+            host = str(database.execute("SELECT host FROM hub").fetchone()[0])
     server.serve(host, port, announce)
 
 
