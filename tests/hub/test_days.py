@@ -5,6 +5,9 @@ from datetime import date, datetime
 import pytest
 
 from egolog.log.database import connect_reader
+from egolog.log.store import EventLog
+from egolog.schema.requests import Correct
+from egolog.wearable.keeper import perform
 from egolog_hub.diaries import queries
 from egolog_hub.pages import sheets
 from hubbing import Machine, worn_at
@@ -100,6 +103,22 @@ def test_a_day_with_nothing_watched_is_empty_and_not_zero(device):
     }
     assert ",2026-03-02,object,pills,,,0.0\n" in device("export", "summary")
     assert day("2026-03-04").sheet.states == ["paused"]
+
+
+def test_a_label_that_the_model_of_a_day_may_not_know_is_empty_and_not_zero(device):
+    worn_at(
+        device,
+        *(("coverage", "watching", f"2026-03-0{number}T08:00Z", HOUR) for number in (1, 2, 3)),
+        ("object", "mug", "2026-03-01T08:10Z", 10),
+        ("object", "pills", "2026-03-02T08:10Z", 10),
+    )
+    with EventLog.open_for_writing() as log, log.ledger.transaction():
+        log.ledger.database.execute("UPDATE records SET model = 'older' WHERE boot_start < 3600")
+    expected = {"03-01": (None, None, 1), "03-02": (1, 10, 1), "03-03": (0, 0, 1)}
+    assert summary(device, "pills") == expected
+    (pills,) = device.rows("events", "--label", "pills")
+    perform(Correct(pills["id"], "glasses"))  # which no model was taught
+    assert summary(device, "glasses") == expected | {"03-03": (None, None, 1)}
 
 
 def test_time_off_over_a_change_of_clocks_keeps_the_offset_at_which_it_began(

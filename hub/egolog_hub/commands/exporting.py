@@ -31,7 +31,7 @@ def export_commands(diaries: Diaries) -> typer.Typer:
         since: SinceOption = None,
         until: UntilOption = None,
     ) -> None:
-        """Counts and durations for every wearer, day and label; empty where nothing was watched."""
+        """Counts and durations for every wearer, day and label; empty where nothing looked."""
         with diaries.reading() as database:
             days = (time.date() if time else None for time in (since, until))
             write_rows(SUMMARY_COLUMNS, summary_rows(database, wearer or (), *days), output_format)

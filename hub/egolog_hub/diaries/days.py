@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import groupby
@@ -77,15 +77,20 @@ class Totals:
 
     counts: Counter[Key] = field(default_factory=Counter)
     seconds: defaultdict[Key, float] = field(default_factory=lambda: defaultdict(float))
+    models: set[str] = field(default_factory=set)  # those that watched
 
     @property
     def watched_s(self) -> float:
         return self.seconds.get(WATCHING, 0.0)
 
-    def of(self, key: Key) -> tuple[int, float] | None:
-        """A count and seconds; or None, which is not zero, if the camera saw nothing that day."""
+    def of(self, key: Key, finds: Container[tuple[str, str, str]]) -> tuple[int, float] | None:
+        """A count and seconds; or None, which is not zero, if nothing was looking for it that day.
+
+        `finds` holds each model, kind and label that are known to go together.
+        """
         count, seconds = self.counts[key], self.seconds.get(key, 0.0)
-        return (count, seconds) if self.watched_s or count or seconds else None
+        looked_for = self.watched_s and all((model, *key) in finds for model in self.models)
+        return (count, seconds) if looked_for or count or seconds else None
 
 
 def daily_totals(records: Iterable[Record], zones: Zones) -> dict[date, Totals]:
@@ -100,6 +105,8 @@ def daily_totals(records: Iterable[Record], zones: Zones) -> dict[date, Totals]:
             reached[key] = max(end, start)
             for piece in zones.pieces(start, reached[key]):
                 days[piece.day].seconds[key] += piece.end - piece.start
+                if key == WATCHING:
+                    days[piece.day].models.add(record.model)
     return dict(days)
 
 

@@ -108,6 +108,17 @@ def labels(database: sqlite3.Connection, person: str | None = None) -> list[tupl
     return sorted((kind, label) for kind, label in database.execute(query, values))
 
 
+def finds(database: sqlite3.Connection, person: str | None = None) -> set[tuple[str, str, str]]:
+    """Each model with each kind and label that it has found. A log has no list of its classes.
+
+    A checked event is no evidence, as a person may have given it any label.
+    """
+    whose, values = ("AND person = ?", [person]) if person else ("", [])
+    query = f"""SELECT DISTINCT model, kind, label FROM records
+        WHERE kind != 'coverage' AND NOT corrected {whose}"""
+    return set(map(tuple, database.execute(query, values)))
+
+
 def search(
     database: sqlite3.Connection, person: str | None, words: str, most: int, skip: int
 ) -> list[Entry]:

@@ -16,7 +16,7 @@ def summary_rows(
     database: sqlite3.Connection, wearers: Sequence[str], since: date | None, until: date | None
 ) -> Iterator[Row]:
     """From each wearer's first day to their last. `device` is given where there is no wearer."""
-    labels = queries.labels(database)
+    labels, finds = queries.labels(database), queries.finds(database)
     start = surely_around(since, since)[0] if since else 0.0
     end = surely_around(until, until)[1] if until else FOREVER
     for person in queries.people(database):
@@ -29,6 +29,6 @@ def summary_rows(
         for day in days_from(first, last):
             own = totals.get(day, Totals())
             for key in labels:
-                count, seconds = own.of(key) or (None, None)
+                count, seconds = own.of(key, finds) or (None, None)
                 seconds = seconds and round(seconds, 3)
                 yield *whose, day.isoformat(), *key, count, seconds, round(own.watched_s, 3)

@@ -51,6 +51,7 @@ class Day:
 class Week:
     totals: dict[date, Totals]  # for each of its days
     keys: list[Key]
+    finds: set[tuple[str, str, str]]  # by which models
 
 
 def day_sheet(database: sqlite3.Connection, person: str, day: date, zoom: Span | None) -> Day:
@@ -97,7 +98,8 @@ def week_sheet(database: sqlite3.Connection, person: str, day: date) -> Week:
     totals = daily_totals(records, Zones.of(records))
     own = {day: totals.get(day, Totals()) for day in days}
     keys = {key for one in own.values() for key in one.seconds if key[0] != "coverage"}
-    return Week(own, sorted(keys, key=lambda key: (key[0], key[1].casefold())))
+    ordered = sorted(keys, key=lambda key: (key[0], key[1].casefold()))
+    return Week(own, ordered, queries.finds(database, person))
 
 
 def _sheet(
