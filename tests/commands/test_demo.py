@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shlex
 from pathlib import Path
@@ -36,8 +37,9 @@ def test_it_says_that_its_footage_is_synthetic(demo):
 
 def test_the_commands_that_it_suggests_work(demo, monkeypatch):
     monkeypatch.chdir(demo.folder.parent)
-    lines = [line for line in demo.printed.splitlines() if line.startswith("  egolog ")]
-    assert lines.pop() == "  egolog view"  # which serves until it is stopped
+    launcher = "uv run " * ("UV_RUN_RECURSION_DEPTH" in os.environ)
+    lines = re.findall(f"^  {launcher}(egolog .*)", demo.printed, re.MULTILINE)
+    assert lines.pop() == "egolog view"  # which serves until it is stopped
     printed = {words[1]: succeed(*words[1:]) for words in map(shlex.split, lines)}
     assert "in 1 file" in printed["run"]
     assert "mug" in printed["events"]

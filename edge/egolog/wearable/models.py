@@ -31,7 +31,7 @@ def install_model(path: Path) -> str:
 
 
 def describe_load(share: float) -> str:
-    load = f"takes {share:.0%} of a core"
+    load = f"takes {max(share, 0.01):.0%} of a core"  # never 0%
     if share <= MOST_CPU_SHARE:
         return load
     return f"{load}, which is too slow for this board: frames will be dropped; try a lighter preset"

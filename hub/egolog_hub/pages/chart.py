@@ -1,7 +1,6 @@
 """Laying records out as lanes on an axis. Positions are per cent of its length."""
 
 import math
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -50,7 +49,7 @@ class Lane:
 
 def colour_of(label: str) -> int:
     """The same on every page and day."""
-    return zlib.crc32(label.encode(errors="replace")) % COLOURS
+    return sum(label.encode(errors="replace")) % COLOURS
 
 
 def lanes(placed: Iterable[tuple[Span, Entry]], axis: Span) -> list[Lane]:

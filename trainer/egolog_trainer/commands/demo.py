@@ -1,5 +1,6 @@
 """`egolog demo`."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -52,8 +53,10 @@ def demo(
     columns = "kind", "label", "true (s)", "found (s)", "confidence"
     write_rows(columns, _side_by_side(takes[0].spans, found), Format.TABLE)
     print(f"\nThe footage, labels and model are in {printable(str(folder))}. Try:")
-    for words in (["run", model_file, new], ["events"], ["info", model_file], ["view"]):
-        print("  egolog", printable(shlex.join(map(str, words))))
+    # `uv run` sets this, and puts the command on the PATH of its own child alone.
+    program = "uv run egolog" if "UV_RUN_RECURSION_DEPTH" in os.environ else "egolog"
+    for words in (["info", model_file], ["run", model_file, new], ["events"], ["view"]):
+        print(f"  {program}", printable(shlex.join(map(str, words))))
 
 
 def _claim(folder: Path) -> None:
