@@ -22,8 +22,8 @@ from egolog.motion.view import Viewer, analysis_sizes
 from egolog.numeric import floats, use_one_thread
 from egolog.recognition.histograms import Aligner
 from egolog.saliency.weibull import Pruner, count_levels, solve_scale
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
-from egolog.sources.frame import ArrayFrame
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.labels import read_labels
 from egolog_trainer.learning.design import Design

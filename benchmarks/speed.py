@@ -27,8 +27,8 @@ from egolog import Recogniser, load_model
 from egolog.motion.pace import Pace
 from egolog.numeric import use_one_thread
 from egolog.recognition.cost import warm_up
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
-from egolog.sources.frame import ArrayFrame
 from egolog.sources.live.camera import Coding
 from egolog.sources.live.yuv import YuvFrame
 from egolog.sources.stored import BT601

@@ -12,8 +12,8 @@ from egolog.motion.flow import MotionMeter
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.interpreter import Interpreter
 from egolog.saliency.attention import Attention
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.decoded import DecodedFrame
-from egolog.sources.frame import ArrayFrame
 
 STAGES = {
     "frames": [

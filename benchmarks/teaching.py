@@ -21,12 +21,12 @@ from unittest.mock import patch
 import numpy as np
 
 from common import figures, held_out_groups
-from egolog.commands.printing import Format, format_rows
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
 from egolog.recognition.model import Model
 from egolog.schema.intervals import merged
 from egolog.schema.records import Record
+from egolog.schema.tables import Format, format_rows
 from egolog.sources.files import duration, media_files, read_frames
 from egolog.sources.writer import VideoWriter
 from egolog_hub.diaries.local import LocalDiaries

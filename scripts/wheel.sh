@@ -42,7 +42,7 @@ if uv pip freeze --quiet --python base | grep -E '^(scipy|scikit-learn)=='; then
     fail "the base install holds a library of the trainer"
 fi
 
-export EGOLOG_HOME=$scratch/home
+export EGOLOG_HOME=$scratch/home PYTHONWARNINGS=error::UserWarning
 model=$checkout/tests/frozen/0.1.0/model.safetensors
 base/bin/egolog info "$model" >/dev/null
 base/bin/egolog run "$model" mug.mp4

@@ -16,7 +16,7 @@ from egolog.log.clock import Clock
 from egolog.schema.home import home_folder
 from egolog.schema.requests import AskStatus, Status
 from egolog.schema.settings import DeviceSettings
-from egolog.sources.frame import ArrayFrame
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.live.camera import Camera, CameraError, Coding, Packet
 from egolog.wearable import daemon as daemon_module
 from egolog.wearable.control import NoDaemonError, ask

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.floating[Any]]  # float32 unless a docstring says otherwise
+Single = np.float32  # a number that a kernel takes without widening its sums
 Times = NDArray[np.float64]  # seconds
 Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]

@@ -15,8 +15,8 @@ from egolog.channels.directions import STILL, add_to_tiles, integrate
 from egolog.motion import farneback
 from egolog.motion.view import Viewer
 from egolog.numeric import floats
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
-from egolog.sources.frame import ArrayFrame
 from egolog_trainer.features.sampling import _runs_of_frames
 from recognition import rig
 

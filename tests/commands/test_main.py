@@ -95,3 +95,18 @@ def test_a_closed_pipe_and_ctrl_c_are_quiet(interrupt):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == (130 if interrupt else 1)
+
+
+def test_no_commands_help_loads_the_vision_stack():
+    program = """
+import contextlib, io, sys
+from egolog.commands import main
+for name in main.COMMANDS:
+    sys.argv = ["egolog", name, "--help"]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        main._dispatch(sys.argv[1:])
+    assert name in printed.getvalue()
+    assert not {"av", "cv2", "numba", "scipy", "matplotlib", "fastapi"} & set(sys.modules), name
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

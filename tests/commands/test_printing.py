@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from egolog.commands.printing import Format, report_error, write_rows
+from egolog.commands.printing import report_error, write_rows
 from egolog.schema.errors import EgologError
+from egolog.schema.tables import Format
 
 
 def test_csv_defuses_formulas_and_leaves_numbers(capsys):

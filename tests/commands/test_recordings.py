@@ -7,7 +7,7 @@ import pytest
 
 from egolog.log.store import EventLog
 from egolog.log.videos import video_name
-from egolog.recognition.model_file import MOST_BYTES
+from egolog.recognition.envelope import MOST_BYTES
 from egolog.schema.boots import Boot
 from egolog.schema.content import content_digest
 from egolog.schema.records import RECORD_KINDS

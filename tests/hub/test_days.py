@@ -7,7 +7,7 @@ import pytest
 from egolog.log.database import connect_reader
 from egolog.log.store import EventLog
 from egolog.schema.requests import Correct
-from egolog.wearable.keeper import perform
+from egolog.wearable.asking import perform
 from egolog_hub.diaries import queries
 from egolog_hub.pages import sheets
 from hubbing import Machine, worn_at

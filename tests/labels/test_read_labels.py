@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import toys
-from egolog.commands.printing import Format, format_rows
 from egolog.schema.errors import EgologError
+from egolog.schema.tables import Format, format_rows
 from egolog.sources.writer import VideoWriter
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording, Span

@@ -6,20 +6,22 @@ import numpy as np
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
-from egolog.motion.view import Ticker, Viewer
+from egolog.motion.view import Viewer
 from egolog.numeric import floats
 from egolog.recognition.chi2 import INTERVAL
 from egolog.recognition.context import Context
 from egolog.recognition.decoder import Decoder
 from egolog.recognition.familiarity import Familiarity
-from egolog.recognition.head import Decoding, Head, HeadSettings
+from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary
 from egolog.saliency.attention import Attention, Saliency
 from egolog.saliency.pruning import Grid
+from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Recipe
-from egolog.sources.frame import ArrayFrame
+from egolog.schema.ticker import Ticker
+from egolog.sources.arrays import ArrayFrame
 
 OBJECTS, ACTIVITIES = ("mug", "pan"), ("pour", "stir")
 SHOWN = (*OBJECTS, *ACTIVITIES, "idle")  # the bins of the colour histogram of `model`

@@ -3,9 +3,9 @@ import pytest
 from msgspec.structs import replace
 
 from egolog.numeric import floats
-from egolog.recognition.head import HeadSettings
 from egolog.recognition.histograms import Part
 from egolog.recognition.inputs import HISTORY, Inputs
+from egolog.schema.description import HeadSettings
 from recognition import rig
 
 ANY = rig.recipe().channels["surf"]

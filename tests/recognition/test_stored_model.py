@@ -9,7 +9,7 @@ from egolog.recognition.model_file import as_stored, fingerprint, load_model, sa
 from egolog.recognition.recogniser import recognise
 from egolog.recognition.vocabulary import Pooling
 from egolog.saliency.hand import COLOUR_BINS
-from egolog.sources.frame import ArrayFrame
+from egolog.sources.arrays import ArrayFrame
 from recognition import rig
 from tiny_networks import tiny_model
 

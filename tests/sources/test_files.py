@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from egolog.schema.errors import EgologError
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import duration, is_still, media_files, read_frames
-from egolog.sources.frame import ArrayFrame
 from egolog.sources.writer import VideoWriter
 
 RED = (30, 40, 200)

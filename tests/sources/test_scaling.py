@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
 
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.files import read_frames
-from egolog.sources.frame import ArrayFrame
 from egolog.sources.scaling import resized
 from recognition import rig
 

@@ -9,7 +9,7 @@ import pytest
 from egolog.motion.view import Viewer
 from egolog.saliency.hand import hand_cue
 from egolog.schema.recipe import Analysis
-from egolog.sources.frame import ArrayFrame
+from egolog.sources.arrays import ArrayFrame
 from egolog_trainer.demo.take import BLUE_GLOVE, DARK_SKIN, LIGHT_SKIN, RATE, Take
 from egolog_trainer.features.arms import ArmFinder, arm_colours
 from toys import fault

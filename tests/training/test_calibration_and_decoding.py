@@ -5,7 +5,8 @@ import pytest
 from scipy.special import expit, softmax
 
 from egolog.numeric import floats
-from egolog.recognition.head import HeadSettings, probabilities
+from egolog.recognition.head import probabilities
+from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Training
 from egolog_trainer.learning.calibration import calibrate
 from egolog_trainer.learning.decoding import choose_decoding

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from egolog.recognition.head import HeadSettings
+from egolog.schema.description import HeadSettings
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.learning.windows import with_context
 

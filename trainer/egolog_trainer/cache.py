@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -13,11 +13,8 @@ from importlib.resources import files
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from filelock import FileLock, Timeout
 
-from egolog.numeric import Floats
-from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder, make_home_folder
 
@@ -53,22 +50,6 @@ class Cache:
         if path.exists():
             os.utime(path)  # the least recently used go first
         return path
-
-
-def remembered(
-    cache: Cache | None, kind: str, key: object, compute: Callable[[], Floats]
-) -> Floats:
-    """An array from the cache, if there is one; computed first if it is not there."""
-    if cache is None:
-        return compute()
-    if not (entry := cache.entry(kind, key)).exists():
-        with replacing(entry) as draft, draft.open("wb") as file:
-            np.save(file, compute())
-    return np.asarray(np.load(entry, mmap_mode="r"))
-
-
-def array_digest(array: np.ndarray) -> str:
-    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
 
 @contextmanager

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from egolog.commands.printing import printable
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder
 from egolog.schema.settings import MODEL_NAME, RecordMode, load_settings
+from egolog.schema.tables import printable
 from egolog.sources.live.opening import camera_opener
-from egolog.wearable.daemon import open_daemon
 
 
 def daemon() -> None:
@@ -25,6 +24,8 @@ def daemon() -> None:
 
 def serve(model_file: Path | None, camera: str | None, record: RecordMode | None) -> None:
     """What is None comes from the home folder."""
+    from egolog.wearable.daemon import open_daemon
+
     settings = load_settings()
     settings = replace(settings, camera=camera or settings.camera, record=record or settings.record)
     opener = camera_opener(settings.camera, rotation=settings.rotation, rate=settings.rate)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
@@ -13,10 +13,6 @@ from egolog.commands.printing import print_facts
 from egolog.commands.record import CameraOption, verdict
 from egolog.log.clock import Clock
 from egolog.log.videos import ROOM_FOR_THE_LOG
-from egolog.numeric import use_one_thread
-from egolog.recognition.cost import cpu_share, untrained_model, warm_up
-from egolog.recognition.model import Model
-from egolog.recognition.model_file import load_model
 from egolog.schema.errors import EgologError
 from egolog.schema.home import home_folder
 from egolog.schema.presets import read_preset
@@ -26,6 +22,9 @@ from egolog.schema.settings import MODEL_NAME, load_settings
 from egolog.wearable.filming import camera_service, film
 from egolog.wearable.models import MOST_CPU_SHARE, describe_load
 from egolog.wearable.status import read_status
+
+if TYPE_CHECKING:
+    from egolog.recognition.model import Model
 
 Finding = tuple[bool, str]  # whether all is well, and what was found
 
@@ -46,6 +45,9 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the camera, clock, disk and model, and measure each preset on this board."""
+    from egolog.numeric import use_one_thread
+    from egolog.recognition.cost import warm_up
+
     use_one_thread()
     if warm:
         for preset in _PRESETS:
@@ -117,6 +119,9 @@ def _disk() -> Finding:
 
 
 def _model(model_file: Path | None) -> Finding:
+    from egolog.recognition.cost import cpu_share
+    from egolog.recognition.model_file import load_model
+
     path = model_file or home_folder() / MODEL_NAME
     if model_file is None and not path.exists():
         return False, "none is installed; see `egolog teach`, `train` and `install`"
@@ -127,15 +132,19 @@ def _model(model_file: Path | None) -> Finding:
 
 def _preset(preset: str) -> Finding:
     """A preset that is too slow is no fault, as another may be used."""
+    from egolog.recognition.cost import cpu_share
+
     model = _untrained(preset)
     return True, _speed(model, cpu_share(model))
 
 
-def _speed(model: Model, share: float) -> str:
+def _speed(model: "Model", share: float) -> str:
     needed = 1 / model.recipe.analysis.step_s
     rates = f"can analyse {needed / share:.0f} frames a second and needs {needed:g}"
     return f"{rates}, so it {describe_load(share)}"
 
 
-def _untrained(preset: str) -> Model:
+def _untrained(preset: str) -> "Model":
+    from egolog.recognition.cost import untrained_model
+
     return untrained_model(msgspec.convert(read_preset(preset), Recipe))

@@ -16,7 +16,7 @@ from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER, RECORD_KINDS
 from egolog.schema.wording import spoken_duration
 from egolog.sync.pairing import load_pairing
-from egolog.wearable.keeper import perform
+from egolog.wearable.asking import perform
 from egolog.wearable.status import boots_now
 
 

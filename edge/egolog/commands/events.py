@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from egolog.commands.printing import Format, FormatOption, write_rows
+from egolog.commands.printing import FormatOption, write_rows
 from egolog.commands.times import parse_end_time, parse_time
 from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
 from egolog.log.reading import Entry, Selection, read_log
 from egolog.schema.boots import short
 from egolog.schema.events import KINDS, CoverageState, Kind
+from egolog.schema.tables import Format
 
 # A terminal has room for fewer columns than an export.
 WHEN = ("start", "source", "source_start", "duration_s")

@@ -8,26 +8,17 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
-from egolog.explain.lettering import Lettering
-from egolog.explain.page import MOST_RATE, explained_frames
-from egolog.explain.sight import Sight
-from egolog.explain.story import Story
-from egolog.numeric import use_one_thread
-from egolog.recognition.model_file import load_model
-from egolog.recognition.recogniser import recognise
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
+from egolog.schema.tables import printable
 from egolog.schema.wording import counted
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.frame import Frame
-from egolog.sources.writer import VideoWriter
 
 
 def explain(
@@ -45,6 +36,17 @@ def explain(
     ] = None,
 ) -> None:
     """Draw saliency, kept patches, scores and events on a copy of the footage."""
+    import cv2
+
+    from egolog.explain.lettering import Lettering
+    from egolog.explain.page import MOST_RATE, explained_frames
+    from egolog.explain.sight import Sight
+    from egolog.explain.story import Story
+    from egolog.numeric import use_one_thread
+    from egolog.recognition.model_file import load_model
+    from egolog.recognition.recogniser import recognise
+    from egolog.sources.writer import VideoWriter
+
     use_one_thread()
     model = load_model(model_file)
     sight, lettering = Sight(model, pool), Lettering(font)

@@ -1,4 +1,7 @@
-"""The `egolog` command. Only the subcommand that was asked for is imported."""
+"""The `egolog` command. Only the subcommand that was asked for is imported.
+
+A command imports the vision stack inside its function, so that its help and its refusals are quick.
+"""
 
 import os
 import pkgutil
@@ -78,6 +81,7 @@ def main() -> None:
     """Run the command line and exit with its status."""
     # NumPy and SciPy each bring a BLAS, whose idle threads would spin on the other's cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # typer would search every package
     # Windows would encode a redirected stream in the local code page.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
@@ -110,8 +114,9 @@ def _dispatch(words: Sequence[str]) -> int:
         if command is None or command.extra is None:
             raise
         raise EgologError(
-            f"`egolog {name}` needs the {command.extra} extra ({missing}); in the egolog folder, "
-            f'run `uv sync --extra {command.extra}` or `pip install ".[{command.extra}]"`'
+            f"`egolog {name}` needs the {command.extra} extra ({missing}); install egolog again "
+            f'with it, as by `pip install ".[{command.extra}]"` or '
+            f"`uv sync --extra {command.extra}` in a clone"
         ) from missing
     return status or 0
 

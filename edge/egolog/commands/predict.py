@@ -5,11 +5,9 @@ from functools import partial
 
 from egolog.batch.jobs import jobs_for
 from egolog.batch.pool import in_order
-from egolog.batch.watching import score
 from egolog.commands.arguments import Failures, FootageArgument, JobsOption, ModelArgument
-from egolog.commands.printing import Format, FormatOption, Row, write_rows
-from egolog.recognition.findings import Scores
-from egolog.recognition.model_file import load_model
+from egolog.commands.printing import FormatOption, write_rows
+from egolog.schema.tables import Format, Row
 from egolog.sources.files import media_files
 
 COLUMNS = ("file", "time", "kind", "label", "score")
@@ -22,6 +20,10 @@ def predict(
     jobs: JobsOption = None,
 ) -> None:
     """Print every label's score, from 0 to 1, at each time step. Nothing is logged."""
+    from egolog.batch.watching import score
+    from egolog.recognition.findings import Scores
+    from egolog.recognition.model_file import load_model
+
     model, failures, paths = load_model(model_file), Failures(), media_files(files)
 
     def rows(results: Iterable[Iterable[Scores]]) -> Iterator[Row]:

@@ -1,33 +1,13 @@
-"""Rows on standard output and errors on standard error. Users' text stays text in both."""
+"""Results on standard output, and errors on standard error."""
 
-import csv
-import json
 import sys
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
-from functools import lru_cache
-from itertools import chain, islice
-from types import SimpleNamespace
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 import typer
 
 from egolog.schema.errors import EgologError
-
-Cell = str | int | float | tuple[str, ...] | None
-Row = Sequence[Cell]
-
-ROWS_THAT_SET_WIDTHS = 1000
-FORMULA_STARTS = ("=", "+", "-", "@")
-LIST_SEPARATOR = "; "
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSONL = "jsonl"
-
+from egolog.schema.tables import Format, Row, format_rows, printable
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 
@@ -42,16 +22,6 @@ def report_error(error: EgologError | OSError) -> None:
     print(f"egolog: {printable(message)}", file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """`text` on one line, with whatever would steer a terminal spelled out as an escape."""
-    if text.isprintable():
-        return text
-    return "".join(
-        repr(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char
-        for char in text
-    )
-
-
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:
     for name, fact in facts:
         print(f"{name:<12}{printable(fact)}")
@@ -59,60 +29,3 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:
     sys.stdout.writelines(format_rows(columns, rows, output_format))
-
-
-def format_rows(
-    columns: Sequence[str], rows: Iterable[Row], output_format: Format
-) -> Iterator[str]:
-    """Lines, in constant memory.
-
-    Numbers are plain Python ones, printed as they are, so round them first. None is an empty cell.
-    """
-    formats = {Format.TABLE: _as_table, Format.CSV: _as_csv, Format.JSONL: _as_jsonl}
-    return formats[output_format](columns, rows)
-
-
-def _as_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # gives it back
-    yield line(columns)
-    for row in rows:
-        yield line([_spreadsheet_text(c) if isinstance(c, (str, tuple)) else c for c in row])
-
-
-@lru_cache(maxsize=1024)  # file names and labels repeat row after row
-def _spreadsheet_text(cell: str | tuple[str, ...]) -> str:
-    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
-    text = _text(cell).replace("\r\n", "\n").replace("\r", "\n")
-    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
-
-
-def _as_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    return (encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
-
-
-def _as_table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    """Align to the first rows; a wider cell further down shifts its line and is never cut."""
-    lines: Iterator[Sequence[str]] = ([printable(_text(cell)) for cell in row] for row in rows)
-    first = [columns, *islice(lines, ROWS_THAT_SET_WIDTHS)]
-    widths = [max(map(_width, column)) for column in zip(*first, strict=True)]
-    for line in chain(first, lines):
-        cells = [
-            text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)
-        ]
-        yield "  ".join(cells).rstrip() + "\n"
-
-
-def _width(text: str) -> int:
-    """Terminal columns: two for a Chinese character, none for an accent."""
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len  # slow to import
-
-    return cell_len(text)
-
-
-def _text(cell: Cell) -> str:
-    if cell is None:
-        return ""
-    return LIST_SEPARATOR.join(cell) if isinstance(cell, tuple) else str(cell)

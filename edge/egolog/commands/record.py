@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.printing import printable
 from egolog.commands.times import parse_duration
 from egolog.log.videos import RECORD_FOLDER
 from egolog.schema.errors import EgologError
 from egolog.schema.requests import StartTake, TakeReport
+from egolog.schema.tables import printable
 from egolog.schema.wording import spoken_duration
 from egolog.wearable.filming import camera_service, film
 

@@ -9,20 +9,17 @@ from typing import Annotated
 
 import typer
 
-from egolog.batch.entering import Scribe
 from egolog.batch.jobs import jobs_for
 from egolog.batch.planning import plan
 from egolog.batch.pool import in_order
-from egolog.batch.watching import watch
 from egolog.commands.arguments import Failures, JobsOption, ModelArgument
 from egolog.commands.dating import StartOption, ZoneOption, with_offset
-from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
-from egolog.recognition.model_file import load_model
 from egolog.schema.errors import EgologError
 from egolog.schema.names import folder_name
 from egolog.schema.settings import RecordMode
+from egolog.schema.tables import printable
 from egolog.schema.wording import counted
 from egolog.sources.files import media_files
 from egolog.sources.live.opening import is_live
@@ -72,6 +69,10 @@ def _run_files(
     wearer: str | None,
     jobs: int | None,
 ) -> None:
+    from egolog.batch.entering import Scribe
+    from egolog.batch.watching import watch
+    from egolog.recognition.model_file import load_model
+
     model, failures, planned = load_model(model_file), Failures(), plan(files, _note)
     if start and len(planned) > 1:
         raise EgologError(f"--start dates one recording, and these are {len(planned)}; run each")

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.printing import printable, report_error
+from egolog.commands.printing import report_error
 from egolog.log.videos import RECORD_FOLDER, RUN_FOLDER, TEACH_FOLDER
 from egolog.schema.sync import Invitation
+from egolog.schema.tables import printable
 from egolog.schema.wording import counted
 from egolog.sync.pairing import note_outcome
 from egolog.sync.session import Outcome, join

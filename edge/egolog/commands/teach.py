@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.printing import printable
 from egolog.commands.record import CameraOption, verdict
 from egolog.commands.times import parse_duration
 from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
@@ -15,6 +14,7 @@ from egolog.schema.events import Kind
 from egolog.schema.home import home_folder
 from egolog.schema.names import folder_name
 from egolog.schema.requests import StartTake
+from egolog.schema.tables import printable
 from egolog.schema.wording import counted
 from egolog.wearable.filming import camera_service, film
 

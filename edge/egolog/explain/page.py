@@ -10,9 +10,10 @@ from egolog.explain.palette import BRIGHT, GROUND, MUTED, TRACK, WARNING, fill, 
 from egolog.explain.sight import Sight
 from egolog.explain.story import TOP_SCORES, Story
 from egolog.explain.timeline import Timeline
-from egolog.motion.view import Ticker
 from egolog.schema.events import Kind
-from egolog.sources.frame import ArrayFrame, Frame, Image, Size
+from egolog.schema.ticker import Ticker
+from egolog.sources.arrays import ArrayFrame
+from egolog.sources.frame import Frame, Image, Size
 
 MOST_RATE = 30  # frames a second
 

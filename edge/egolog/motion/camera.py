@@ -26,7 +26,7 @@ def _grid_points(shape: tuple[int, ...]) -> Indices:
     stride = max(round(max(shape) / _POINTS_ACROSS), 1)
     axes = (np.arange(2, side - 2, stride) for side in shape[::-1])
     points, half = np.stack(np.meshgrid(*axes), axis=2).reshape(-1, 2), np.divide(shape[::-1], 2)
-    return points[np.linalg.norm((points - half) / half, axis=1) > _CENTRE_LEFT_OUT]
+    return np.asarray(points[np.linalg.norm((points - half) / half, axis=1) > _CENTRE_LEFT_OUT])
 
 
 @kernel
@@ -35,7 +35,7 @@ def _textured(grey: Image, origin: Floats, points: Indices) -> Floats:
     texture = np.empty(len(points), np.float32)
     for k in range(len(points)):
         near = grey[points[k, 1] - 2 :, points[k, 0] - 2 :]
-        xx = xy = yy = 0
+        xx = xy = yy = np.int64(0)
         for y in range(1, 4):
             for x in range(1, 4):
                 dx = np.int32(near[y, x + 1]) - np.int32(near[y, x - 1])
@@ -60,7 +60,7 @@ def _ransac(points: Floats, draws: Floats, tolerance: float) -> Floats:
     """Least squares on the points that agree with the best of the drawn triples."""
     count = points.shape[1]
     affine, members = np.zeros((2, 3), np.float32), np.empty(count, np.int64)
-    best, agree, most = np.zeros(count, np.bool_), np.empty(count, np.bool_), 0
+    best, agree, most = np.zeros(count, np.bool_), np.empty(count, np.bool_), np.int32(0)
     for draw in draws:
         for k in range(3):
             members[k] = int(draw[k] * count)
@@ -73,11 +73,11 @@ def _ransac(points: Floats, draws: Floats, tolerance: float) -> Floats:
                 votes = np.int32(votes + agree[k])
             if votes > most:
                 best, agree, most = agree, best, votes
-    most = 0
+    found = 0
     for k in range(count):
-        members[most] = k
-        most += best[k]
-    if not _fit(points, members[:most], affine):
+        members[found] = k
+        found += best[k]
+    if not _fit(points, members[:found], affine):
         affine[:] = 0
         affine[0, 0] = affine[1, 1] = 1
     return affine

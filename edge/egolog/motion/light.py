@@ -7,8 +7,8 @@ import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, kernel
 from egolog.schema.events import Sight
-from egolog.sources.frame import Image, grey_of
-from egolog.sources.scaling import resized
+from egolog.sources.frame import Image
+from egolog.sources.scaling import grey_of, resized
 
 Gains = list[float]  # for blue, green and red
 

@@ -8,7 +8,7 @@ level removes stray shifts.
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, floats, kernel
+from egolog.numeric import Floats, Single, floats, kernel
 from egolog.sources.frame import Image
 
 _SHORTEST_SIDE = 10  # of the coarsest level
@@ -39,7 +39,7 @@ def _flow(first: Floats, second: Floats, stiffness: float) -> Floats:
 
 
 @kernel
-def _refine(first: Floats, second: Floats, flow: Floats, stiffness: float) -> None:
+def _refine(first: Floats, second: Floats, flow: Floats, stiffness: Single) -> None:
     """Improve (2, H × W) `flow` in place."""
     width, size, picture = first.shape[1], first.size, first.reshape(-1)
     work = np.empty((14, size), np.float32)

@@ -10,7 +10,10 @@ from egolog.motion.pyramid import Pyramid, flows_between
 from egolog.numeric import Floats
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Analysis
-from egolog.sources.frame import ArrayFrame, Frame, Image, Size, grey_of
+from egolog.schema.ticker import Ticker
+from egolog.sources.arrays import ArrayFrame
+from egolog.sources.frame import Frame, Image, Size
+from egolog.sources.scaling import grey_of
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 
@@ -117,24 +120,6 @@ class Viewer:
         return self._steps.is_due(time), self._analysis.every_frame or self._steps.would_be_due(
             time + 1.3 * interval
         )
-
-
-class Ticker:
-    """Picks the first moment of each period from a stream of increasing times."""
-
-    def __init__(self, period: float) -> None:
-        self._period = period
-        self._due = -math.inf
-
-    def would_be_due(self, time: float) -> bool:
-        return time >= self._due - 0.1 * self._period  # the slack absorbs jitter in timestamps
-
-    def is_due(self, time: float) -> bool:
-        if not self.would_be_due(time):
-            return False
-        on_schedule = time < self._due + 0.9 * self._period
-        self._due = (self._due if on_schedule else time) + self._period
-        return True
 
 
 def analysis_sizes(source: Size, analysis: Analysis) -> tuple[Size, Size]:

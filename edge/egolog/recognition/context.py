@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from egolog.numeric import Floats, Times, floats, kernel
-
-Window = tuple[float, float]  # seconds from a step: negative is the past
+from egolog.schema.description import Window
 
 LONGEST_GAP_S = 2.0  # steps further apart than this share no context and no event
 SLACK_S = 0.03  # so that jitter does not move a step on a window's edge in or out

@@ -11,15 +11,16 @@ from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import Viewer
 from egolog.numeric import floats, forget_compiled
 from egolog.recognition.chi2 import VALUES_A_BIN
-from egolog.recognition.head import Decoding, Head, HeadSettings
+from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise
 from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
 from egolog.saliency.hand import COLOUR_BINS
+from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Analysis, Recipe
-from egolog.sources.frame import ArrayFrame
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.scaling import resized
 
 _STEPS, _STEPS_TO_WARM = 20, 3

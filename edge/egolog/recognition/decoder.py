@@ -6,7 +6,8 @@ import numpy as np
 
 from egolog.numeric import Floats, Indices, Times, floats, kernel
 from egolog.recognition.context import SLACK_S
-from egolog.recognition.head import Decoding, HeadSettings, probabilities
+from egolog.recognition.head import Decoding, probabilities
+from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
 
 LOOKAHEAD_S = 1.4

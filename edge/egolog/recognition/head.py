@@ -5,24 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
 
 from egolog.numeric import Floats, kernel
 from egolog.recognition.chi2 import Chi2Product
-from egolog.recognition.context import Window
-from egolog.schema.events import Kind
-
-
-class HeadSettings(Struct, frozen=True):
-    kind: Kind
-    labels: tuple[str, ...]
-    exclusive: bool  # one label at a time; "none" is then an output too, after the labels
-    windows: tuple[Window, ...]
-    history_s: tuple[float, ...] = ()  # the lengths of time over which it sees the objects handled
-
-    @property
-    def outputs(self) -> int:
-        return len(self.labels) + self.exclusive
+from egolog.schema.description import HeadSettings
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from egolog.numeric import Floats, Times, kernel
 from egolog.recognition.context import Context
-from egolog.recognition.head import HeadSettings
 from egolog.recognition.histograms import Part
+from egolog.schema.description import HeadSettings
 
 HISTORY = "objects/history"
 _IDLE_WEIGHT = 0.1  # so that a pause does not drown what was handled around it

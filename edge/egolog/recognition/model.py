@@ -2,28 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from msgspec import Struct
-
 from egolog.channels.base import Assets
 from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import Head
 from egolog.recognition.vocabulary import Words
-from egolog.schema.events import Kind
+from egolog.schema.description import ClassFigures
 from egolog.schema.recipe import Recipe
-
-
-class ClassFigures(Struct, frozen=True):
-    """What training saw of a class, and how it did on groups that the SVM was not fitted to."""
-
-    kind: Kind
-    label: str
-    examples: int  # labelled spans or files
-    seconds: float
-    groups: int
-    # None where no other group has the class. Events count at an overlap of a quarter.
-    average_precision: float | None
-    recall: float | None  # the share of its events that were found
-    precision: float | None  # the share of the found ones that were true
 
 
 @dataclass(frozen=True)

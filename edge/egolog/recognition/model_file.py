@@ -1,48 +1,22 @@
-"""The model file: safetensors, with a JSON description and a digest in its metadata."""
+"""Taking a model apart into the contents of its file, and putting it together again."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-import msgspec
 import numpy as np
-import safetensors.numpy
 
 from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
+from egolog.recognition.envelope import Contents, digest_of, no_model, read_contents, write_contents
 from egolog.recognition.familiarity import Familiarity
-from egolog.recognition.head import Decoding, Head, HeadSettings
+from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
-from egolog.recognition.model import ClassFigures, Model
+from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
-from egolog.schema.recipe import Recipe
-
-FORMAT_VERSION = 1
-MOST_BYTES = 500_000_000
-_METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
-
-
-class _Description(msgspec.Struct):
-    recipe: Recipe
-    pooled: dict[str, int]  # the size of each block that has no vocabulary
-    heads: tuple[HeadSettings, ...]
-    familiarity: dict[str, float]  # each part's bar
-    figures: tuple[ClassFigures, ...]
-    trained_on: tuple[str, ...]
-
-
-class _Envelope(msgspec.Struct):
-    """The part that every format version shares."""
-
-    format_version: Annotated[int, msgspec.Meta(ge=1)]
-    digest: str
-    model: msgspec.Raw
+from egolog.schema.description import Description
 
 
 def as_stored(array: Floats) -> Floats:
@@ -52,10 +26,10 @@ def as_stored(array: Floats) -> Floats:
 
 def fingerprint(model: Model) -> str:
     """The digest that the model's file has or would have."""
-    return _digest(*_take_apart(model))
+    return digest_of(_take_apart(model))
 
 
-def _take_apart(model: Model) -> tuple[bytes, dict[str, Floats]]:
+def _take_apart(model: Model) -> Contents:
     tensors: dict[str, np.ndarray] = {}
     pooled = {}
     for name, vocabulary in sorted(model.vocabularies.items()):
@@ -80,50 +54,24 @@ def _take_apart(model: Model) -> tuple[bytes, dict[str, Floats]]:
         tensors[f"{name}.prototypes"] = familiarity.prototypes.astype(np.float16)
     bars = {name: familiarity.bar for name, familiarity in model.familiarity.items()}
     heads = tuple(head.settings for head in model.heads)
-    description = msgspec.json.encode(
-        _Description(model.recipe, pooled, heads, bars, model.figures, model.trained_on)
-    )
-    return description, tensors
+    description = Description(model.recipe, pooled, heads, bars, model.figures, model.trained_on)
+    return Contents(description, tensors)
 
 
 def save_model(model: Model, path: Path) -> None:
-    description, tensors = _take_apart(model)
-    envelope = _Envelope(FORMAT_VERSION, _digest(description, tensors), msgspec.Raw(description))
-    content = safetensors.numpy.save(
-        tensors, {_METADATA_KEY: msgspec.json.encode(envelope).decode()}
-    )
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    write_contents(_take_apart(model), path)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Raises EgologError for a file that is missing, damaged, too large or from a newer release."""
-    if not Path(path).is_file():
-        raise EgologError(f"{path}: no such model file; make one with `egolog train`")
-    if Path(path).stat().st_size > MOST_BYTES:
-        raise EgologError(
-            f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a model; if it is one, "
-            "train with fewer words or a smaller network"
-        )
+    contents, digest = read_contents(path)
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = (file.metadata() or {}).get(_METADATA_KEY, "")
-            envelope = msgspec.json.decode(metadata, type=_Envelope)
-            if envelope.format_version > FORMAT_VERSION:
-                raise EgologError(
-                    f"{path}: the model has format {envelope.format_version}, and this egolog "
-                    f"reads up to {FORMAT_VERSION}; upgrade egolog"
-                )
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _digest(bytes(envelope.model), tensors) != envelope.digest:
-            raise EgologError(f"{path}: the model is damaged (wrong digest); copy it again")
-        description = msgspec.json.decode(envelope.model, type=_Description)
-        return _assemble(description, tensors, envelope.digest)
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, ValueError):
-        raise EgologError(f"{path}: not an egolog model, or a damaged one") from None
+        return _assemble(*contents, digest)
+    except (KeyError, ValueError):
+        raise no_model(path) from None
 
 
-def _assemble(description: _Description, tensors: Mapping[str, Floats], digest: str) -> Model:
+def _assemble(description: Description, tensors: Mapping[str, Floats], digest: str) -> Model:
     def ending(suffix: str) -> dict[str, Floats]:
         return {n.removesuffix(suffix): t for n, t in tensors.items() if n.endswith(suffix)}
 
@@ -161,11 +109,3 @@ def _assemble(description: _Description, tensors: Mapping[str, Floats], digest: 
         description.trained_on,
         digest,
     )
-
-
-def _digest(description: bytes, tensors: Mapping[str, Floats]) -> str:
-    digest = hashlib.sha256(description)
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
-        digest.update(tensor.tobytes())
-    return digest.hexdigest()

@@ -15,8 +15,9 @@ from egolog.recognition.histograms import Aligner
 from egolog.recognition.interpreter import Interpreter
 from egolog.recognition.model import Model
 from egolog.schema.errors import EgologError
+from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
-from egolog.sources.frame import ArrayFrame, Frame, Image
+from egolog.sources.frame import Frame, Image
 
 
 class Recogniser:

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from egolog.numeric import floats
 from egolog.recognition.decoder import Decoder
 from egolog.recognition.findings import Findings, Scores
-from egolog.recognition.head import Decoding, HeadSettings, probabilities
+from egolog.recognition.head import Decoding, probabilities
 from egolog.recognition.histograms import Step
 from egolog.recognition.model import Model
 from egolog.recognition.scorer import Responders, Scorer
+from egolog.schema.description import HeadSettings
 from egolog.schema.events import Coverage, Event
 
 # Coverage is decoded like an activity, so that it does not flicker.

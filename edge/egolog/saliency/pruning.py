@@ -101,7 +101,11 @@ def _thin(
         for y in rows:
             for x in range(width):
                 total += level[y, x] * uses[x]
-        scale, flat, chances = np.float32(budget / max(total, 1e-20)), level.ravel(), chance.ravel()
+        scale, flat, chances = (
+            np.float32(budget / max(np.float64(total), np.float64(1e-20))),
+            level.ravel(),
+            chance.ravel(),
+        )
         for k in range(len(flat)):
             chances[k] = max(chances[k], min(flat[k] * scale, np.float32(1)))
     places, count = np.empty(len(rows) * len(columns), np.uint32), np.uint64(0)

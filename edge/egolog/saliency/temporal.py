@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from egolog.motion.flow import Motion
-from egolog.numeric import Floats, floats, kernel
+from egolog.numeric import Floats, Single, floats, kernel
 
 _EVIDENCE_BLUR = 0.016  # lengths
 _FULL_EVIDENCE = 0.03  # a gain in fit of this share of the mean brightness is fully believed
@@ -34,7 +34,7 @@ def _evidence(motion: Motion) -> Floats:
 
 
 @kernel
-def _speeds(residual: Floats, full_speed: float, evidence: Floats | None) -> Floats:
+def _speeds(residual: Floats, full_speed: Single, evidence: Floats | None) -> Floats:
     cue, one = np.empty(residual.shape[:2], np.float32), np.float32(1)
     source, target = residual.reshape(-1), cue.reshape(-1)
     for k in range(len(target)):

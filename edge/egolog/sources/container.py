@@ -1,5 +1,6 @@
 """Opening a video file safely, and what its header says."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,9 @@ _READING = {
 _DECODING = {"max_pixels": str(MOST_PIXELS)}
 # Cameras write tags that are not UTF-8. PyAV 18 must be told to allow them; 19 has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
+
+# Only raw streams take `framerate`, and PyAV 19.2 warns of it for every other file.
+warnings.filterwarnings("ignore", r"The demuxer did not use these options: \{'framerate': '\d+'\}")
 
 
 @contextmanager

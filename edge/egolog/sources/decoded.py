@@ -8,9 +8,10 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
-from egolog.sources.frame import Image, Size, grey_of
+from egolog.sources.frame import Image, Size
 from egolog.sources.hdr import HLG, PQ, tone_mapped
 from egolog.sources.planes import Planes
+from egolog.sources.scaling import grey_of
 from egolog.sources.stored import BT601, BT709, UNSPECIFIED_MATRIX, turned_size
 
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
@@ -86,7 +87,13 @@ class DecodedFrame:
                     threads=1,
                 )
             y, u, v = (
-                np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (plane.line_size, 1))
+                np.ndarray(
+                    (plane.height, plane.width),
+                    np.uint8,
+                    memoryview(plane),
+                    0,
+                    (plane.line_size, 1),
+                )
                 for plane in picture.planes
             )
             self._planes = Planes(y, u, v, matrix, full_range, self.quarter_turns)

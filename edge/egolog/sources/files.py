@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from egolog.schema.errors import EgologError
-from egolog.sources.frame import ArrayFrame, Frame
+from egolog.sources.frame import Frame
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over.
 _STILL_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -30,6 +30,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
     """
     _require_content(path)
     if is_still(path):
+        from egolog.sources.arrays import ArrayFrame
         from egolog.sources.stills import read_still  # videos have no need of Pillow
 
         yield ArrayFrame(read_still(path), 0.0)

@@ -1,16 +1,12 @@
 """A timestamped picture whose pixels are made only on demand, at the size asked for."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from egolog.sources.scaling import Image as Image
-from egolog.sources.scaling import Size as Size
-from egolog.sources.scaling import resized
-
-_FEW = 48  # a picture that keeps under one value in this many is cheaper to shrink first
+Image = NDArray[np.uint8]
+Size = tuple[int, int]  # width, height in pixels
 
 
 class Frame(Protocol):
@@ -29,27 +25,3 @@ class Frame(Protocol):
 
     def grey(self, size: Size) -> Image:
         """Its luma in the same way: (height, width)."""
-
-
-@dataclass(frozen=True)
-class ArrayFrame:
-    """A frame held as a (height, width, 3) BGR array."""
-
-    image: Image
-    time: float
-
-    @property
-    def size(self) -> Size:
-        return self.image.shape[1], self.image.shape[0]
-
-    def bgr(self, size: Size) -> Image:
-        return resized(self.image, size)
-
-    def grey(self, size: Size) -> Image:
-        if size[0] * size[1] * _FEW < self.image.size:
-            return grey_of(self.bgr(size))
-        return resized(grey_of(self.image), size)
-
-
-def grey_of(bgr: Image) -> Image:
-    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -4,12 +4,9 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from egolog.numeric import Indices, kernel
-
-Image = NDArray[np.uint8]
-Size = tuple[int, int]  # width, height in pixels
+from egolog.sources.frame import Image, Size
 
 _WHOLE = 256  # the weights of the rows that are averaged add up to this
 
@@ -57,3 +54,7 @@ def _average(rows: Image, first: Indices, weights: Indices) -> Image:
         for x in range(width):
             averaged[y, x] = sums[x] // _WHOLE
     return averaged
+
+
+def grey_of(bgr: Image) -> Image:
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), np.uint8)

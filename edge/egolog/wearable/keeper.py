@@ -1,4 +1,4 @@
-"""Carrying out the wearer's requests, in the daemon or, if there is none, in the command itself."""
+"""Carrying out the wearer's requests, for whoever holds the log."""
 
 import shutil
 from collections.abc import Callable
@@ -17,35 +17,11 @@ from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_vide
 from egolog.schema import requests
 from egolog.schema.boots import require_possible, short
 from egolog.schema.errors import EgologError
-from egolog.schema.home import SERVICE_HOME, home_folder
+from egolog.schema.home import home_folder
 from egolog.schema.records import FOREVER
 from egolog.schema.settings import MODEL_NAME
 from egolog.schema.wording import counted, spoken_duration
-from egolog.wearable.control import NoDaemonError, ask
 from egolog.wearable.rest import Rest
-
-_FOR_THE_SERVICE = (requests.Pause, requests.Resume, requests.EraseLast, requests.EraseRange)
-
-
-def perform(request: requests.KeeperRequest) -> str:
-    """What was done, in a sentence. Raises unless it was."""
-    with suppress(NoDaemonError):
-        return ask(request, str)
-    controls_camera = isinstance(request, requests.Pause | requests.Resume)
-    if (
-        isinstance(request, _FOR_THE_SERVICE)
-        and SERVICE_HOME.is_dir()
-        and home_folder() != SERVICE_HOME
-    ):
-        raise EgologError(
-            f"no daemon is running on {home_folder()}, and nothing was done; "
-            f"unset EGOLOG_HOME to reach the service on {SERVICE_HOME}"
-        )
-    erases = isinstance(request, requests.Erase | requests.Wipe)
-    with EventLog.open_for_writing(check=erases) as log:
-        done = Keeper(log.ledger).handle(request)
-    note = f" No daemon is running on {home_folder()}; this holds for its next start."
-    return done + note if controls_camera else done
 
 
 class Keeper:

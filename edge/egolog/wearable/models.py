@@ -5,19 +5,20 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from egolog.numeric import use_one_thread
-from egolog.recognition.cost import cpu_share
-from egolog.recognition.model_file import load_model
 from egolog.schema.home import make_home_folder
 from egolog.schema.requests import UseModel
 from egolog.schema.settings import MODEL_NAME
-from egolog.wearable.keeper import perform
+from egolog.wearable.asking import perform
 
 MOST_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
 
 
 def install_model(path: Path) -> str:
     """What happened, in a sentence or two. If it raises, the model before stays."""
+    from egolog.numeric import use_one_thread
+    from egolog.recognition.cost import cpu_share
+    from egolog.recognition.model_file import load_model
+
     use_one_thread()
     share = cpu_share(load_model(path))
     with tempfile.TemporaryDirectory(dir=make_home_folder(), prefix=".egolog-") as folder:

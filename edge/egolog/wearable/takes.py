@@ -11,9 +11,10 @@ import numpy as np
 from egolog.log.live import LiveLog
 from egolog.log.videos import LONGEST_SEGMENT_S
 from egolog.motion.light import is_bright, sharpness
-from egolog.motion.view import Ticker, analysis_sizes
+from egolog.motion.view import analysis_sizes
 from egolog.schema.recipe import Analysis
 from egolog.schema.requests import StartTake, TakeReport
+from egolog.schema.ticker import Ticker
 from egolog.sources.frame import Frame
 from egolog.sources.live.camera import Packet
 from egolog.wearable.tracks import Track

@@ -8,9 +8,9 @@ import typer
 
 from egolog.commands.confirming import YesOption, confirm
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import printable
 from egolog.schema.errors import EgologError
 from egolog.schema.names import folder_name
+from egolog.schema.tables import printable
 from egolog.schema.wording import counted
 from egolog_hub import backups, importing, wearers
 from egolog_hub.database import NAME, Writer, hub_folder, reading

@@ -11,7 +11,7 @@ from egolog.log.videos import list_videos, reaches_into
 from egolog.schema.boots import Anchor, short
 from egolog.schema.errors import EgologError
 from egolog.schema.requests import Correct, DateBoot
-from egolog.wearable.keeper import perform
+from egolog.wearable.asking import perform
 from egolog_hub.diaries.base import Diaries, Footage, length_of
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from egolog.commands.printing import printable
 from egolog.schema.records import Record
+from egolog.schema.tables import printable
 from egolog_hub.diaries.base import Footage
 
 _TYPE = "default-lt"

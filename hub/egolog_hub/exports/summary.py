@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from egolog.commands.printing import Row
 from egolog.schema.records import FOREVER
+from egolog.schema.tables import Row
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.days import Totals, Zones, daily_totals, days_from, surely_around
 

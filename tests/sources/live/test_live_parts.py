@@ -9,16 +9,16 @@ import pytest
 
 from egolog.sources.live import scalers, timing
 from egolog.sources.live.camera import Coding, Packet
-from egolog.sources.live.reel import Reel
+from egolog.sources.live.packets import PacketQueue
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_reel_is_bounded_and_every_gap_ends_at_a_keyframe(seed):
-    random, reel, given = np.random.default_rng(seed), Reel(), []
+def test_a_queue_is_bounded_and_every_gap_ends_at_a_keyframe(seed):
+    random, queue, given = np.random.default_rng(seed), PacketQueue(), []
     for second in range(500):
-        reel.add(Packet(b"", second, random.random() < 0.2, Coding(1, 0, 1)))
+        queue.add(Packet(b"", second, random.random() < 0.2, Coding(1, 0, 1)))
         if random.random() < 0.1:
-            drained = reel.drain()
+            drained = queue.drain()
             assert len(drained) <= 11
             given += drained
     before = [-2, *(packet.time for packet in given)]
@@ -44,7 +44,7 @@ def test_stamps_reach_the_boot_clock_after_a_suspend(monkeypatch, stamp, expecte
 def test_thinning_gives_the_rate_and_is_not_taken_for_loss(source_rate):
     times = np.arange(20 * source_rate) / source_rate
     times += np.random.default_rng(0).uniform(-0.002, 0.002, len(times))
-    kept, rate = list(filter(timing.Pace(15).keeps, times)), min(source_rate, 15)
+    kept, rate = list(filter(timing.Thinner(15).keeps, times)), min(source_rate, 15)
     assert len(kept) == pytest.approx(20 * rate, abs=1)
     assert not any(timing.frames_missed(a, b, 1 / rate) for a, b in pairwise(kept))
 

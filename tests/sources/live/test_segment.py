@@ -16,7 +16,7 @@ from av.video.reformatter import VideoReformatter
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.files import duration, read_frames
 from egolog.sources.live.encoder import _Take
-from egolog.sources.live.reel import Reel
+from egolog.sources.live.packets import PacketQueue
 from egolog.sources.live.segment import SegmentWriter
 
 RATE, START = 10, 5000.0
@@ -30,13 +30,13 @@ path, packets = Path(sys.argv[1]), pickle.load(sys.stdin.buffer)
 
 
 def encoded(images):
-    reel, take, scaler = Reel(), None, VideoReformatter()
+    queue, take, scaler = PacketQueue(), None, VideoReformatter()
     for number, image in enumerate(images):
         picture = av.VideoFrame.from_ndarray(image, format="bgr24")
         frame = DecodedFrame(picture, START + number / RATE, 1, scaler)
-        take = take or _Take(reel, frame, RATE)
+        take = take or _Take(queue, frame, RATE)
         take.add(frame)
-    return reel.drain()
+    return queue.drain()
 
 
 @pytest.fixture(scope="module")

@@ -8,21 +8,14 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.printing import Format, Row, printable, write_rows
+from egolog.commands.printing import write_rows
 from egolog.commands.progress import show_progress
-from egolog.numeric import use_one_thread
-from egolog.recognition.model_file import save_model
-from egolog.recognition.recogniser import recognise_file
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
-from egolog_trainer.demo.footage import write_labels, write_take
-from egolog_trainer.demo.take import Take
-from egolog_trainer.evaluation.matching import match_events
+from egolog.schema.tables import Format, Row, printable
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.recipes import load_recipe
-from egolog_trainer.training import train_model
-from egolog_trainer.workers import in_parallel
 
 TRAINING_TAKES = 6
 _MARKER = "synthetic.txt"
@@ -35,6 +28,14 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other footage.")] = 0,
 ) -> None:
     """Render a synthetic tabletop, train on some takes and find the events in a new one."""
+    from egolog.numeric import use_one_thread
+    from egolog.recognition.model_file import save_model
+    from egolog.recognition.recogniser import recognise_file
+    from egolog_trainer.demo.footage import write_labels, write_take
+    from egolog_trainer.demo.take import Take
+    from egolog_trainer.training import train_model
+    from egolog_trainer.workers import in_parallel
+
     use_one_thread()
     _claim(folder)
     takes = [Take(100 * seed + number) for number in range(TRAINING_TAKES + 1)]
@@ -68,6 +69,8 @@ def _claim(folder: Path) -> None:
 
 
 def _side_by_side(truth: Sequence[Span], found: Sequence[Event]) -> Iterator[Row]:
+    from egolog_trainer.evaluation.matching import match_events
+
     hits = match_events(found, truth, 0.25)
     pairs: list[tuple[Span | Event, Span | None, Event | None]] = [
         (span, span, found[hits[number]] if number in hits else None)

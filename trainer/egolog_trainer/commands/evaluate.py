@@ -4,37 +4,30 @@ import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import Format, printable, write_rows
+from egolog.commands.printing import write_rows
 from egolog.commands.progress import show_progress
-from egolog.recognition.model_file import load_model
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
+from egolog.schema.tables import Format, printable
 from egolog.schema.wording import counted
-from egolog_trainer.cluster import on_cluster
 from egolog_trainer.commands.arguments import ClusterOption, LabelData, SetOption, reads_labels
-from egolog_trainer.evaluation import tables
-from egolog_trainer.evaluation.cautions import cautions
-from egolog_trainer.evaluation.comparisons import compare
-from egolog_trainer.evaluation.figures import summarise
-from egolog_trainer.evaluation.outcomes import (
-    Outcome,
-    apply_model,
-    cross_validate,
-    split_by_group,
-)
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import DEFAULT_PRESET, sweep_recipes
 
+if TYPE_CHECKING:
+    from egolog_trainer.evaluation.outcomes import Outcome
+    from egolog_trainer.evaluation.tables import Evaluation
+
 _MOST_GROUPS_PRINTED = 20
 
-_Run = tuple[dict[str, Any], list[Outcome]]  # a variant's settings, and what it found
+_Run = tuple[dict[str, Any], list["Outcome"]]  # a variant's settings, and what it found
 
 
 class Kernel(StrEnum):
@@ -77,6 +70,14 @@ def evaluate(
     cluster: ClusterOption = None,
 ) -> None:
     """Score a model on labelled footage, or cross-validate a recipe by group."""
+    from egolog.recognition.model_file import load_model
+    from egolog_trainer.cluster import on_cluster
+    from egolog_trainer.evaluation import tables
+    from egolog_trainer.evaluation.cautions import cautions
+    from egolog_trainer.evaluation.comparisons import compare
+    from egolog_trainer.evaluation.figures import summarise
+    from egolog_trainer.evaluation.outcomes import apply_model, split_by_group
+
     if model_file:
         _refuse_training_options(
             preset=preset, folds=folds, set=changes, sweep=sweeps, kernel=kernels
@@ -137,6 +138,8 @@ def _cross_validate(
     folds: int | None,
     kernels: Sequence[Kernel],
 ) -> list[_Run]:
+    from egolog_trainer.evaluation.outcomes import cross_validate
+
     runs = []
     for kernel in dict.fromkeys(kernels or [Kernel.MAP]):
         named = {"kernel": kernel.value} if kernels else {}
@@ -154,7 +157,9 @@ def _extent(recordings: Sequence[Recording]) -> str:
     return f"{counted(len(recordings), 'file')} in {groups}{video}"
 
 
-def _print_tables(evaluation: tables.Evaluation) -> None:
+def _print_tables(evaluation: "Evaluation") -> None:
+    from egolog_trainer.evaluation import tables
+
     result = evaluation.variants[0]
     print(printable(evaluation.subject))
     shown = []

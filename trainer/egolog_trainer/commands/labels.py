@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import Format, Row, printable, report_error, write_rows
+from egolog.commands.printing import report_error, write_rows
 from egolog.schema.errors import EgologError
+from egolog.schema.tables import Format, Row, printable
 from egolog.schema.wording import counted, spoken_duration
 from egolog_trainer.commands.arguments import LabelData, reads_labels
 from egolog_trainer.labels import summary, survey_labels

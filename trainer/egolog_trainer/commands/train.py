@@ -7,11 +7,9 @@ import typer
 
 from egolog.commands.info import print_figures
 from egolog.commands.outputs import require_writable
-from egolog.commands.printing import printable
 from egolog.commands.progress import show_progress
-from egolog.recognition.model_file import load_model, save_model
 from egolog.schema.errors import EgologError
-from egolog_trainer.cluster import on_cluster
+from egolog.schema.tables import printable
 from egolog_trainer.commands.arguments import (
     ClusterOption,
     LabelData,
@@ -19,7 +17,6 @@ from egolog_trainer.commands.arguments import (
     reads_labels,
 )
 from egolog_trainer.recipes import DEFAULT_PRESET, load_recipe
-from egolog_trainer.training import train_model
 
 
 @reads_labels
@@ -45,6 +42,10 @@ def train(
     cluster: ClusterOption = None,
 ) -> None:
     """Train a model on labelled footage. An earlier model is replaced only on success."""
+    from egolog.recognition.model_file import load_model, save_model
+    from egolog_trainer.cluster import on_cluster
+    from egolog_trainer.training import train_model
+
     if base_file and preset:
         raise EgologError("--vocabularies keeps that model's recipe; leave out --preset")
     base, preset = load_model(base_file) if base_file else None, preset or DEFAULT_PRESET
@@ -55,11 +56,13 @@ def train(
     with on_cluster(cluster, [recording.path for recording in recordings]):
         model = train_model(recordings, recipe, show_progress, base)
     save_model(model, output)
-    print_figures(model)
+    print_figures(model.figures)
     print(f"\nWrote {printable(str(output))}")
 
 
 def _require_model(output: Path) -> None:
+    from egolog.recognition.model_file import load_model
+
     try:
         load_model(output)
     except EgologError:

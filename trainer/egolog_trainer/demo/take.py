@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from egolog.schema.errors import EgologError
-from egolog.sources.frame import ArrayFrame, Image
+from egolog.sources.arrays import ArrayFrame
+from egolog.sources.frame import Image
 from egolog_trainer.demo.canvas import Colour, Matrix, placement
 from egolog_trainer.demo.room import KITCHEN, TABLE_CENTRE, Room, cluttered_table
 from egolog_trainer.demo.script import Handling, Pose, Script
@@ -20,7 +21,6 @@ SPARE_OBJECT = "banana"  # always on the table, but handled only on request
 OBJECTS = tuple(name for name in PAINTERS if name != SPARE_OBJECT)
 
 LIGHT_SKIN: Colour = (160, 186, 232)
-BROWN_SKIN: Colour = (92, 130, 186)
 DARK_SKIN: Colour = (50, 70, 108)
 BLUE_GLOVE: Colour = (220, 160, 90)
 

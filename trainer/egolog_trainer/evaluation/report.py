@@ -8,8 +8,8 @@ from itertools import compress
 import jinja2
 import numpy as np
 
-from egolog.commands.printing import printable
 from egolog.numeric import Flags
+from egolog.schema.tables import printable
 from egolog_trainer.evaluation import plots, tables
 from egolog_trainer.evaluation.comparisons import Comparison, Task, compare
 from egolog_trainer.evaluation.figures import Breakdown, Result

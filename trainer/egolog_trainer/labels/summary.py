@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from egolog.commands.printing import Row
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.intervals import Interval, merged, pieces_within
+from egolog.schema.tables import Row
 from egolog_trainer.labels.recording import Recording
 
 CLASS_COLUMNS = "kind", "label", "examples", "seconds", "files", "groups", "advice"

@@ -9,7 +9,8 @@ from scipy.ndimage import gaussian_filter
 
 from egolog.numeric import Floats, floats
 from egolog.recognition.decoder import Decoder
-from egolog.recognition.head import Decoding, HeadSettings
+from egolog.recognition.head import Decoding
+from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
 from egolog_trainer.evaluation.matching import event_f1, match_events
 from egolog_trainer.labels.recording import Span

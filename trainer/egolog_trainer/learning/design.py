@@ -11,12 +11,13 @@ import cv2
 import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, narrowed, widened
-from egolog.recognition.head import HeadSettings
 from egolog.recognition.histograms import Part
 from egolog.recognition.inputs import Inputs
-from egolog_trainer.cache import Cache, array_digest, remembered
+from egolog.schema.description import HeadSettings
+from egolog_trainer.cache import Cache
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
+from egolog_trainer.learning.remembering import array_digest, remembered
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 _LARGEST_SHARE = 0.02  # of the cache, for one Gram matrix; a model has about twenty

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from egolog.numeric import Flags, Indices
-from egolog.recognition.head import HeadSettings
+from egolog.schema.description import HeadSettings
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from egolog.recognition.head import HeadSettings, probabilities
-from egolog.recognition.model import ClassFigures
+from egolog.recognition.head import probabilities
+from egolog.schema.description import ClassFigures, HeadSettings
 from egolog_trainer.evaluation.measures import average_precision
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.decoding import Tally

@@ -9,8 +9,8 @@ import numpy as np
 
 from egolog.numeric import Floats, floats
 from egolog.recognition.head import Head, probabilities
-from egolog.recognition.model import ClassFigures
 from egolog.recognition.model_file import as_stored
+from egolog.schema.description import ClassFigures
 from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache

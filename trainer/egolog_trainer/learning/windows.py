@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from egolog.recognition.head import HeadSettings
+from egolog.schema.description import HeadSettings
 from egolog.schema.events import Kind
 from egolog_trainer.labels.recording import Recording
 

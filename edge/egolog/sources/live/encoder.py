@@ -14,8 +14,8 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.camera import Coding, Packet
-from egolog.sources.live.reel import BITRATE, MOST_PIXELS, Reel
-from egolog.sources.live.timing import Pace
+from egolog.sources.live.packets import BITRATE, MOST_PIXELS, PacketQueue
+from egolog.sources.live.timing import Thinner
 
 _BACKLOG = 4  # frames; an encoder that falls further behind skips some
 _TICK = Fraction(1, 90_000)
@@ -34,7 +34,7 @@ class SoftwareEncoder:
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        self._waiting: Queue[tuple[DecodedFrame, Reel | None] | None] = Queue(_BACKLOG)
+        self._waiting: Queue[tuple[DecodedFrame, PacketQueue | None] | None] = Queue(_BACKLOG)
         self._filming = False
         self._failure: Exception | None = None
         self._thread = Thread(target=self._work, name="encoder", daemon=True)
@@ -47,22 +47,22 @@ class SoftwareEncoder:
         self._waiting.put(None)
         self._thread.join()
 
-    def offer(self, frame: DecodedFrame, reel: Reel | None) -> None:
-        """Have the frame encoded onto `reel`, if there is one. Never waits."""
+    def offer(self, frame: DecodedFrame, queue: PacketQueue | None) -> None:
+        """Have the frame encoded onto `queue`, if there is one. Never waits."""
         if self._failure:
             raise self._failure
-        if reel or self._filming:  # the first frame without a reel frees x264's memory
+        if queue or self._filming:  # the first frame without a queue frees x264's memory
             with suppress(Full):
-                self._waiting.put_nowait((frame, reel))
-                self._filming = reel is not None
+                self._waiting.put_nowait((frame, queue))
+                self._filming = queue is not None
 
     def _work(self) -> None:
         take: _Take | None = None
         while job := self._waiting.get():
-            frame, reel = job
+            frame, queue = job
             try:
-                if take is None or take.reel is not reel:
-                    take = _Take(reel, frame, self._rate) if reel else None
+                if take is None or take.queue is not queue:
+                    take = _Take(queue, frame, self._rate) if queue else None
                 if take:
                     take.add(frame)
             except Exception as error:  # `offer` raises it where it can be reported
@@ -72,9 +72,9 @@ class SoftwareEncoder:
 class _Take:
     """One run of x264. Pictures keep their matrix and turn, which costs nothing to state."""
 
-    def __init__(self, reel: Reel, first: DecodedFrame, rate: float) -> None:
-        self.reel = reel
-        self._rate, self._start, self._keyframes = rate, first.time, Pace(1)
+    def __init__(self, queue: PacketQueue, first: DecodedFrame, rate: float) -> None:
+        self.queue = queue
+        self._rate, self._start, self._keyframes = rate, first.time, Thinner(1)
         width, height = first.stored_size
         shrink = min(math.sqrt(MOST_PIXELS / (width * height)), 1)
         self._codec: VideoCodecContext = av.CodecContext.create("libx264", "w")
@@ -102,4 +102,4 @@ class _Take:
         picture.pict_type = PictureType.I if self._keyframes.keeps(frame.time) else PictureType.NONE
         coding = Coding(self._rate, frame.quarter_turns, picture.colorspace)
         for packet in self._codec.encode(picture):
-            self.reel.add(Packet(bytes(packet), frame.time, packet.is_keyframe, coding))
+            self.queue.add(Packet(bytes(packet), frame.time, packet.is_keyframe, coding))

@@ -12,8 +12,8 @@ from picamera2.encoders import H264Encoder
 from picamera2.outputs import Output
 
 from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.packets import BITRATE, PacketQueue
 from egolog.sources.live.pi_setup import configuration
-from egolog.sources.live.reel import BITRATE, Reel
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import SensorClock, frames_missed
 from egolog.sources.live.yuv import YuvFrame
@@ -73,7 +73,7 @@ class PiCamera(ThreadedCamera):
         flipped = granted["transform"].hflip and granted["transform"].vflip
         mounting = (self._rotation - 180 * flipped) % 360
         coding = _coding(granted["colour_space"], mounting, self._rate)
-        reel, before = None, None
+        queue, before = None, None
         while request := self._next_request(camera):
             try:
                 metadata, pixels = request.get_metadata(), request.make_array("lores")
@@ -84,12 +84,12 @@ class PiCamera(ThreadedCamera):
             frame = YuvFrame(pixels, granted["lores"]["size"][0], time, coding)
             self._deliver(frame, frames_missed(before, time, period))
             before = time
-            if reel is not self._reel:
-                if reel:
+            if queue is not self._queue:
+                if queue:
                     filming.close()
                     gc.collect()  # and so it does with an encoder's memory
-                if reel := self._reel:
-                    self._start_encoder(camera, reel, coding, filming)
+                if queue := self._queue:
+                    self._start_encoder(camera, queue, coding, filming)
 
     def _next_request(self, camera: Any) -> Any:
         """None once closing. One job is awaited, as each that timed out would stay queued."""
@@ -99,14 +99,18 @@ class PiCamera(ThreadedCamera):
                 return camera.wait(job, timeout=_POLL_S)
         return None
 
-    def _start_encoder(self, camera: Any, reel: Reel, coding: Coding, filming: ExitStack) -> None:
+    def _start_encoder(
+        self, camera: Any, queue: PacketQueue, coding: Coding, filming: ExitStack
+    ) -> None:
         """A new encoder starts at a keyframe. Forcing one would crash that of the Pi 5."""
         rate = round(self._rate)
         encoder = H264Encoder(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
         encoder.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
         # A start that fails half way leaves the hardware encoder's thread running.
         filming.callback(lambda: encoder.running and encoder.stop())
-        camera.start_encoder(encoder, _ReelOutput(encoder, reel, coding, self._clock), name="main")
+        camera.start_encoder(
+            encoder, _QueueOutput(encoder, queue, coding, self._clock), name="main"
+        )
         filming.callback(camera.stop_encoder, encoder)
 
 
@@ -117,12 +121,14 @@ def _coding(colours: Any, mounting: int, rate: float) -> Coding:
     return Coding(rate, -mounting // 90 % 4, BT601 if is_601 else BT709, is_full)
 
 
-class _ReelOutput(Output):  # type: ignore[misc]
+class _QueueOutput(Output):  # type: ignore[misc]
     """Runs on picamera2's threads, which any exception would end, so it only passes bytes on."""
 
-    def __init__(self, encoder: Any, reel: Reel, coding: Coding, clock: SensorClock) -> None:
+    def __init__(
+        self, encoder: Any, queue: PacketQueue, coding: Coding, clock: SensorClock
+    ) -> None:
         super().__init__()
-        self._encoder, self._reel, self._coding, self._clock = encoder, reel, coding, clock
+        self._encoder, self._queue, self._coding, self._clock = encoder, queue, coding, clock
 
     def outputframe(
         self,
@@ -136,4 +142,4 @@ class _ReelOutput(Output):  # type: ignore[misc]
         first = self._encoder.firsttimestamp
         if first is not None and timestamp is not None:
             time = (first + timestamp) / 1e6 + self._clock.offset
-            self._reel.add(Packet(bytes(frame), time, bool(keyframe), self._coding))
+            self._queue.add(Packet(bytes(frame), time, bool(keyframe), self._coding))

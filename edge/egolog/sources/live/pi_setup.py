@@ -6,7 +6,7 @@ from typing import Any
 import libcamera
 
 from egolog.sources.frame import Size
-from egolog.sources.live.reel import MOST_PIXELS
+from egolog.sources.live.packets import MOST_PIXELS
 
 _ALIGNMENT = 128  # rows of such a width need no padding on any Pi
 # Well above the 320×240 pixels that are analysed: shrinking by only a little blurs, and a

@@ -13,7 +13,7 @@ from egolog.sources.live.camera import CameraError, FootageEnded
 from egolog.sources.live.encoder import SoftwareEncoder
 from egolog.sources.live.scalers import Scalers
 from egolog.sources.live.threaded import ThreadedCamera
-from egolog.sources.live.timing import Pace
+from egolog.sources.live.timing import Thinner
 from egolog.sources.video import video_frames
 
 
@@ -61,13 +61,15 @@ class PlaybackCamera(ThreadedCamera):
         self.length = footage.length
 
     def _capture(self) -> None:
-        pace, scalers = Pace(self._rate), Scalers()
+        thinner, scalers = Thinner(self._rate), Scalers()
         try:
             with SoftwareEncoder(self._rate) as encoder:
                 for frame in self._footage.frames_from(self._opened, self._closing):
-                    if pace.keeps(frame.time) and not self._closing.wait(frame.time - boot_time()):
+                    if thinner.keeps(frame.time) and not self._closing.wait(
+                        frame.time - boot_time()
+                    ):
                         live = replace(frame, reformatter=scalers, mounting=self._rotation)
-                        encoder.offer(live, self._reel)
+                        encoder.offer(live, self._queue)
                         self._deliver(live)
         except EgologError as error:  # the file has gone, or changed
             raise CameraError(str(error)) from None

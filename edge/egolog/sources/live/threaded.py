@@ -8,7 +8,7 @@ from typing import Self
 
 from egolog.sources.frame import Frame
 from egolog.sources.live.camera import Camera, CameraError, CameraStuckError, FootageEnded, Packet
-from egolog.sources.live.reel import Reel
+from egolog.sources.live.packets import PacketQueue
 
 _OPENING_S = 10.0
 _CLOSING_S = 4.0
@@ -23,7 +23,9 @@ class ThreadedCamera(Camera):
     def __init__(self, name: str) -> None:
         self._name = name
         self._closing = Event()
-        self._reel: Reel | None = None  # where packets should go; each filming has a new one
+        self._queue: PacketQueue | None = (
+            None  # where packets should go; each filming has a new one
+        )
         self._news = Condition()
         self._newest: Frame | None = None
         self._latest = -math.inf
@@ -32,7 +34,7 @@ class ThreadedCamera(Camera):
 
     @abstractmethod
     def _capture(self) -> None:
-        """Open the device, `_deliver` frames and fill `_reel` until `_closing`, and release it."""
+        """Open the device, `_deliver` frames and fill `_queue` until `_closing`, and release it."""
 
     def open(self) -> Self:
         """Wait for the first frame, so that a slow start is not taken for a stall."""
@@ -63,10 +65,10 @@ class ThreadedCamera(Camera):
         return frame
 
     def film(self, on: bool) -> None:
-        self._reel = (self._reel or Reel()) if on else None
+        self._queue = (self._queue or PacketQueue()) if on else None
 
     def packets(self) -> list[Packet]:
-        return reel.drain() if (reel := self._reel) else []
+        return queue.drain() if (queue := self._queue) else []
 
     def close(self) -> None:
         if self._closing.is_set():

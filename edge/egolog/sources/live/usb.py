@@ -16,7 +16,7 @@ from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.encoder import SoftwareEncoder
 from egolog.sources.live.scalers import Scalers
 from egolog.sources.live.threaded import ThreadedCamera
-from egolog.sources.live.timing import Pace, SensorClock, frames_missed
+from egolog.sources.live.timing import SensorClock, Thinner, frames_missed
 from egolog.sources.stored import BT601
 
 # Nearly every camera has this mode, it fits USB 2 at full rate, and it needs no decoding.
@@ -32,7 +32,7 @@ class UsbCamera(ThreadedCamera):
         self._device, self._rotation, self._rate = device, rotation, rate
 
     def _capture(self) -> None:
-        pace, clock, scalers = Pace(self._rate), SensorClock(), Scalers()
+        thinner, clock, scalers = Thinner(self._rate), SensorClock(), Scalers()
         with ExitStack() as stack:
             encoder = stack.enter_context(SoftwareEncoder(self._rate))
             capture = self._open_device()
@@ -44,9 +44,9 @@ class UsbCamera(ThreadedCamera):
                 if not capture.grab():
                     raise self._error("the camera has stopped sending pictures")
                 time = clock.time_of(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                if pace.keeps(time) and (picture := _picture(capture, raw_height)):
+                if thinner.keeps(time) and (picture := _picture(capture, raw_height)):
                     frame = DecodedFrame(picture, time, 1, scalers, self._rotation)
-                    encoder.offer(frame, self._reel)
+                    encoder.offer(frame, self._queue)
                     self._deliver(frame, frames_missed(before, time, period))
                     before = time
 

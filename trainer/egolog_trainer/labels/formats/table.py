@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from egolog.commands.printing import Format, format_rows
 from egolog.schema.drafts import replacing
 from egolog.schema.errors import EgologError
+from egolog.schema.tables import Format, format_rows
 from egolog_trainer.labels.formats.label_file import MOST_ROWS, LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_times, shows_decimal_comma

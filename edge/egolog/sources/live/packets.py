@@ -10,7 +10,7 @@ MOST_PIXELS = 1280 * 720  # of a recorded picture
 _LONGEST_S = 10.0
 
 
-class Reel:
+class PacketQueue:
     """The packets of one spell of filming. The oldest give way, and what is left decodes."""
 
     def __init__(self) -> None:

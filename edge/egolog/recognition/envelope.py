@@ -1,0 +1,93 @@
+"""A model file's outside: safetensors, with a JSON description and a digest in its metadata.
+
+Reading it loads neither numba nor OpenCV.
+"""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+
+from egolog.schema.description import Description
+from egolog.schema.drafts import replacing
+from egolog.schema.errors import EgologError
+
+FORMAT_VERSION = 1
+MOST_BYTES = 500_000_000
+_METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
+
+
+class Contents(NamedTuple):
+    description: Description
+    tensors: dict[str, np.ndarray]
+
+
+class _Envelope(msgspec.Struct):
+    """The part that every format version shares."""
+
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
+    digest: str
+    model: msgspec.Raw
+
+
+def digest_of(contents: Contents) -> str:
+    return _digest(msgspec.json.encode(contents.description), contents.tensors)
+
+
+def write_contents(contents: Contents, path: Path) -> None:
+    description = msgspec.Raw(msgspec.json.encode(contents.description))
+    envelope = msgspec.json.encode(_Envelope(FORMAT_VERSION, digest_of(contents), description))
+    with replacing(path) as draft:
+        draft.write_bytes(
+            safetensors.numpy.save(contents.tensors, {_METADATA_KEY: envelope.decode()})
+        )
+
+
+def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
+    """With their digest, which has been checked."""
+    if not Path(path).is_file():
+        raise EgologError(f"{path}: no such model file; make one with `egolog train`")
+    if Path(path).stat().st_size > MOST_BYTES:
+        raise EgologError(
+            f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a model; if it is one, "
+            "train with fewer words or a smaller network"
+        )
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = (file.metadata() or {}).get(_METADATA_KEY, "")
+            envelope = msgspec.json.decode(metadata, type=_Envelope)
+            if envelope.format_version > FORMAT_VERSION:
+                raise EgologError(
+                    f"{path}: the model has format {envelope.format_version}, and this egolog "
+                    f"reads up to {FORMAT_VERSION}; upgrade egolog"
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _digest(bytes(envelope.model), tensors) != envelope.digest:
+            raise EgologError(f"{path}: the model is damaged (wrong digest); copy it again")
+    except (safetensors.SafetensorError, msgspec.DecodeError, TypeError, ValueError):
+        raise no_model(path) from None
+    try:
+        description = msgspec.json.decode(envelope.model, type=Description)
+    except msgspec.DecodeError as error:
+        raise EgologError(
+            f"{path}: the model is whole, but this egolog cannot use it ({error}); upgrade egolog, "
+            "or train it again"
+        ) from None
+    return Contents(description, tensors), envelope.digest
+
+
+def no_model(path: str | os.PathLike[str]) -> EgologError:
+    return EgologError(f"{path}: not an egolog model, or a damaged one")
+
+
+def _digest(description: bytes, tensors: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(description)
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
+        digest.update(tensor.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,33 @@
+"""Having a request carried out: by the daemon or, if there is none, in this process."""
+
+from contextlib import suppress
+
+from egolog.log.store import EventLog
+from egolog.schema import requests
+from egolog.schema.errors import EgologError
+from egolog.schema.home import SERVICE_HOME, home_folder
+from egolog.wearable.control import NoDaemonError, ask
+from egolog.wearable.keeper import Keeper
+
+_FOR_THE_SERVICE = (requests.Pause, requests.Resume, requests.EraseLast, requests.EraseRange)
+
+
+def perform(request: requests.KeeperRequest) -> str:
+    """What was done, in a sentence. Raises unless it was."""
+    with suppress(NoDaemonError):
+        return ask(request, str)
+    controls_camera = isinstance(request, requests.Pause | requests.Resume)
+    if (
+        isinstance(request, _FOR_THE_SERVICE)
+        and SERVICE_HOME.is_dir()
+        and home_folder() != SERVICE_HOME
+    ):
+        raise EgologError(
+            f"no daemon is running on {home_folder()}, and nothing was done; "
+            f"unset EGOLOG_HOME to reach the service on {SERVICE_HOME}"
+        )
+    erases = isinstance(request, requests.Erase | requests.Wipe)
+    with EventLog.open_for_writing(check=erases) as log:
+        done = Keeper(log.ledger).handle(request)
+    note = f" No daemon is running on {home_folder()}; this holds for its next start."
+    return done + note if controls_camera else done
