@@ -5,9 +5,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from logbook import egolog
 
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # as the command line does
 collect_ignore = [] if sys.platform == "linux" else ["wearable", "hub"]
 pytest.register_assert_rewrite("toys", "wearing", "hubbing")
 
@@ -40,12 +42,17 @@ def time_zone():
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """One run of the real `egolog demo`. Tests share its files, and must not change them."""
-    root = tmp_path_factory.mktemp("demo")
-    done = egolog("demo", cwd=root, env=os.environ | {"EGOLOG_HOME": str(root / "home")})
-    assert done.returncode == 0, done.stderr
+    root = tmp_path_factory.getbasetemp()
+    root = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "demo"
+    root.mkdir(exist_ok=True)
+    with FileLock(root / "lock"):  # the first process to need it runs it for all
+        if not (printed := root / "printed").exists():
+            done = egolog("demo", cwd=root, env=os.environ | {"EGOLOG_HOME": str(root / "home")})
+            assert done.returncode == 0, done.stderr
+            printed.write_text(done.stdout, encoding="utf-8")
     folder = root / "egolog-demo"
     return SimpleNamespace(
-        printed=done.stdout,
+        printed=printed.read_text(encoding="utf-8"),
         folder=folder,
         model=folder / "model.safetensors",
         video=folder / "new.mp4",

@@ -45,7 +45,8 @@ def test_a_crash_costs_only_its_own_task():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
 def test_no_worker_outlives_the_parent(stop):
-    command = [sys.executable, "-c", "from commands import workers; workers.hang()"]
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{heed}; from commands import workers; workers.hang()"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
         command, cwd=Path(__file__).parents[1], start_new_session=True, **pipes

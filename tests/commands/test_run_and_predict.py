@@ -4,10 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
-from egolog import Recogniser, load_model
+from egolog import Findings, Recogniser, load_model, recognise_file
 from egolog.sources.files import read_frames
 from toys import (
     OTHER_SCRIPT,
+    assert_events,
     cli,
     complaints,
     frames,
@@ -21,8 +22,18 @@ from toys import (
 
 
 def through_the_api(model_file, video):
-    pairs = ((frame.bgr(frame.size), frame.time) for frame in read_frames(video))
-    return push_all(Recogniser(load_model(model_file)), pairs)
+    found = Findings()
+    for findings in recognise_file(load_model(model_file), video):
+        found.extend(findings)
+    return found
+
+
+def test_arrays_give_the_events_of_the_file_they_were_decoded_from(toy):
+    """The two are scaled in different colour spaces, so they agree only closely."""
+    pairs = ((frame.bgr(frame.size), frame.time) for frame in read_frames(toy.video))
+    events = push_all(Recogniser(load_model(toy.model)), pairs).events
+    expected = through_the_api(toy.model, toy.video).events
+    assert_events(events, [(e.start, e.end, e.kind, e.label) for e in expected], slack=0.25)
 
 
 def logged(*columns):

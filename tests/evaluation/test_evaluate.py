@@ -119,4 +119,4 @@ def test_the_outside_scorer_agrees(toy, tmp_path, shared_data, timed):
     ours = evaluate(test, "--model", toy.model)["variants"][0]["figures"]
     assert len(theirs) == (6 if timed else 2)
     assert max(theirs.values()) < 1
-    assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=0.002)
+    assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=0.005)

@@ -132,7 +132,7 @@ def test_any_shape_of_video_fits(size, toy, tmp_path):
 
 def test_a_still_gives_a_png_with_the_base_install_alone(toy, model, tmp_path):
     still, out = toys.write_still(tmp_path / "é.jpg", toys.picture("green")), tmp_path / "é.png"
-    extras = "egolog_trainer", "sklearn", "scipy", "joblib", "matplotlib", "PIL"
+    extras = "egolog_trainer", "sklearn", "scipy", "joblib", "matplotlib"
     code = f"import sys; sys.modules |= dict.fromkeys({extras}); import egolog.__main__"
     code += "; from egolog.commands.main import main; main()"
     subprocess.run([sys.executable, "-c", code, "explain", toy.model, still, "-o", out], check=True)

@@ -191,3 +191,11 @@ def test_a_long_held_scene_is_scored_in_batches_and_gives_the_same_findings():
     assert batched.coverage == plain.coverage and len(batched.scores) == len(plain.scores)
     assert scored.count(True) < 0.6 * scored.count(False)
     assert behind < 3.3  # with the daemon's 1.5 s between writes, a power cut loses under 5 s
+
+
+def test_the_last_second_stands_in_for_a_lapse_but_is_not_scored_again():
+    found, _ = run([(3, "idle"), (1, "mug"), (1, "dark"), (3, "idle")], REACH)
+    mug = {round(s.time, 1): s.by_label["mug"] for s in found.scores if s.kind == "object"}
+    assert not any(4 <= time < 5 for time in mug)
+    share = 10 / 13 / 4  # at 3.8 s, the window has 2 idle steps, 5 of the mug, 5 stand-ins, 1 idle
+    assert np.log(mug[3.8] / (1 - mug[3.8])) == pytest.approx(20 * share**0.5 - 7, abs=0.02)

@@ -65,7 +65,7 @@ def test_exact_features_have_the_exact_kernel_as_their_dot_product(name):
         expected += additive(x, y) if name == "additive" else chi2_kernel(x, y, gamma=gamma)
     mapped = features.of_all(taught)
     np.testing.assert_allclose(features.of_all(tested) @ mapped.T, expected, atol=1e-4)
-    np.testing.assert_allclose(features.respond(tested[0], mapped), expected[0], atol=1e-4)
+    np.testing.assert_allclose(features.respond(mapped, tested[0]), expected[0], atol=1e-4)
 
 
 def test_too_many_steps_for_an_exact_kernel_are_refused():

@@ -62,7 +62,7 @@ class Interpreter:
     def _miss(self, step: Step) -> Findings:
         self._lapse[step.sight] += 1
         self._unscored.append(step.time)
-        return self._stretch.push([], step.time) if self._stretch else self._end_stretch()
+        return self._stretch.bridge(step.time) if self._stretch else self._end_stretch()
 
     def _end_stretch(self) -> Findings:
         findings = self._stretch.push([], math.inf) if self._stretch else Findings()

@@ -26,6 +26,11 @@ class Scored:
     log_odds: dict[Kind, Floats]  # (T, outputs)
     unfamiliar: Flags  # (T,)
 
+    def without(self, times: Sequence[float]) -> "Scored":
+        kept = ~np.isin(self.times, times)
+        log_odds = {kind: rows[kept] for kind, rows in self.log_odds.items()}
+        return Scored(self.times[kept], log_odds, self.unfamiliar[kept])
+
 
 class Scorer:
     """The stranger a scene is, the more evidence an object needs.

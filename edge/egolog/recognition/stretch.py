@@ -1,6 +1,7 @@
 """Scores, events and coverage for a run of usable steps with no long gap in it."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ _COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.ey
 _LOOSE_EDGE = 0.25  # of an activity, at most a second: an object seen only then is a neighbour's
 # Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
 _SETTLED_S, _BATCH_S = 1.5, 0.55
+_REPLAYED_S = 1.0
 
 
 class Stretch:
@@ -35,15 +37,37 @@ class Stretch:
         self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
         self._put_down: dict[str, float] = {}  # when each object's last event ended
         self._waiting: list[Step] = []
+        self._recent: deque[Step] = deque(maxlen=round(_REPLAYED_S / step_s))
+        self._bridged: list[float] = []  # the times of the stand-ins that are yet to be scored
 
     def push(self, steps: Sequence[Step], now: float) -> Findings:
         """No other step will come before `now`. At infinity, the stretch ends."""
+        self._recent += steps
+        return self._advance(steps, now)
+
+    def bridge(self, time: float) -> Findings:
+        """A step was unusable. In its neighbours' windows, the last steps stand in for it in turn.
+
+        A window with a step or two left in it would show a movement's one direction alone.
+        """
+        self._recent.rotate(-1)
+        self._bridged.append(time)
+        return self._advance([Step(time, "watching", self._recent[-1].histograms)], time)
+
+    def ongoing(self) -> Findings:
+        events = [event for decoder in self._decoders.values() for event in decoder.open_events()]
+        return Findings(self._with_objects(events), [], _as_coverage(self._coverage.open_events()))
+
+    def _advance(self, steps: Sequence[Step], now: float) -> Findings:
         self._waiting += steps
         still = bool(steps) and self._waiting[0].age >= _SETTLED_S and steps[-1].age >= _SETTLED_S
         if still and now - self._waiting[0].time < _BATCH_S:
             return Findings()
         scored, findings = self._scorer.push(self._waiting, now, alike=still), Findings()
         self._waiting = []
+        if self._bridged and len(scored.times):
+            scored, last = scored.without(self._bridged), scored.times[-1]
+            self._bridged = [time for time in self._bridged if time > last]
         now -= self._scorer.lookahead
         for kind, log_odds in scored.log_odds.items():
             settings = self._settings[kind]
@@ -58,10 +82,6 @@ class Stretch:
         states = floats(scored.unfamiliar[:, None] == np.arange(3))
         findings.coverage = _as_coverage(self._coverage.push(scored.times, states, now))
         return findings
-
-    def ongoing(self) -> Findings:
-        events = [event for decoder in self._decoders.values() for event in decoder.open_events()]
-        return Findings(self._with_objects(events), [], _as_coverage(self._coverage.open_events()))
 
     def _with_objects(self, events: list[Event]) -> list[Event]:
         """Both kinds are decided in step, so the objects of an activity are known as it ends."""

@@ -6,6 +6,8 @@ from pathlib import Path
 from egolog.schema.errors import EgologError
 from egolog.sources.frame import Frame
 
+MOST_STILL_PIXELS = 120_000_000
+
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over.
 _STILL_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 _VIDEO_SUFFIXES = {

@@ -16,8 +16,14 @@ from typing import NamedTuple
 import PIL.Image
 
 from egolog.schema.errors import EgologError
-from egolog.sources.files import duration, footage_in, is_still, is_video, read_frames
-from egolog.sources.stills import MOST_PIXELS
+from egolog.sources.files import (
+    MOST_STILL_PIXELS,
+    duration,
+    footage_in,
+    is_still,
+    is_video,
+    read_frames,
+)
 
 _DRIVE = re.compile(r"/?(?=[A-Za-z]:/)")
 
@@ -153,7 +159,7 @@ def _has_sound_header(still: Path) -> bool:
     with suppress(Exception), warnings.catch_warnings(action="ignore"):  # reading gives the cause
         with PIL.Image.open(still) as header:
             header.verify()
-        return header.width * header.height <= MOST_PIXELS
+        return header.width * header.height <= MOST_STILL_PIXELS
     return False
 
 
