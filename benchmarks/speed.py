@@ -226,6 +226,7 @@ def main():
     use_one_thread()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["EGOLOG_HOME"], folder = scratch, arguments.models or Path(scratch)
+        folder.mkdir(exist_ok=True)
         for preset in PRESETS:
             if not (model := folder / f"{preset}.safetensors").exists():
                 labels = arguments.data / "gtea" / "labels.csv"
