@@ -89,9 +89,9 @@ def _converted(array: Floats, depth: int, kind: type[np.floating[Any]]) -> Float
 def use_one_thread() -> None:
     """On frames this small, thread pools save no time, and BLAS's threads spin between calls."""
     cv2.setNumThreads(1)
-    _thread_pools().limit(limits=1)
+    thread_pools().limit(limits=1)
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

@@ -1,5 +1,6 @@
 """The trainer and the recogniser compute the same things."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -12,12 +13,15 @@ from egolog.recognition.histograms import layout
 from egolog.recognition.interpreter import Interpreter
 from egolog.schema.recipe import Training
 from egolog.sources.files import duration
+from egolog_trainer import training
 from egolog_trainer.cache import open_cache
 from egolog_trainer.features.encoding import encode_recordings
 from egolog_trainer.features.steps import StepTable
+from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning import heads
 from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.recipes import load_recipe
 from egolog_trainer.workers import no_progress
 
 
@@ -103,3 +107,14 @@ def test_every_machine_equals_a_kernel_ridge_refit_without_its_fold(seed):
         lengths = np.linalg.norm(features[kept].T @ ridge.dual_coef_, axis=0)
         np.testing.assert_allclose(machines.norms[machine], lengths, atol=1e-3)
         np.testing.assert_allclose(machines.priors[machine], wanted[kept].mean(axis=0))
+
+
+def test_scores_kept_from_the_fit_are_those_that_the_weights_give(toy, monkeypatch):
+    fits, fit_head = [], training.fit_head
+    monkeypatch.setattr(training, "fit_head", lambda *a: fits.append(fit_head(*a)) or fits[-1])
+    training.train_model(read_labels([toy.labels]), load_recipe(str(toy.recipe)))
+    assert len(fits) == 2
+    for kept in (fit.classifiers for fit in fits):
+        rows = np.arange(len(kept.found))
+        afresh = replace(kept, found=np.full_like(kept.found, np.nan))
+        np.testing.assert_allclose(kept.scores(rows), afresh.scores(rows), atol=0.05)  # float16

@@ -36,7 +36,9 @@ def test_calibration_recovers_a_known_curve(slope, level, exclusive):
     else:
         true = expit(slope * scores + level + [0.5, 0, -0.5])
         wanted = random.random(true.shape) < true
-    machines = Machines(None, None, np.full((5, 3), 2.0), np.tile(wanted.mean(axis=0), (5, 1)))
+    machines = Machines(
+        None, None, np.full((5, 3), 2.0), np.tile(wanted.mean(axis=0), (5, 1)), None
+    )
     slopes, levels = calibrate(held_out(wanted, scores), machines, exclusive, np.ones(8000))
     np.testing.assert_allclose(slopes, slope, rtol=0.06)
     found = probabilities(slopes[-1] * scores + levels[-1], exclusive)

@@ -1,6 +1,7 @@
 """Running independent jobs on all cores, or elsewhere, with progress."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -8,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 
 import joblib
 
-from egolog.numeric import use_one_thread
+from egolog.numeric import thread_pools, use_one_thread
 
+_MOST_THREADS = 4  # each holds its own buffers
 _Item = TypeVar("_Item")
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # gives the results in order
 
@@ -56,3 +58,11 @@ def in_parallel(
 def _on_one_thread(work: Callable[..., _Item], *arguments: Any) -> _Item:
     use_one_thread()
     return work(*arguments)
+
+
+def in_threads(work: Callable[[Any], _Item], items: Iterable[Any]) -> list[_Item]:
+    """`work(item)` for each, in order, on the threads that BLAS would have had: one in a job."""
+    with thread_pools().limit(limits=1, user_api="blas") as before:
+        threads = min(before.get_original_num_threads()["blas"] or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, items))

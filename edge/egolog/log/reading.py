@@ -57,11 +57,7 @@ def as_entry(row: sqlite3.Row) -> Entry:
 
 
 def _conditions(selection: Selection) -> Iterator[tuple[str, Sequence[object]]]:
-    yield _one_of("kind", selection.kinds)
-    named = {"label": selection.labels, "person": selection.wearers, "device": selection.devices}
-    yield from (_one_of(column, values) for column, values in named.items() if values)
-    if selection.source is not None:
-        yield _from_source(selection.source)
+    """Times come first: SQLite tests in this order, and they rule out the most."""
     if selection.since is not None:
         shift, seconds = _on_its_clock(selection.since)
         # The second test admits a still that was taken at that very instant.
@@ -69,6 +65,11 @@ def _conditions(selection: Selection) -> Iterator[tuple[str, Sequence[object]]]:
     if selection.until is not None:
         shift, seconds = _on_its_clock(selection.until)
         yield f"unix_start + {shift} < ?", [seconds]
+    yield _one_of("kind", selection.kinds)
+    named = {"label": selection.labels, "person": selection.wearers, "device": selection.devices}
+    yield from (_one_of(column, values) for column, values in named.items() if values)
+    if selection.source is not None:
+        yield _from_source(selection.source)
     if selection.min_confidence is not None:
         yield "confidence >= ?", [selection.min_confidence]
 

@@ -15,6 +15,7 @@ from egolog.schema.events import Event
 from egolog_trainer.evaluation.matching import event_f1, match_events
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
+from egolog_trainer.workers import in_threads
 
 # The defaults are the fall-back. They are left only for a gain that chance cannot explain.
 _BOLDNESS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
@@ -68,7 +69,9 @@ def choose_decoding(
         Decoding(floats(offsets + bold * is_label), floats(costs * steady))
         for bold, steady in product(_BOLDNESS, steadiness)
     ]
-    tallies = [_tally(_decode(settings, d, held, held.scores, step_s), truth) for d in decodings]
+    tallies = in_threads(
+        lambda own: _tally(_decode(settings, own, held, held.scores, step_s), truth), decodings
+    )
     merit = np.reshape([_merit(tally) for tally in tallies], (len(_BOLDNESS), len(steadiness)))
     distance = np.abs(_BOLDNESS[:, None]) + (np.log2(steadiness) / 2) ** 2
     doubt = _CHANCE / np.sqrt(max(tallies[0].true.total(), 1))

@@ -4,7 +4,7 @@ The mapped features are too large to hold at once. The SVM is solved from their 
 is built one histogram at a time, and its weights are gathered in the same way.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -18,6 +18,7 @@ from egolog_trainer.cache import Cache
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.learning.remembering import array_digest, remembered
+from egolog_trainer.workers import in_threads
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 _LARGEST_SHARE = 0.02  # of the cache, for one Gram matrix; a model has about twenty
@@ -38,15 +39,18 @@ class InputStream:
         objects = 0 if self.chances is None else self.chances.shape[1]
         return Inputs(self.settings, self.parts or self.table.parts, objects)
 
-    def at(self, wanted: Indices) -> Iterator[tuple[slice, Floats]]:
-        """The inputs at ascending rows, a few at a time: their place in `wanted`, and values."""
+    def visit(self, wanted: Indices, take: Callable[[slice, Floats], None]) -> None:
+        """Give `take` the inputs at ascending rows, a few at a time and from several threads.
+
+        It gets their place in `wanted`, and their values.
+        """
         size = max(_VALUES_A_CHUNK // self.start().width, 1)
-        for stretch in self.table.stretches:
-            first_place, last_place = np.searchsorted(wanted, [stretch.start, stretch.stop])
-            if first_place == last_place:
-                continue
-            inputs, place = self.start(), int(first_place)
-            only = self.table.times[wanted[first_place:last_place]]
+
+        def visit_stretch(stretch: slice) -> None:
+            place, last_place = np.searchsorted(wanted, [stretch.start, stretch.stop]).tolist()
+            if place == last_place:
+                return
+            inputs, only = self.start(), self.table.times[wanted[place:last_place]]
             for first in range(stretch.start, stretch.stop, size):
                 rows = slice(first, min(first + size, stretch.stop))
                 times = self.table.times[rows]
@@ -54,13 +58,14 @@ class InputStream:
                 given = stretch.start + inputs.given
                 chances = None if self.chances is None else self.chances[given:]
                 values = inputs.push(times, self.table.read(rows), now, chances, only)
-                yield slice(place, place := place + len(values)), values
+                take(slice(place, place := place + len(values)), values)
+
+        in_threads(visit_stretch, self.table.stretches)
 
     def gather(self, rows: Indices) -> Floats:
         """(rows, width) float16."""
         samples = np.empty((len(rows), self.start().width), np.float16)
-        for place, values in self.at(rows):
-            samples[place] = narrowed(values)
+        self.visit(rows, lambda place, values: np.copyto(samples[place], narrowed(values)))
         return samples
 
 
@@ -87,32 +92,38 @@ class Design:
 
         They apply to features as they are: (K, all features) weights, and a (K,) offset.
         """
-        weights, offset = {}, np.zeros(duals.shape[1])
         factors = floats(np.column_stack([duals, np.full(len(duals), 1 / len(duals))]))
-        for part, share in mix.items():
-            for bins, window_share in self._windows(part):
-                # One pass: the last row of `sums` is the mean, and centring comes afterwards.
-                sums, squares = floats([0]), 0.0
-                for rows, mapped in self._mapped(bins):
-                    sums, squares = sums + factors[rows].T @ mapped, squares + _squares(mapped)
-                mean = sums[-1]
-                gain = _gain(window_share, squares / len(duals), mean)
-                centred = sums[:-1] - np.outer(duals.sum(axis=0), mean)
-                weights[bins.start] = (share * gain**2) * centred
-                offset -= weights[bins.start] @ mean
-        return np.hstack([weights[start] for start in sorted(weights)]), offset
+
+        def of_window(window: tuple[slice, float, float]) -> tuple[Floats, Floats]:
+            # One pass: the last row of `sums` is the mean, and centring comes afterwards.
+            (bins, window_share, share), sums, squares = window, floats([0]), 0.0
+            for rows, mapped in self._mapped(bins):
+                sums, squares = sums + factors[rows].T @ mapped, squares + _squares(mapped)
+            mean = sums[-1]
+            gain = _gain(window_share, squares / len(duals), mean)
+            weights = (share * gain**2) * (sums[:-1] - np.outer(duals.sum(axis=0), mean))
+            return weights, -weights @ mean
+
+        windows = [(*own, share) for part, share in mix.items() for own in self._windows(part)]
+        windows.sort(key=lambda window: window[0].start)
+        weights, offsets = zip(*in_threads(of_window, windows), strict=True)
+        return np.hstack(weights), np.sum(offsets, axis=0, dtype=np.float64)
 
     def _gram(self, part: str) -> Floats:
         sizes = [self.features.of_one(self.samples[:1, b], b).size for b in self.columns[part]]
         scaled = np.empty((len(self.samples), sum(sizes)), np.float32)
         windows = np.hsplit(scaled, np.cumsum(sizes[:-1], dtype=int))
-        for (bins, share), own in zip(self._windows(part), windows, strict=True):
+
+        def fill(window: tuple[tuple[slice, float], Floats]) -> None:
+            (bins, share), own = window
             total, squares = np.zeros(own.shape[1]), 0.0
             for rows, mapped in self._mapped(bins):
                 own[rows] = mapped
                 total, squares = total + mapped.sum(axis=0), squares + _squares(mapped)
             own -= (mean := floats(total / len(own)))
             own *= _gain(share, squares / len(own), mean)
+
+        in_threads(fill, zip(self._windows(part), windows, strict=True))
         return floats(scaled @ scaled.T)
 
     def _windows(self, part: str) -> Iterator[tuple[slice, float]]:

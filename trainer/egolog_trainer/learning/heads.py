@@ -7,7 +7,7 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats
 from egolog.recognition.head import Head, probabilities
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import ClassFigures
@@ -74,10 +74,12 @@ def fit_head(
         cv2.scaleAdd(design.gram(part), share, gram, gram)
     machines = fit_machines(gram, wanted, folds[rows], lesson.training, lesson.stakes)
     weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
-    shape = machines.bias.shape
-    raw = Classifiers(
-        inputs, features, folds, weights.reshape(*shape, -1), machines.bias + offset.reshape(shape)
-    )
+    weights = weights.reshape(*machines.bias.shape, -1)
+    bias = machines.bias + offset.reshape(machines.bias.shape)
+    found = np.full(examples.wanted.shape, np.nan, np.float32)
+    if lesson.inputs is inputs:  # then the fit has already scored its samples
+        found[rows] = machines.scores[np.arange(len(rows)), folds[rows]]
+    raw = Classifiers(inputs, features, folds, weights, bias, found)
 
     held = score_held_out(raw, examples, rows, machines.priors > 0)
     # The length of a clip says nothing of how common its label is; that of a timed span does.
@@ -85,11 +87,7 @@ def fit_head(
     worth = np.maximum(equal_by_run(held.runs), least)
     slopes, levels = calibrate(held, machines, settings.exclusive, worth)
     held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])
-    final = replace(
-        raw,
-        weights=raw.weights * floats(slopes[..., None]),
-        bias=floats(raw.bias * slopes + levels),
-    )
+    final = raw.calibrated(slopes, levels)
     decoding, tally = choose_decoding(settings, held, step_s, examples.whole_clips)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)

@@ -1,12 +1,12 @@
 """Scores for steps, each from the SVMs that were fitted without its fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from egolog.numeric import Flags, Floats, Indices, Times
+from egolog.numeric import Flags, Floats, Indices, Times, floats
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples
@@ -25,16 +25,30 @@ class Classifiers:
     folds: Indices  # (T,)
     weights: Floats  # (M, outputs, features)
     bias: Floats  # (M, outputs)
+    found: Floats  # (T, outputs): the scores so far, and NaN for the rest
 
     def scores(self, rows: Indices) -> Floats:
         """(rows, outputs) for ascending rows, each by the classifiers that never saw its fold."""
-        scores = self.bias[self.folds[rows]]
-        for place, values in self.inputs.at(rows):
-            folds = self.folds[rows[place]]
+        missing = rows[np.isnan(self.found[rows, 0])]
+
+        def score(place: slice, values: Floats) -> None:
+            folds = self.folds[missing[place]]
             for fold in np.unique(folds):
                 own = folds == fold
-                scores[place][own] += self.features.of_all(values[own]) @ self.weights[fold].T
-        return scores
+                products = self.features.of_all(values[own]) @ self.weights[fold].T
+                self.found[missing[place][own]] = products + self.bias[fold]
+
+        self.inputs.visit(missing, score)
+        return self.found[rows]
+
+    def calibrated(self, slopes: Floats, levels: Floats) -> "Classifiers":
+        """Both are (M, outputs)."""
+        return replace(
+            self,
+            weights=self.weights * floats(slopes[..., None]),
+            bias=floats(self.bias * slopes + levels),
+            found=floats(self.found * slopes[self.folds] + levels[self.folds]),
+        )
 
 
 @dataclass(frozen=True)

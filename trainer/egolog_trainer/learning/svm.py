@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy import linalg
 
@@ -20,6 +21,7 @@ class Machines:
     bias: Floats  # (M, outputs)
     norms: Floats  # (M, outputs): the lengths of the weight vectors
     priors: Floats  # (M, outputs): the share of each machine's samples that are positive
+    scores: Floats  # (N, M, outputs)
 
 
 def fit_machines(
@@ -30,19 +32,21 @@ def fit_machines(
     kept = folds != np.arange(folds.max() + 2)[:, None]  # (M, N)
     solve = _solve_hinge if training.loss == "hinge" else _solve_squared
     duals, bias = solve(gram, wanted, kept, training.regularisation / stakes)
-    flat = duals.reshape(len(duals), -1)
-    norms = np.sqrt(np.maximum(np.sum(flat * (gram @ flat), axis=0), 0)).reshape(bias.shape)
+    products = (gram @ duals.reshape(len(duals), -1)).reshape(duals.shape)
+    norms = np.sqrt(np.maximum(np.sum(duals * products, axis=0), 0))
     counted = kept * stakes
     priors = counted @ floats(wanted) / np.maximum(counted.sum(axis=1, keepdims=True), 1e-9)
-    return Machines(duals, bias, norms, priors)
+    return Machines(duals, bias, norms, priors, products + bias)
 
 
 def least_squares_inverse(gram: Floats, regularisation: Floats | float) -> Floats:
     """(N, N): what turns a least-squares SVM's targets into its duals."""
     system = gram + 1  # the constant feature carries the bias
     system[np.diag_indices_from(system)] += regularisation
-    inverse: Floats = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
-    return inverse
+    # In place and in LAPACK's own order: `linalg.inv` spends most of its time on copies.
+    factor, _ = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+    half, _ = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)
+    return np.asarray(cv2.completeSymm(half.T, lowerToUpper=False))
 
 
 def _solve_squared(
