@@ -5,7 +5,7 @@ import pytest
 
 from egolog.schema.description import HeadSettings
 from egolog_trainer.labels.recording import Recording, Span
-from egolog_trainer.learning.windows import with_context
+from egolog_trainer.learning.windows import are_whole_clips, with_context
 
 
 def context(lengths, kind="activity", kinds=("object", "activity"), step_s=0.2, duration=3600):
@@ -55,3 +55,16 @@ def test_objects_and_whole_clips_have_one_window():
 
 def test_only_activities_see_the_history_and_only_where_objects_are_taught():
     assert context([5], "object").history_s == context([5], kinds=["activity"]).history_s == ()
+
+
+def test_corrections_and_a_few_timed_labels_leave_taught_objects_as_clips():
+    def labelled(times, reviewed=()):
+        spans = tuple(Span("object", "mug", *own) for own in times)
+        reviewed = tuple(("object", *own) for own in reviewed)
+        return Recording(Path("day.mp4"), "p01", 600, spans, frozenset(["object"]), reviewed)
+
+    clips, events = [labelled([(0, math.inf)])] * 3, [(t, t + 5) for t in range(10, 500, 10)]
+    assert are_whole_clips("object", [*clips, labelled(events, reviewed=events)])
+    assert are_whole_clips("object", [*clips, labelled(events[:2])])
+    assert not are_whole_clips("object", [*clips, labelled(events)])
+    assert not are_whole_clips("object", [*clips, labelled(events, reviewed=[(0, 550)])])

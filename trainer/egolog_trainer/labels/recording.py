@@ -67,6 +67,14 @@ class Recording:
         """True of a whole-file label, and of one timed from the first frame to the last."""
         return span.start <= _SLACK_S and span.end >= self.duration - _SLACK_S
 
+    def cut_ends(self, span: Span) -> int:
+        """At how many of its two ends nothing is known of the moment beyond."""
+        reviewed = self.reviewed_for(span.kind)
+        return sum(
+            not any(start < moment < min(end, self.duration) for start, end in reviewed)
+            for moment in (span.start - _SLACK_S, span.end + _SLACK_S)
+        )
+
     def boxes_at(self, time: float) -> list[Box]:
         starts, ends = self._box_times
         return [self.boxes[k].edges for k in np.flatnonzero((starts <= time) & (time < ends))]

@@ -27,7 +27,7 @@ class Examples:
     wanted: Flags  # (T, outputs)
     known: Flags  # (T,)
     runs: Indices  # (T,): the same number for as long as the labels stay the same
-    whole_clips: bool  # whether every label covers a whole video
+    whole_clips: bool  # whether the labels are clips, with nothing known around them
 
 
 def label_steps(

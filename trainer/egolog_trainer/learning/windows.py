@@ -15,10 +15,14 @@ _STILL_S = 2.0  # a picture stands for a label this long
 
 
 def are_whole_clips(kind: Kind, recordings: Sequence[Recording]) -> bool:
-    filled = {
-        r.is_filled_by(s) for r in recordings if r.duration for s in r.spans if s.kind == kind
-    }
-    return filled == {True}
+    """For objects, it is enough that most labels are cut from what surrounds them.
+
+    Corrected events are: only their own time is reviewed. Like clips, they are clearer than most.
+    """
+    spans = [(r, s) for r in recordings if r.duration for s in r.spans if s.kind == kind]
+    if kind == "object":
+        return sum(recording.cut_ends(span) for recording, span in spans) > len(spans)
+    return {recording.is_filled_by(span) for recording, span in spans} == {True}
 
 
 def with_context(
