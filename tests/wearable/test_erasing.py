@@ -13,7 +13,7 @@ from egolog.schema.boots import Anchor, Boot
 from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
 from egolog.schema.requests import EraseLast, EraseRange, Pause, StartTake
-from logbook import KETTLE, MUG, log_run, records, spans, sql
+from logbook import KETTLE, MUG, egolog, log_run, records, spans, sql
 from wearing import NOON, Board, all_stored_bytes, near, worn
 
 
@@ -94,6 +94,22 @@ def test_files_are_erased_by_their_date_or_their_name():
     assert b"pills" not in all_stored_bytes()
     toys.succeed("erase", "--all", "--yes")
     assert spans() == []
+
+
+def test_a_name_that_cameras_reuse_erases_only_the_file_that_was_meant(tmp_path, monkeypatch):
+    for wearer in ("p01", "p02", "p03"):
+        (tmp_path / wearer).mkdir()
+        event = Event("object", wearer, 1, 9, 1)
+        log_run(event, source=tmp_path / wearer / "GX010001.MP4", content=wearer)
+    for source in ("GX010001.MP4", ""):
+        refused = egolog("erase", "--source", source, cwd=tmp_path, input="")
+        assert "nothing was erased" in refused.stderr
+        assert "3 recordings" in refused.stderr
+    monkeypatch.chdir(tmp_path / "p01")
+    toys.succeed("erase", "--source", "./GX010001.MP4")
+    assert sorted(label for label, *_ in spans()) == ["p02", "p03"]
+    Path("GX010001.MP4").touch()
+    assert "holds nothing" in egolog("erase", "--source", "GX010001.MP4", "--yes").stderr
 
 
 def test_a_log_that_was_set_aside_goes_only_if_it_may_hold_what_is_erased(egolog_home):

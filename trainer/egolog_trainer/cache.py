@@ -31,10 +31,19 @@ _CODE = {
         "*/vocabulary",
         "*/histograms",
         "*/chi2",
+        "*/ticker",
     ),
     "egolog_trainer": ("features/*", "learning/design"),
 }
-_LIBRARIES = ("av", "numba", "numpy", "opencv-python-headless", "scikit-learn")
+_LIBRARIES = (
+    "av",
+    "numba",
+    "numpy",
+    "onnxruntime",
+    "opencv-python-headless",
+    "scikit-learn",
+    "scipy",
+)
 
 
 @dataclass(frozen=True)

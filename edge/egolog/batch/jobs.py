@@ -8,7 +8,7 @@ from pathlib import Path
 from egolog.schema.errors import EgologError
 from egolog.sources.files import is_still
 
-MOST_JOBS = 8  # unless more are asked for; each takes some 200 MB
+MOST_JOBS = 8  # unless more are asked for; each takes some 240 MB
 _WORTHWHILE_S = 70.0  # of video; less is done here before a worker has loaded its libraries
 _STILL_S = 0.4  # of video that costs as much
 _BYTES_A_S = 500_000  # that cost as much to decode as a second does to analyse

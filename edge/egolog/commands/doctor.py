@@ -44,7 +44,7 @@ def doctor(
         bool, typer.Option("--warm", help="Only compile the kernels, for a quick first start.")
     ] = False,
 ) -> None:
-    """Check the camera, clock, disk and model, and measure each preset on this board."""
+    """Check the camera, clock, disk and model, and measure this board's speed."""
     from egolog.numeric import use_one_thread
     from egolog.recognition.cost import warm_up
 

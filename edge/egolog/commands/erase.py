@@ -53,7 +53,10 @@ def erase(
         # No more than that length can go, so a wearer's shortcut need not fail for want of a yes.
         question = _question_about_undated(request) if sys.stdin.isatty() else None
     elif source:
-        request = requests.EraseRecordings(_contents_of(source))
+        timelines, files = _found_in(source)
+        request = requests.EraseRecordings(timelines)
+        if len(timelines) > 1:  # a folder, or a name that cameras reuse
+            question = f"Erase {len(timelines)} recordings, from {min(files)} to {max(files)}?"
     elif everything:
         request, question = requests.EraseAll(), "Erase every event and video, taught takes too?"
         if load_pairing():
@@ -66,12 +69,16 @@ def erase(
     print(perform(request) + " The hub erases its copy at the next sync." * bool(load_pairing()))
 
 
-def _contents_of(source: Path) -> tuple[str, ...]:
-    with read_log(Selection(RECORD_KINDS, source=source)) as entries:
-        contents = {entry.record.timeline for entry in entries}
-    if not contents:
-        raise EgologError(f"{source}: the log holds nothing from there; see `egolog coverage`")
-    return tuple(contents)
+def _found_in(source: Path) -> tuple[tuple[str, ...], set[str]]:
+    """Timelines and files. A bare name reaches into other folders only if it names nothing here."""
+    for place in (source.absolute(), source):
+        with read_log(Selection(RECORD_KINDS, source=place)) as entries:
+            found = {(entry.record.timeline, entry.source or "") for entry in entries}
+        if found:
+            return tuple({timeline for timeline, _ in found}), {file for _, file in found}
+        if source.exists():
+            break
+    raise EgologError(f"{source}: the log holds nothing from there; see `egolog coverage`")
 
 
 def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:

@@ -16,7 +16,7 @@ from egolog.wearable.filming import camera_service, film
 CameraOption = Annotated[
     str | None,
     typer.Option(
-        "--source", help="picamera, camera:N or play:FILE; by default, as in the settings."
+        "--source", help="picamera, camera:N, play:FILE or loop:FILE; or as in the settings."
     ),
 ]
 

@@ -23,8 +23,8 @@ from egolog.sources.frame import Frame, Image
 class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
-    From 5 frames a second up, it is at most 3 s behind. With a `pace`, it saves work while the
-    scene is still or dark.
+    From 5 frames a second up, it is at most 3 s behind, plus the frames that trajectories, cuboids
+    and tensor cues wait for. With a `pace`, it saves work while the scene is still or dark.
     """
 
     def __init__(self, model: Model, pace: Pace | None = None) -> None:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from egolog.log.database import OWNER_ONLY
 from egolog.schema.home import make_home_folder
 from egolog.schema.requests import UseModel
 from egolog.schema.settings import MODEL_NAME
@@ -23,6 +24,7 @@ def install_model(path: Path) -> str:
     share = cpu_share(load_model(path))
     with tempfile.TemporaryDirectory(dir=make_home_folder(), prefix=".egolog-") as folder:
         copy = Path(folder, MODEL_NAME)
+        copy.touch(OWNER_ONLY)  # its labels say what the wearer does
         with path.open("rb") as original, copy.open("wb") as file:
             shutil.copyfileobj(original, file)
             file.flush()
