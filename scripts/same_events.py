@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 # Processors round differently, which may move a boundary by one step of `standard`.
-TOLERANCES = {"source_start": 0.2, "source_end": 0.2, "confidence": 0.02}
+ENDS = ("source_start", "source_end")
+TOLERANCES = dict.fromkeys(ENDS, 0.2) | {"confidence": 0.02}
 
 Row = dict[str, Any]
 
@@ -31,9 +32,15 @@ def compare(first_file: str, second_file: str) -> None:
     if not first:
         sys.exit("Neither side found an event, which shows nothing; use footage with events.")
     print(f"{len(first)} events, with the same kinds and labels in the same order")
-    exceeded = []
+    pairs, exceeded = list(zip(first, second, strict=True)), []
+    # Confidence is a mean over an event's steps, so it compares only where those are the same.
+    unmoved = [(a, b) for a, b in pairs if all(a[end] == b[end] for end in ENDS)]
+    print(f"{len(unmoved)} of them at the same times")
+    if 2 * len(unmoved) < len(pairs):
+        exceeded.append("the times of most")
     for column, tolerance in TOLERANCES.items():
-        largest = max(abs(a[column] - b[column]) for a, b in zip(first, second, strict=True))
+        compared = pairs if column in ENDS else unmoved
+        largest = max((abs(a[column] - b[column]) for a, b in compared), default=0)
         print(f"{column:<12}  largest difference {largest:.4f}, tolerance {tolerance}")
         if round(largest, 6) > tolerance:
             exceeded.append(column)

@@ -20,7 +20,8 @@ def compare(folder, first, second):
 
 
 def test_a_boundary_may_move_by_one_step(tmp_path):
-    done = compare(tmp_path, [MUG, TEA], [MUG, TEA | {"source_start": 1.1, "confidence": 0.895}])
+    second = [MUG | {"confidence": 0.895}, TEA | {"source_start": 1.1, "confidence": 0.8}]
+    done = compare(tmp_path, [MUG, TEA], second)
     assert done.returncode == 0, done.stderr
     assert "largest difference 0.2000" in done.stdout
     assert "largest difference 0.0050" in done.stdout
@@ -31,7 +32,8 @@ def test_a_boundary_may_move_by_one_step(tmp_path):
     [
         ([MUG, TEA], [MUG], "-activity making tea"),
         ([MUG, TEA], [TEA, MUG], "The events differ:"),
-        ([MUG], [MUG | {"source_end": 4.4}], "differ in source_end"),
+        ([MUG, TEA], [MUG | {"source_end": 4.4}, TEA], "differ in source_end"),
+        ([MUG], [MUG | {"source_end": 4.2}], "differ in the times of most"),
         ([MUG], [MUG | {"confidence": 0.8}], "differ in confidence"),
         ([], [], "Neither side found an event"),
     ],
