@@ -9,7 +9,8 @@ real pipeline, which prunes first: from decoded frames to histograms, on a clip 
 
 import argparse
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,7 @@ from egolog_trainer.workers import in_parallel
 
 SHARES = (0.2, 0.3, 0.45, 0.6, 0.78, 1.0)
 WAYS = ("weibull", "random")
+REPEATS = 3  # of each timing, of which the least counts
 BOTH = [
     "channels={tracks={kind=trajectories,pools=[tensor],weight=none,words=[50,80]},"
     "cuboids={kind=cuboids,pools=[tensor],weight=none,words=[50,80]}}"
@@ -113,21 +115,17 @@ def fold_accuracies(channel, clips, labels, tested, recipe):
     return accuracies, dict(zip(channel.block_names, vocabularies, strict=True)), scales
 
 
-def cpu_seconds(recipe, name, share, way, scale, vocabularies, clips):
+def cpu_seconds(recipe, name, share, way, scale, vocabularies, frames):
     settings = replace(recipe.channels[name], keep=share, pruning=way)
     cues = recipe.pools[settings.pools[0]].cues if settings.prunes_by_saliency else ()
     pools = {pool: replace(own, cues=cues) for pool, own in recipe.pools.items()}
     recipe = replace(recipe, channels={name: settings}, pools=pools)
     started = time.process_time()
-    for frames in clips:
-        describer = Describer(recipe, Assets(pruning_scales={name: scale} if cues else {}))
-        viewer, aligner = (
-            Viewer(recipe.analysis),
-            Aligner(recipe, vocabularies, describer.lag_frames),
-        )
-        for view in filter(None, map(viewer.push, frames)):
-            aligner.push(view, describer.push(view))
-        aligner.flush(describer.flush())
+    describer = Describer(recipe, Assets(pruning_scales={name: scale} if cues else {}))
+    viewer, aligner = Viewer(recipe.analysis), Aligner(recipe, vocabularies, describer.lag_frames)
+    for view in filter(None, map(viewer.push, frames)):
+        aligner.push(view, describer.push(view))
+    aligner.flush(describer.flush())
     return time.process_time() - started
 
 
@@ -157,16 +155,13 @@ def main() -> None:
             fold_accuracies(channel, clips, labels, groups == g, recipe) for g in np.unique(groups)
         ]
         _, vocabularies, scales = folds[0]
-        cpu_seconds(
-            recipe, channel.name, 0.5, "weibull", 0.5, vocabularies, timed[:1]
-        )  # to warm up
-        times = {
-            (share, way): cpu_seconds(
-                recipe, channel.name, share, way, scales[share], vocabularies, timed
-            )
-            for share in SHARES
-            for way in WAYS
-        }
+        times = Counter()
+        for frames in timed:
+            least = dict.fromkeys(product(SHARES, WAYS), np.inf)
+            for _, (share, way) in product(range(REPEATS), least):
+                settings = recipe, channel.name, share, way, scales[share], vocabularies
+                least[share, way] = min(least[share, way], cpu_seconds(*settings, frames))
+            times.update(least)
         print(f"\n{channel.settings.kind}: accuracy ± deviation over groups; time, 1 for all")
         print("| Kept | Saliency | Random | Time, saliency | Time, random |")
         for share in SHARES:
