@@ -124,7 +124,7 @@ def test_tracks_that_stand_stray_or_jump_are_dropped(steps, kept):
     assert len(found.points) == kept
 
 
-@pytest.mark.parametrize("flow", ["farneback", "lucas-kanade"])
+@pytest.mark.parametrize("flow", ["farneback", "half-farneback", "lucas-kanade"])
 def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it(flow):
     def inner(found):
         return {
@@ -154,7 +154,7 @@ def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it(flow):
     assert described("trajectories", film(), flow) == {}
 
 
-@pytest.mark.parametrize("flow", ["farneback", "lucas-kanade"])
+@pytest.mark.parametrize("flow", ["farneback", "half-farneback", "lucas-kanade"])
 def test_cuboids_lie_on_their_grid_and_tell_direction_and_stillness(flow):
     found = described("cuboids", film((-2, 0), count=11), flow)
     across = [

@@ -51,7 +51,7 @@ class MotionMeter:
     def flow(self, now: Image, before: Image, time: float) -> Flow:
         """The costly part, in a form that is small enough for the trainer to cache by `time`."""
         # Backwards, so that the flow lies on the pixels of the frame being described.
-        if self.method == "farneback":
+        if self.method != "lucas-kanade":
             flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)
             return _fixed(floats(np.moveaxis(flow, 2, 0)))
         return _fixed(dense_flow(now, before))

@@ -32,9 +32,9 @@ class Pyramid:
         return round(width / SCALE_STEP**level), round(height / SCALE_STEP**level)
 
     @cached_property
-    def half(self) -> Image:
+    def half(self) -> "Pyramid":
         height, width = self.greys[0].shape
-        return resized(self.greys[0], (width // 2, height // 2))
+        return Pyramid(resized(self.greys[0], (width // 2, height // 2)))
 
     @cached_property
     def expansions(self) -> list[Floats]:
@@ -50,13 +50,20 @@ class Pyramid:
 def flows_between(before: Pyramid, now: Pyramid, method: str) -> list[Floats]:
     """For each level, (2, H, W): how far each pixel of `before` moves, in that level's pixels.
 
-    The paper's Farnebäck flow is refined at every level. The other is found once, at half the
+    The paper's Farnebäck flow is refined at every level. The others are found once, at half the
     frame's size, and each level's is stored at half its size too.
     """
-    if method != "farneback":
-        flow = dense_flow(before.half, now.half)
-        sizes = [(grey.shape[1] // 2, grey.shape[0] // 2) for grey in before.greys]
-        return [scaled_flow(flow, size, 2 * size[0] / flow.shape[2]) for size in sizes]
+    if method == "farneback":
+        return _refined_flows(before, now)
+    if method == "half-farneback":
+        flow = _refined_flows(before.half, now.half)[0]
+    else:
+        flow = dense_flow(before.half.greys[0], now.half.greys[0])
+    sizes = [(grey.shape[1] // 2, grey.shape[0] // 2) for grey in before.greys]
+    return [scaled_flow(flow, size, 2 * size[0] / flow.shape[2]) for size in sizes]
+
+
+def _refined_flows(before: Pyramid, now: Pyramid) -> list[Floats]:
     flows: list[Floats] = []
     for first, second in zip(before.expansions[::-1], now.expansions[::-1], strict=True):
         if flows:

@@ -38,7 +38,7 @@ class Analysis(Settings, frozen=True):
     rate: Annotated[float, Meta(ge=1, le=60)] = 15.0  # flow is measured over one frame at this rate
     step_s: Annotated[float, Meta(ge=0.1, le=1)] = 0.2  # one histogram and one score a step
     cue_shrink: Annotated[int, Meta(ge=1, le=6)] = 4  # flow and cues are this many times smaller
-    flow: Literal["lucas-kanade", "farneback"] = "lucas-kanade"
+    flow: Literal["lucas-kanade", "farneback", "half-farneback"] = "lucas-kanade"
     balance: bool = True  # undo the camera's exposure and white balance
     balance_memory_s: Seconds = 10.0  # how long the level of white is remembered
     every_frame: bool = False  # not only those around a step; set where a cue or channel needs it
