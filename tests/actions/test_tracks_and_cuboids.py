@@ -148,9 +148,9 @@ def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it(flow):
     }
     np.testing.assert_allclose(np.median(panned["shape"], axis=0), [0, 1 / 15] * 15, atol=0.003)
     assert np.median(panned["hof"].reshape(-1, 9), axis=0).argmax() == 2
-    assert unevenness(panned["mbhx"]) < (0.25 if flow == "farneback" else 0.5) * unevenness(
-        crossed["mbhx"]
-    )
+    # At half size the pan is half a pixel, and its flow is noisier.
+    most = {"farneback": 0.25, "half-farneback": 0.6, "lucas-kanade": 0.5}[flow]
+    assert unevenness(panned["mbhx"]) < most * unevenness(crossed["mbhx"])
     assert described("trajectories", film(), flow) == {}
 
 
