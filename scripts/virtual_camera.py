@@ -105,7 +105,7 @@ def check(holds, claim):
 
 
 def status_after(frames, daemon):
-    """The daemon's status once it has seen so many frames. The first start compiles kernels."""
+    """The daemon's status once it has seen so many frames."""
     deadline = time.monotonic() + 300
     while (status := json.loads(egolog("status", "--json")))["frames"] < frames:
         if daemon.poll() is not None or time.monotonic() > deadline:
@@ -154,6 +154,7 @@ def running(model):
 
 
 def check_run(model):
+    egolog("doctor", "--warm")  # as the installer does
     with running(model) as daemon:
         status = status_after(5 * RATE, daemon)
         check(status["state"] == "watching" and status["recording"], "run watches and records")
