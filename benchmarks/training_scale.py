@@ -46,7 +46,7 @@ def train(rows: list[dict[str, str]], folder: Path) -> tuple[float, float]:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_full_info().pss for member in family))
-            process.wait(0.2)
+            process.wait(0.2)  # its timeout is a psutil.Error too
     if process.returncode:
         raise SystemExit("egolog train failed")
     return time.monotonic() - started, peak / 1e9

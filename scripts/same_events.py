@@ -9,8 +9,8 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
-# Processors round differently, which may move a boundary by one step of `standard`.
 ENDS = ("source_start", "source_end")
+# Processors round differently, which may move a boundary by one step of `standard`.
 TOLERANCES = dict.fromkeys(ENDS, 0.2) | {"confidence": 0.02}
 
 Row = dict[str, Any]
