@@ -15,10 +15,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from egolog.config.settings import DeviceSettings
 from egolog.log.clock import Clock
 from egolog.log.reading import Selection, read_log
 from egolog.schema.requests import AskStatus, Status
-from egolog.schema.settings import DeviceSettings
 from egolog.sources.files import read_frames
 from egolog.sources.live.camera import Camera
 from egolog.wearable.control import NoDaemonError, ask

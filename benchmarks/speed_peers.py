@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from egolog.channels.network import _open_session
+from egolog.config.presets import read_preset
 from egolog.motion.camera import fit_camera
 from egolog.numeric import floats
 from egolog.recognition.chi2 import Chi2Product
 from egolog.saliency.spatial import spatial_cue
-from egolog.schema.presets import read_preset
 from egolog_trainer.backbones import keep_outputs, load_backbone
 
 NETWORK_SIZE, NETWORK_RATE = (288, 160), 5

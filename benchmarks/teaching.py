@@ -24,11 +24,11 @@ from common import figures, held_out_groups
 from egolog.commands.progress import show_progress
 from egolog.log.store import EventLog
 from egolog.recognition.model import Model
-from egolog.schema.intervals import merged
 from egolog.schema.records import Record
-from egolog.schema.tables import Format, format_rows
 from egolog.sources.files import duration, media_files, read_frames
 from egolog.sources.writer import VideoWriter
+from egolog.util.intervals import merged
+from egolog.util.tables import Format, format_rows
 from egolog_hub.diaries.local import LocalDiaries
 from egolog_hub.exports.corrections import LABEL_COLUMNS, correction_rows
 from egolog_trainer.evaluation.outcomes import Outcome, apply_model

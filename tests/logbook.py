@@ -10,7 +10,7 @@ from egolog.log.database import LOG_NAME
 from egolog.log.reading import Selection, read_log
 from egolog.log.store import EventLog
 from egolog.schema.events import Coverage, Event
-from egolog.schema.home import home_folder
+from egolog.util.home import home_folder
 
 EGOLOG = [sys.executable, "-m", "egolog"]
 TEA = Event("activity", "making tea", 0, 60, 0.8, ("kettle", "mug"))

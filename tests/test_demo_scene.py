@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.demo.canvas import placement
 from egolog_trainer.demo.footage import write_labels, write_take
 from egolog_trainer.demo.room import CAFE

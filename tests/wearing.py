@@ -12,12 +12,12 @@ import av
 import pytest
 
 import toys
+from egolog.config.settings import DeviceSettings
 from egolog.log.clock import Clock
-from egolog.schema.home import home_folder
 from egolog.schema.requests import AskStatus, Status
-from egolog.schema.settings import DeviceSettings
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.live.camera import Camera, CameraError, Coding, Packet
+from egolog.util.home import home_folder
 from egolog.wearable import daemon as daemon_module
 from egolog.wearable.control import NoDaemonError, ask
 from logbook import EGOLOG, records

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from egolog.errors import EgologError as EgologError
     from egolog.recognition.findings import Findings as Findings
     from egolog.recognition.model_file import load_model as load_model
     from egolog.recognition.recogniser import Recogniser as Recogniser
     from egolog.recognition.recogniser import recognise_file as recognise_file
-    from egolog.schema.errors import EgologError as EgologError
     from egolog.schema.events import Event as Event
 
 # Loaded on first use, so that reading the log never loads numba or OpenCV.
 _API = {
-    "EgologError": "schema.errors",
+    "EgologError": "errors",
     "Event": "schema.events",
     "Findings": "recognition.findings",
     "Recogniser": "recognition.recogniser",

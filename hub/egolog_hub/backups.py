@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from egolog.errors import EgologError
 from egolog.log.database import OWNER_ONLY, connect
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
 from egolog.schema.sync import Changes, Erasure
+from egolog.util.atomic_write import atomic_write
+from egolog.util.home import make_home_folder
 from egolog_hub.database import FOLDER, NAME, Writer, hub_folder, reading
 from egolog_hub.intake import merge
 from egolog_hub.records import resettle
@@ -26,7 +26,7 @@ _DECISIONS = ("devices", "logs", "assignments", "handovers", "invitations", "key
 
 def back_up(path: Path) -> None:
     """One consistent file, with the certificate, and with no trace of what was erased."""
-    with reading() as database, replacing(path) as draft:
+    with reading() as database, atomic_write(path) as draft:
         draft.touch(OWNER_ONLY)
         database.execute("VACUUM INTO ?", [str(draft)])
 
@@ -39,7 +39,7 @@ def restore(backup: Path) -> tuple[Path, bool]:
         if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise EgologError(f"{backup}: damaged; restore another backup")
     folder, carried = make_home_folder(FOLDER), False
-    with replacing(folder / NAME) as draft:
+    with atomic_write(folder / NAME) as draft:
         shutil.copyfile(backup, draft)
         draft.chmod(OWNER_ONLY)
         with closing(connect(draft, "rw")) as database:
@@ -61,7 +61,7 @@ def restore(backup: Path) -> tuple[Path, bool]:
 def remember_withdrawal(wearer: str) -> None:
     """Outside the database, so that it outlasts a restore. What a restore replaced goes too."""
     names = sorted({wearer, *_remembered_withdrawals()})
-    with replacing(hub_folder() / _WITHDRAWN) as draft:
+    with atomic_write(hub_folder() / _WITHDRAWN) as draft:
         draft.touch(OWNER_ONLY)
         draft.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
     for folder in hub_folder().glob(f"{_REPLACED}*"):

@@ -5,9 +5,9 @@ import sqlite3
 import msgspec
 from msgspec.structs import replace
 
+from egolog.errors import EgologError
 from egolog.log.masks import correction_masks
 from egolog.schema.boots import Anchor, require_possible
-from egolog.schema.errors import EgologError
 from egolog_hub.records import put_rows, redate, resettle, rows_of, set_masks
 from egolog_hub.timelines import Timeline
 

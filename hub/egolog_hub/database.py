@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from egolog.errors import EgologError
 from egolog.log.database import OWNER_ONLY, DamagedLogError, LogError, connect, explained
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder, make_home_folder
+from egolog.util.home import home_folder, make_home_folder
 
 FOLDER, NAME = "hub", "hub.sqlite"
 SCHEMA_VERSION = 1

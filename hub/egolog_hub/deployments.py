@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import sqlite3
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.sync import ModelOffer
 
 

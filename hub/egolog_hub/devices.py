@@ -7,7 +7,7 @@ import time
 
 import msgspec
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.records import device_id
 from egolog.schema.sync import Caller, Join, Report
 from egolog_hub.keys import digest

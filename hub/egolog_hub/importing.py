@@ -5,11 +5,11 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from egolog.errors import EgologError
 from egolog.log.database import connect_reader, read_secret
 from egolog.log.outbox import everything
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
 from egolog.schema.records import device_id
+from egolog.util.home import make_home_folder
 from egolog_hub import devices
 from egolog_hub.database import FOLDER, Writer
 from egolog_hub.intake import merge

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from egolog.log.masks import overlaps
 from egolog.schema.boots import Boot
 from egolog.schema.records import FOREVER, Record
-from egolog.schema.soundness import validate
 from egolog.schema.sync import Changes, Tombstone
+from egolog.schema.validation import validate
 from egolog_hub.database import note_erasure
 from egolog_hub.records import Row, erase, put_rows, redate, resettle, restamp_pinned
 from egolog_hub.retention import retention_cutoff

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from egolog.schema.requests import Status
-from egolog.schema.wording import counted, spoken_duration
+from egolog.util.wording import counted, spoken_duration
 from egolog_hub.wearers import present_wearer
 
 _LITTLE_ROOM_GB = 0.5

@@ -10,8 +10,8 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
+from egolog.errors import EgologError
+from egolog.util.home import make_home_folder
 from egolog_hub import keys
 from egolog_hub.database import FOLDER, Writer
 from egolog_hub.diaries.on_hub import HubDiaries

@@ -11,9 +11,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
+from egolog.errors import EgologError
 from egolog.log.database import LogError
 from egolog.schema import sync
-from egolog.schema.errors import EgologError
 from egolog_hub import deployments, devices, uploads, wearers
 from egolog_hub.database import Writer, reading
 from egolog_hub.intake import merge

@@ -8,13 +8,13 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from egolog.errors import EgologError
 from egolog.log.masks import overlaps
 from egolog.log.videos import FOLDERS, ROOM_FOR_THE_LOG, Video, as_video, remove_video
-from egolog.schema.content import content_digest
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
-from egolog.schema.names import folder_name
 from egolog.schema.sync import Chunk, Upload
+from egolog.util.digests import content_digest
+from egolog.util.home import make_home_folder
+from egolog.util.names import folder_name
 from egolog_hub.database import FOLDER, hub_folder
 from egolog_hub.timelines import Timeline
 

@@ -4,7 +4,7 @@ import secrets
 import sqlite3
 import time
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_hub.database import note_erasure
 from egolog_hub.records import erase, resettle, rows_of
 from egolog_hub.timelines import Timeline

@@ -7,7 +7,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_hub.database import LOOPBACK
 
 

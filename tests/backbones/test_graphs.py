@@ -3,7 +3,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from egolog.channels.network import Network
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.backbones import keep_outputs, load_backbone
 from tiny_networks import assert_same_maps, noise, tiny_maps, tiny_model
 

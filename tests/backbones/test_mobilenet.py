@@ -11,7 +11,7 @@ import pytest
 from safetensors.numpy import save
 
 from egolog.channels.network import Network
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.backbones import keep_outputs, load_backbone
 from egolog_trainer.backbones.hub import fetch
 from tiny_networks import assert_same_maps, noise

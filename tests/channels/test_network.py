@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from egolog.channels.network import Network
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from tiny_networks import assert_same_maps, noise, tiny_maps, tiny_model
 
 GRAPH = tiny_model().SerializeToString()

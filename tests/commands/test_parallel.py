@@ -11,7 +11,7 @@ from commands import workers
 from egolog.batch import watching
 from egolog.batch.jobs import jobs_for
 from egolog.batch.pool import in_order
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from sources.filming import clip
 from toys import cli, frames, picture, rows_of, write_still
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from egolog.commands.printing import report_error, write_rows
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import Format
+from egolog.errors import EgologError
+from egolog.util.tables import Format
 
 
 def test_csv_defuses_formulas_and_leaves_numbers(capsys):

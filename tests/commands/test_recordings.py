@@ -9,9 +9,9 @@ from egolog.log.store import EventLog
 from egolog.log.videos import video_name
 from egolog.recognition.envelope import MOST_BYTES
 from egolog.schema.boots import Boot
-from egolog.schema.content import content_digest
 from egolog.schema.records import RECORD_KINDS
-from egolog.schema.soundness import is_sound
+from egolog.schema.validation import is_sound
+from egolog.util.digests import content_digest
 from logbook import records
 from sources.filming import clip, photo
 from toys import cli, complaints, frames, picture, refusal, rows_of, succeed

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from egolog.batch.pool import in_order
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 
 def work(task):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from egolog.schema.intervals import merged, pieces_within
+from egolog.util.intervals import merged, pieces_within
 from egolog_trainer.evaluation.matching import edit_distance, edit_score, match_events
 from egolog_trainer.evaluation.measures import average_precision, confusion, spread
 from egolog_trainer.labels.recording import Span

@@ -15,10 +15,10 @@ import pytest
 import toys
 from egolog.log.live import LiveLog
 from egolog.log.store import EventLog
-from egolog.schema.content import content_digest
 from egolog.schema.events import Event
 from egolog.schema.requests import Correct
 from egolog.sources.files import read_frames
+from egolog.util.digests import content_digest
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.targets import targets
 from hubbing import Machine, live, signed_in, viewed, worn_at

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from egolog.schema.boots import short
-from egolog.schema.uptime import boot_id, boot_time
+from egolog.util.uptime import boot_id, boot_time
 from hubbing import Machine, live, served
 from logbook import KETTLE, MUG, TEA, log_run
 from wearing import Board, worn
@@ -21,7 +21,7 @@ def iso(unix_time):
 
 
 def on_board(serial):
-    return patch("egolog.schema.uptime._SERIAL", SimpleNamespace(read_bytes=serial.encode))
+    return patch("egolog.util.uptime._SERIAL", SimpleNamespace(read_bytes=serial.encode))
 
 
 def test_the_hub_agrees_with_the_device_and_repeats_change_no_row(hub):

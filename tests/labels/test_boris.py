@@ -3,7 +3,7 @@ import csv
 import openpyxl
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.formats.table import write_table
 from egolog_trainer.labels.reading import Reading

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 import toys
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.demo.take import RATE, Take
 from egolog_trainer.evaluation.outcomes import cross_validate
 from egolog_trainer.labels import read_labels

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.reading import Reading
 from egolog_trainer.labels.targets import targets
 

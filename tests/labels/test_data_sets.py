@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.reading import Reading
 from egolog_trainer.labels.recording import Span, TimedBox

@@ -1,6 +1,6 @@
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.records import Record
 from egolog_hub.diaries.base import Footage
 from egolog_hub.exports.elan import elan_document

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 
 def annotation(start=26, end=50, label="mug", **more):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import toys
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import Format, format_rows
+from egolog.errors import EgologError
 from egolog.sources.writer import VideoWriter
+from egolog.util.tables import Format, format_rows
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording, Span
 

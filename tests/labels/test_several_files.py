@@ -2,7 +2,7 @@
 
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 HEADER = "file,start,end,kind,label\n"
 

@@ -6,7 +6,7 @@ from datetime import time, timedelta
 import openpyxl
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.formats import label_file, workbook
 from egolog_trainer.labels.formats.label_file import MOST_BYTES, MOST_ROWS
 

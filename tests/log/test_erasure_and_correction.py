@@ -3,8 +3,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from egolog.errors import EgologError
 from egolog.log.store import EventLog
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
 from logbook import KETTLE, MUG, TEA, log_run, records, spans, sql
 

@@ -1,8 +1,8 @@
 import pytest
 
+from egolog.errors import EgologError
 from egolog.log.salvage import logs_set_aside
 from egolog.log.store import EventLog
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
 from logbook import KETTLE, MUG, log_run, records, spans
 

@@ -5,7 +5,7 @@ import weakref
 import numpy as np
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from recognition import rig
 
 IMAGE = rig.noise(32, 24)

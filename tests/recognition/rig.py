@@ -20,8 +20,8 @@ from egolog.saliency.attention import Attention, Saliency
 from egolog.saliency.pruning import Grid
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Recipe
-from egolog.schema.ticker import Ticker
 from egolog.sources.arrays import ArrayFrame
+from egolog.util.ticker import Ticker
 
 OBJECTS, ACTIVITIES = ("mug", "pan"), ("pour", "stir")
 SHOWN = (*OBJECTS, *ACTIVITIES, "idle")  # the bins of the colour histogram of `model`

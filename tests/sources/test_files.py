@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import duration, is_still, media_files, read_frames
 from egolog.sources.writer import VideoWriter

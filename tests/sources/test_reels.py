@@ -1,8 +1,8 @@
 import pytest
 
+from egolog.errors import EgologError
 from egolog.log.videos import video_name
 from egolog.schema.boots import Boot
-from egolog.schema.errors import EgologError
 from egolog.sources import video
 from egolog.sources.reels import Part, reel_of
 from sources.filming import clip

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel, chi2_kernel
 from sklearn.svm import SVC
 
+from egolog.errors import EgologError
 from egolog.numeric import floats
-from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Training
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.learning.kernels import additive_chi2, feature_map

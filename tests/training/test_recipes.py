@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 import toys
 from egolog import load_model, recognise_file
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.recipe import Pool
 from egolog_trainer.recipes import load_recipe, sweep_recipes
 

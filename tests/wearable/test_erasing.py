@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 import toys
+from egolog.errors import EgologError
 from egolog.log.erasure import reach_of
 from egolog.log.reading import Selection, read_log
 from egolog.log.salvage import logs_set_aside
 from egolog.log.videos import list_videos
 from egolog.schema.boots import Anchor, Boot
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
 from egolog.schema.requests import EraseLast, EraseRange, Pause, StartTake
 from logbook import KETTLE, MUG, egolog, log_run, records, spans, sql

@@ -14,8 +14,8 @@ import pytest
 import toys
 from egolog import load_model
 from egolog.log.videos import list_videos
-from egolog.schema.uptime import boot_time
 from egolog.sources.files import duration
+from egolog.util.uptime import boot_time
 from egolog.wearable import control
 from egolog_trainer.labels import read_labels
 from logbook import EGOLOG, records, sql

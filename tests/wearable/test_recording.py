@@ -4,8 +4,8 @@ import pytest
 
 import toys
 from egolog.commands.record import verdict
+from egolog.errors import EgologError
 from egolog.log.videos import list_videos, video_bytes
-from egolog.schema.errors import EgologError
 from egolog.schema.requests import AskTake, Pause, StartTake
 from egolog.sources.files import duration
 from logbook import spans

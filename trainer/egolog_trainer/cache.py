@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder, make_home_folder
+from egolog.errors import EgologError
+from egolog.util.home import home_folder, make_home_folder
 
 LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
 _DEFAULT_LIMIT_GB = 5
@@ -53,7 +53,7 @@ class Cache:
     limit: int  # bytes
 
     def entry(self, kind: str, *key: object) -> Path:
-        """Where the result for `key` is, or belongs. Write it with `replacing`."""
+        """Where the result for `key` is, or belongs. Write it with `atomic_write`."""
         digest = hashlib.sha256(msgspec.json.encode([self.code, *key])).hexdigest()
         path = self.folder / f"{digest[:40]}.{kind}"
         if path.exists():

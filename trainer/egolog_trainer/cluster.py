@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
+from egolog.errors import EgologError
+from egolog.util.home import make_home_folder
 from egolog_trainer.cache import code_digest
 from egolog_trainer.workers import running_jobs_with
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import structs
 
+from egolog.errors import EgologError
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
-from egolog.schema.errors import EgologError
 from egolog_trainer.cache import Cache
 from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from egolog.schema.errors import EgologError
-from egolog.schema.presets import read_preset
+from egolog.config.presets import read_preset
+from egolog.errors import EgologError
 from egolog.schema.recipe import Recipe
 
 DEFAULT_PRESET = "standard"

@@ -9,11 +9,11 @@ import joblib
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
+from egolog.errors import EgologError
 from egolog.recognition.head import lookahead
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog.recognition.scorer import Responders
-from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache, open_cache

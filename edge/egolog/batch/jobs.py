@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import is_still
 
 MOST_JOBS = 8  # unless more are asked for; each takes some 240 MB

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from egolog.schema.content import content_digest
-from egolog.schema.wording import counted
 from egolog.sources.files import is_still
 from egolog.sources.reels import Reel, reel_of
 from egolog.sources.timelapse import Photo, time_lapses
+from egolog.util.digests import content_digest
+from egolog.util.wording import counted
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from multiprocessing.connection import wait
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 _Task = TypeVar("_Task")
 _Item = TypeVar("_Item")

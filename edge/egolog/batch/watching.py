@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from egolog.batch.planning import Task
+from egolog.errors import EgologError
 from egolog.numeric import use_one_thread
 from egolog.recognition.findings import Scores
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise, recognise_file
-from egolog.schema.content import content_digest
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage, Event
 from egolog.sources.dates import Stamp, stamp_of
+from egolog.util.digests import content_digest
 
 
 @dataclass(frozen=True)

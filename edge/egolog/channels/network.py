@@ -6,8 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from egolog.errors import EgologError
 from egolog.numeric import Floats, floats
-from egolog.schema.errors import EgologError
 
 _FATAL_ONLY = 4  # errors still come as exceptions
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from egolog.commands.printing import report_error
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A trained model file.")]
 FootageArgument = Annotated[

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import printable
+from egolog.errors import EgologError
+from egolog.util.tables import printable
 
 YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask; needed with no terminal.")]
 

@@ -9,7 +9,7 @@ import typer
 from egolog.commands.printing import print_facts
 from egolog.commands.times import parse_duration
 from egolog.schema.requests import Pause, Resume, Status
-from egolog.schema.wording import spoken_duration
+from egolog.util.wording import spoken_duration
 from egolog.wearable.asking import perform
 from egolog.wearable.status import read_status
 

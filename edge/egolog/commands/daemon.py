@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
-from egolog.schema.settings import MODEL_NAME, RecordMode, load_settings
-from egolog.schema.tables import printable
+from egolog.config.settings import MODEL_NAME, RecordMode, load_settings
+from egolog.errors import EgologError
 from egolog.sources.live.opening import camera_opener
+from egolog.util.home import home_folder
+from egolog.util.tables import printable
 
 
 def daemon() -> None:

@@ -7,12 +7,12 @@ import typer
 
 from egolog.commands.printing import write_rows
 from egolog.commands.times import parse_time_of_day
+from egolog.errors import EgologError
 from egolog.schema.boots import EARLIEST, Anchor, Boot, possible_origins, short
-from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import DateBoot
-from egolog.schema.tables import Format, Row
-from egolog.schema.wording import spoken_duration
+from egolog.util.tables import Format, Row
+from egolog.util.wording import spoken_duration
 from egolog.wearable.asking import perform
 from egolog.wearable.status import boots_now
 

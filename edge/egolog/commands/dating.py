@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import typer
 
 from egolog.commands.times import parse_time_of_day
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.dates import in_zone
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.ASCII | re.IGNORECASE)

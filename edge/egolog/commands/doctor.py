@@ -11,14 +11,14 @@ import typer
 from egolog.commands.outputs import require_writable
 from egolog.commands.printing import print_facts
 from egolog.commands.record import CameraOption, verdict
+from egolog.config.presets import read_preset
+from egolog.config.settings import MODEL_NAME, load_settings
+from egolog.errors import EgologError
 from egolog.log.clock import Clock
 from egolog.log.videos import ROOM_FOR_THE_LOG
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
-from egolog.schema.presets import read_preset
 from egolog.schema.recipe import Recipe
 from egolog.schema.requests import StartTake
-from egolog.schema.settings import MODEL_NAME, load_settings
+from egolog.util.home import home_folder
 from egolog.wearable.filming import camera_service, film
 from egolog.wearable.models import MOST_CPU_SHARE, describe_load
 from egolog.wearable.status import read_status

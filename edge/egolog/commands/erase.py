@@ -9,13 +9,13 @@ import typer
 
 from egolog.commands.confirming import YesOption, confirm
 from egolog.commands.times import parse_duration, parse_end_time, parse_time
+from egolog.errors import EgologError
 from egolog.log.erasure import reach_of
 from egolog.log.reading import Selection, read_log
 from egolog.schema import requests
-from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER, RECORD_KINDS
-from egolog.schema.wording import spoken_duration
 from egolog.sync.pairing import load_pairing
+from egolog.util.wording import spoken_duration
 from egolog.wearable.asking import perform
 from egolog.wearable.status import boots_now
 

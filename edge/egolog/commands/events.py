@@ -16,7 +16,7 @@ from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
 from egolog.log.reading import Entry, Selection, read_log
 from egolog.schema.boots import short
 from egolog.schema.events import KINDS, CoverageState, Kind
-from egolog.schema.tables import Format
+from egolog.util.tables import Format
 
 # A terminal has room for fewer columns than an export.
 WHEN = ("start", "source", "source_start", "duration_s")

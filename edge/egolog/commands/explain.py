@@ -13,12 +13,12 @@ import typer
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.outputs import require_writable
 from egolog.commands.progress import show_progress
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import printable
-from egolog.schema.wording import counted
+from egolog.errors import EgologError
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.frame import Frame
+from egolog.util.atomic_write import atomic_write
+from egolog.util.tables import printable
+from egolog.util.wording import counted
 
 
 def explain(
@@ -61,7 +61,7 @@ def explain(
     story = Story(model, recognise(model, _frames(file, seconds, "Recognising seconds")))
     frames = _frames(file, seconds, "Drawing seconds")
     pages = explained_frames(frames, story, sight, seconds, lettering)
-    with _damage_already_reported(), replacing(output) as draft:
+    with _damage_already_reported(), atomic_write(output) as draft:
         first = next(pages)
         if is_still(file):
             draft.write_bytes(cv2.imencode(suffix, first.image)[1].tobytes())

@@ -10,8 +10,8 @@ import typer
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.printing import print_facts, write_rows
 from egolog.schema.description import ClassFigures
-from egolog.schema.tables import Format, Row
-from egolog.schema.wording import counted
+from egolog.util.tables import Format, Row
+from egolog.util.wording import counted
 
 _RELIABLE = 0.5
 

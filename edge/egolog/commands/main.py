@@ -12,7 +12,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from egolog.commands.printing import report_error
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 

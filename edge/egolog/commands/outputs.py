@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 
 def require_writable(output: Path, inputs: Iterable[Path]) -> None:

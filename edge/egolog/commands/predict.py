@@ -7,8 +7,8 @@ from egolog.batch.jobs import jobs_for
 from egolog.batch.pool import in_order
 from egolog.commands.arguments import Failures, FootageArgument, JobsOption, ModelArgument
 from egolog.commands.printing import FormatOption, write_rows
-from egolog.schema.tables import Format, Row
 from egolog.sources.files import media_files
+from egolog.util.tables import Format, Row
 
 COLUMNS = ("file", "time", "kind", "label", "score")
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import Format, Row, format_rows, printable
+from egolog.errors import EgologError
+from egolog.util.tables import Format, Row, format_rows, printable
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 

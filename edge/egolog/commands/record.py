@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from egolog.commands.times import parse_duration
+from egolog.errors import EgologError
 from egolog.log.videos import RECORD_FOLDER
-from egolog.schema.errors import EgologError
 from egolog.schema.requests import StartTake, TakeReport
-from egolog.schema.tables import printable
-from egolog.schema.wording import spoken_duration
+from egolog.util.tables import printable
+from egolog.util.wording import spoken_duration
 from egolog.wearable.filming import camera_service, film
 
 CameraOption = Annotated[

@@ -15,14 +15,14 @@ from egolog.batch.pool import in_order
 from egolog.commands.arguments import Failures, JobsOption, ModelArgument
 from egolog.commands.dating import StartOption, ZoneOption, with_offset
 from egolog.commands.progress import show_progress
+from egolog.config.settings import RecordMode
+from egolog.errors import EgologError
 from egolog.log.store import EventLog
-from egolog.schema.errors import EgologError
-from egolog.schema.names import folder_name
-from egolog.schema.settings import RecordMode
-from egolog.schema.tables import printable
-from egolog.schema.wording import counted
 from egolog.sources.files import media_files
 from egolog.sources.live.opening import is_live
+from egolog.util.names import folder_name
+from egolog.util.tables import printable
+from egolog.util.wording import counted
 
 
 def run(

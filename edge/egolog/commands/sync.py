@@ -7,10 +7,10 @@ import typer
 from egolog.commands.printing import report_error
 from egolog.log.videos import RECORD_FOLDER, RUN_FOLDER, TEACH_FOLDER
 from egolog.schema.sync import Invitation
-from egolog.schema.tables import printable
-from egolog.schema.wording import counted
 from egolog.sync.pairing import note_outcome
 from egolog.sync.session import Outcome, join
+from egolog.util.tables import printable
+from egolog.util.wording import counted
 from egolog.wearable.syncing import THIS_DEVICE, sync_for_ever, sync_once
 
 

@@ -8,14 +8,14 @@ import typer
 
 from egolog.commands.record import CameraOption, verdict
 from egolog.commands.times import parse_duration
+from egolog.errors import EgologError
 from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Kind
-from egolog.schema.home import home_folder
-from egolog.schema.names import folder_name
 from egolog.schema.requests import StartTake
-from egolog.schema.tables import printable
-from egolog.schema.wording import counted
+from egolog.util.home import home_folder
+from egolog.util.names import folder_name
+from egolog.util.tables import printable
+from egolog.util.wording import counted
 from egolog.wearable.filming import camera_service, film
 
 _KIND_FOLDERS: dict[Kind, str] = {"object": "objects", "activity": "activities"}

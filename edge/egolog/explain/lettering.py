@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from anyascii import anyascii
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.frame import Image
 
 Colour = tuple[int, int, int]  # blue, green, red

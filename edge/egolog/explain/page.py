@@ -11,9 +11,9 @@ from egolog.explain.sight import Sight
 from egolog.explain.story import TOP_SCORES, Story
 from egolog.explain.timeline import Timeline
 from egolog.schema.events import Kind
-from egolog.schema.ticker import Ticker
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.frame import Frame, Image, Size
+from egolog.util.ticker import Ticker
 
 MOST_RATE = 30  # frames a second
 

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from egolog.channels.describer import Describer
+from egolog.errors import EgologError
 from egolog.motion.view import Viewer
 from egolog.numeric import Floats
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Vocabulary
-from egolog.schema.errors import EgologError
 from egolog.sources.frame import Frame, Image, Size
 from egolog.sources.scaling import resized
 

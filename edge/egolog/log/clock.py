@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from egolog.schema.boots import EARLIEST, Anchor
-from egolog.schema.uptime import boot_id, boot_time
+from egolog.util.uptime import boot_id, boot_time
 
 _RTC = Path("/sys/class/rtc/rtc0/since_epoch")
 _UNSYNCHRONISED = 5  # TIME_ERROR

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder, make_home_folder
+from egolog.errors import EgologError
 from egolog.schema.records import Record
+from egolog.util.home import home_folder, make_home_folder
 
 LOG_NAME = "log.sqlite"
 SCHEMA_VERSION = 1

@@ -6,11 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from egolog.errors import EgologError
 from egolog.log.ledger import Ledger
 from egolog.log.masks import Span
 from egolog.log.salvage import logs_set_aside
 from egolog.schema.boots import Boot, possible_origins
-from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import EraseAll, EraseLast, EraseRange
 

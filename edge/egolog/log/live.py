@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from egolog.log.ledger import Ledger
 from egolog.schema.boots import Anchor, Boot
 from egolog.schema.records import Record
-from egolog.schema.uptime import board_digest
+from egolog.util.uptime import board_digest
 
 
 def read_boots(database: sqlite3.Connection | None) -> list[Boot]:

@@ -20,9 +20,9 @@ from egolog.log.database import (
     read_secret,
     record_from_row,
 )
-from egolog.schema.home import home_folder, make_home_folder
-from egolog.schema.soundness import is_sound
-from egolog.schema.uptime import boot_id, boot_time
+from egolog.schema.validation import is_sound
+from egolog.util.home import home_folder, make_home_folder
+from egolog.util.uptime import boot_id, boot_time
 
 _FOLDER, _SECRET_SUFFIX = "set-aside", ".secret"
 _TABLES = ("log", "recordings", "boots", "masks", "tombstones", "records")

@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from egolog.errors import EgologError
 from egolog.log.database import hold_log, source_name
 from egolog.log.erasure import remove_traces
 from egolog.log.ledger import Ledger
 from egolog.log.masks import correction_masks
 from egolog.log.parts import LoggedPart, shared_out
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage, Event
 from egolog.schema.records import FOREVER, Record, found_record
 

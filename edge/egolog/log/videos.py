@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from egolog.config.settings import VideoFolder
+from egolog.errors import EgologError
 from egolog.log.erasure import Reach
 from egolog.schema.boots import Boot, short
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
-from egolog.schema.names import SEGMENT_NAME
 from egolog.schema.records import FOREVER
-from egolog.schema.settings import VideoFolder
+from egolog.util.home import home_folder
+from egolog.util.names import SEGMENT_NAME
 
 RUN_FOLDER, RECORD_FOLDER, TEACH_FOLDER = FOLDERS = get_args(VideoFolder)
 LONGEST_SEGMENT_S = 300.0

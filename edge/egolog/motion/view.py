@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
+from egolog.errors import EgologError
 from egolog.motion.flow import Motion, MotionMeter
 from egolog.motion.light import FEWEST_PIXELS, Balancer, balanced, inspect
 from egolog.motion.pyramid import Pyramid, flows_between
 from egolog.numeric import Floats
-from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Analysis
-from egolog.schema.ticker import Ticker
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.frame import Frame, Image, Size
 from egolog.sources.scaling import grey_of
+from egolog.util.ticker import Ticker
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 

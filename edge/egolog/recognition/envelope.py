@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from egolog.errors import EgologError
 from egolog.schema.description import Description
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
+from egolog.util.atomic_write import atomic_write
 
 FORMAT_VERSION = 1
 MOST_BYTES = 500_000_000
@@ -42,7 +42,7 @@ def digest_of(contents: Contents) -> str:
 def write_contents(contents: Contents, path: Path) -> None:
     description = msgspec.Raw(msgspec.json.encode(contents.description))
     envelope = msgspec.json.encode(_Envelope(FORMAT_VERSION, digest_of(contents), description))
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(
             safetensors.numpy.save(contents.tensors, {_METADATA_KEY: envelope.decode()})
         )

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from egolog.channels.describer import Describer
+from egolog.errors import EgologError
 from egolog.motion.pace import Pace
 from egolog.motion.view import Viewer
 from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.interpreter import Interpreter
 from egolog.recognition.model import Model
-from egolog.schema.errors import EgologError
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
 from egolog.sources.frame import Frame, Image

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.records import FOREVER, Record
 
 ClockName = Literal["rtc", "manual", "hub", "ntp"]  # the least trusted first

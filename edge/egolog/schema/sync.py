@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from egolog.errors import EgologError
 from egolog.schema.boots import Boot
-from egolog.schema.errors import EgologError
 from egolog.schema.records import Reason, Record
 from egolog.schema.requests import Status
 

@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 MOST_PIXELS = 40_000_000  # of a frame; 8K has 35 million
 ASSUMED_RATE = 30  # frames a second of a raw stream that states none: a Raspberry Pi's default

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import is_still
 from egolog.sources.reels import Reel, place_of
 

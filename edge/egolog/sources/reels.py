@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from egolog.schema.errors import EgologError
-from egolog.schema.names import SEGMENT_NAME
+from egolog.errors import EgologError
 from egolog.sources.files import duration, read_frames
 from egolog.sources.frame import Frame, Image, Size
+from egolog.util.names import SEGMENT_NAME
 
 _CHAPTER = re.compile(r"(G[HXP])(\d\d)(\d{4})\.mp4", re.ASCII | re.IGNORECASE)
 _OLD_FIRST_CHAPTER = re.compile(r"GOPR(\d{4})\.mp4", re.ASCII | re.IGNORECASE)

@@ -12,7 +12,7 @@ import numpy as np
 import PIL.Image
 from PIL.ExifTags import IFD, Base
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import MOST_STILL_PIXELS
 from egolog.sources.frame import Image
 

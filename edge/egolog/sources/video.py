@@ -14,7 +14,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.container import (
     ASSUMED_RATE,
     MOST_PIXELS,

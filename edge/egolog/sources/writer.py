@@ -9,7 +9,7 @@ from typing import Self
 import av
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.frame import Image, Size
 from egolog.sources.stored import BT709
 

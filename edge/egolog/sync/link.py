@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.sync import PREFIX
 from egolog.sync.pairing import Pairing
 

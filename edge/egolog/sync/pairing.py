@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import msgspec
 
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder, make_home_folder
+from egolog.errors import EgologError
 from egolog.schema.sync import Invitation
+from egolog.util.atomic_write import atomic_write
+from egolog.util.home import home_folder, make_home_folder
 
 PAIRED, JOINING, _OUTCOME = "hub.json", "hub-joining.json", "last-sync.txt"
 
@@ -44,6 +44,6 @@ def last_outcome() -> str | None:
 
 
 def _write(name: str, content: bytes) -> None:
-    with replacing(make_home_folder() / name) as draft:
+    with atomic_write(make_home_folder() / name) as draft:
         draft.touch(0o600)
         draft.write_bytes(content)

@@ -9,16 +9,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from egolog.config.settings import MODEL_NAME
+from egolog.errors import EgologError
 from egolog.log.database import connect_reader, read_secret
 from egolog.log.erasure import reach_of
 from egolog.log.outbox import count_unsent_events, unsent
 from egolog.log.videos import LONGEST_SEGMENT_S, RECORD_FOLDER, TEACH_FOLDER, Video, list_videos
 from egolog.schema import requests
 from egolog.schema.boots import Anchor, Boot, short
-from egolog.schema.content import content_digest
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder, make_home_folder
-from egolog.schema.settings import MODEL_NAME
 from egolog.schema.sync import (
     MOST_RECEIPTS,
     MOST_ROWS,
@@ -33,11 +31,13 @@ from egolog.schema.sync import (
     Report,
     Welcome,
 )
-from egolog.schema.uptime import board_digest, boot_id, boot_time
-from egolog.schema.wording import counted
 from egolog.sync import uploads
 from egolog.sync.link import Link, UnreachableError
 from egolog.sync.pairing import JOINING, PAIRED, Pairing, load_pairing, save_pairing
+from egolog.util.digests import content_digest
+from egolog.util.home import home_folder, make_home_folder
+from egolog.util.uptime import board_digest, boot_id, boot_time
+from egolog.util.wording import counted
 
 _SLOWEST_ANSWER_S = 4.0  # the hub's time is then known to within 2 s
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from egolog.log.videos import Video
-from egolog.schema.content import content_digest
-from egolog.schema.home import home_folder
 from egolog.schema.sync import CHUNK_BYTES, Caller, Chunk, Offer, Upload
 from egolog.sync.link import Link
+from egolog.util.digests import content_digest
+from egolog.util.home import home_folder
 
 
 def lacking(link: Link, caller: Caller, videos: Sequence[Video]) -> list[Video]:

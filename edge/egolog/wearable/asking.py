@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
+from egolog.errors import EgologError
 from egolog.log.store import EventLog
 from egolog.schema import requests
-from egolog.schema.errors import EgologError
-from egolog.schema.home import SERVICE_HOME, home_folder
+from egolog.util.home import SERVICE_HOME, home_folder
 from egolog.wearable.control import NoDaemonError, ask
 from egolog.wearable.keeper import Keeper
 

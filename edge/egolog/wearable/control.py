@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
+from egolog.errors import EgologError
 from egolog.schema.requests import Request, Resume, StartTake
+from egolog.util.home import home_folder
 
 _NAME = "control.sock"
 _LONGEST_REQUEST = 4_000_000

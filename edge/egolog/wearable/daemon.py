@@ -8,16 +8,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from egolog.config.settings import DeviceSettings
+from egolog.errors import EgologError
 from egolog.log.clock import Clock
 from egolog.log.database import LogError
 from egolog.log.store import EventLog
 from egolog.numeric import use_one_thread
 from egolog.recognition.model_file import load_model
 from egolog.schema import requests
-from egolog.schema.errors import EgologError
-from egolog.schema.settings import DeviceSettings
-from egolog.schema.ticker import Ticker
 from egolog.sources.live.camera import Camera, CameraError, CameraStuckError, FootageEnded
+from egolog.util.ticker import Ticker
 from egolog.wearable import health
 from egolog.wearable.control import Listener
 from egolog.wearable.diary import Diary

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
+from egolog.config.settings import load_settings
+from egolog.errors import EgologError
 from egolog.schema.requests import AskStatus, AskTake, StartTake, Status, TakeReport
-from egolog.schema.settings import load_settings
 from egolog.sources.live.opening import camera_opener
 from egolog.wearable.control import NoDaemonError, ask
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from egolog.log.videos import list_videos, video_bytes
 from egolog.schema.boots import Boot
-from egolog.schema.home import home_folder
 from egolog.schema.records import UNKNOWN_CLOCK
 from egolog.schema.requests import State, Status
+from egolog.util.home import home_folder
 
 _THERMAL = Path("/sys/class/thermal/thermal_zone0/temp")
 _MONITORS = Path("/sys/class/hwmon")

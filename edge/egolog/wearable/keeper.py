@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from egolog.config.settings import MODEL_NAME
+from egolog.errors import EgologError
 from egolog.log import erasure
 from egolog.log.clock import Clock
 from egolog.log.ledger import Ledger
@@ -16,11 +18,9 @@ from egolog.log.store import EventLog
 from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_video
 from egolog.schema import requests
 from egolog.schema.boots import require_possible, short
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
 from egolog.schema.records import FOREVER
-from egolog.schema.settings import MODEL_NAME
-from egolog.schema.wording import counted, spoken_duration
+from egolog.util.home import home_folder
+from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.rest import Rest
 
 

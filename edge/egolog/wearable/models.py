@@ -5,10 +5,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from egolog.config.settings import MODEL_NAME
 from egolog.log.database import OWNER_ONLY
-from egolog.schema.home import make_home_folder
 from egolog.schema.requests import UseModel
-from egolog.schema.settings import MODEL_NAME
+from egolog.util.home import make_home_folder
 from egolog.wearable.asking import perform
 
 MOST_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest

@@ -4,8 +4,8 @@ import threading
 from contextlib import ExitStack
 from typing import Literal
 
-from egolog.schema.errors import EgologError
-from egolog.schema.settings import DeviceSettings
+from egolog.config.settings import DeviceSettings
+from egolog.errors import EgologError
 
 Light = Literal["on", "off", "blinking"]
 

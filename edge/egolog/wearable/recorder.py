@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from egolog.config.settings import DeviceSettings
+from egolog.errors import EgologError
 from egolog.log.live import LiveLog
 from egolog.log.videos import RUN_FOLDER, make_room
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Event
 from egolog.schema.requests import StartTake
-from egolog.schema.settings import DeviceSettings
 from egolog.sources.frame import Frame
 from egolog.sources.live.camera import Camera, Packet
 from egolog.wearable.takes import Take

@@ -6,9 +6,9 @@ from typing import Literal
 
 import msgspec
 
+from egolog.errors import EgologError
 from egolog.schema.boots import Boot, possible_origins
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
+from egolog.util.home import home_folder
 
 _NAME = "paused"
 

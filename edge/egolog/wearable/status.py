@@ -4,12 +4,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from egolog.config.settings import load_settings
 from egolog.log.clock import Clock
 from egolog.log.database import connect_reader
 from egolog.log.live import PresentBoot, read_boots
 from egolog.schema.boots import Boot
 from egolog.schema.requests import AskStatus, Status
-from egolog.schema.settings import load_settings
 from egolog.sync.pairing import last_outcome
 from egolog.wearable.control import NoDaemonError, ask
 from egolog.wearable.health import board_status

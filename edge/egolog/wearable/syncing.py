@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import make_home_folder
-from egolog.schema.settings import load_settings
+from egolog.config.settings import load_settings
+from egolog.errors import EgologError
 from egolog.sync.link import Link, UnreachableError
 from egolog.sync.pairing import load_pairing, note_outcome
 from egolog.sync.session import Device, Outcome, Session
+from egolog.util.home import make_home_folder
 from egolog.wearable.asking import perform
 from egolog.wearable.status import boots_now, read_status
 

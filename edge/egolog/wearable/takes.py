@@ -14,9 +14,9 @@ from egolog.motion.light import is_bright, sharpness
 from egolog.motion.view import analysis_sizes
 from egolog.schema.recipe import Analysis
 from egolog.schema.requests import StartTake, TakeReport
-from egolog.schema.ticker import Ticker
 from egolog.sources.frame import Frame
 from egolog.sources.live.camera import Packet
+from egolog.util.ticker import Ticker
 from egolog.wearable.tracks import Track
 
 _JUDGED_EVERY_S = 0.25

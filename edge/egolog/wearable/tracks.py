@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from egolog.log.live import LiveLog
 from egolog.log.videos import list_videos, video_name
-from egolog.schema.home import make_home_folder
 from egolog.sources.live.camera import Packet
+from egolog.util.home import make_home_folder
 
 if TYPE_CHECKING:
     from egolog.sources.live.segment import SegmentWriter

@@ -8,11 +8,11 @@ import typer
 
 from egolog.commands.events import SinceOption, UntilOption, WearerOption
 from egolog.commands.printing import FormatOption, write_rows
+from egolog.errors import EgologError
 from egolog.log.reading import Selection, select
 from egolog.log.videos import as_video
-from egolog.schema.errors import EgologError
 from egolog.schema.records import RECORD_KINDS
-from egolog.schema.tables import Format
+from egolog.util.tables import Format
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.exports.corrections import LABEL_COLUMNS, correction_rows

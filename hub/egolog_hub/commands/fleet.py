@@ -8,8 +8,8 @@ import typer
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.printing import FormatOption, write_rows
 from egolog.commands.times import parse_time
-from egolog.schema.names import folder_name
-from egolog.schema.tables import Format, Row, printable
+from egolog.util.names import folder_name
+from egolog.util.tables import Format, Row, printable
 from egolog_hub import deployments, wearers
 from egolog_hub import devices as registry
 from egolog_hub.database import reading, writing

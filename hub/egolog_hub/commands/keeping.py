@@ -8,10 +8,10 @@ import typer
 
 from egolog.commands.confirming import YesOption, confirm
 from egolog.commands.outputs import require_writable
-from egolog.schema.errors import EgologError
-from egolog.schema.names import folder_name
-from egolog.schema.tables import printable
-from egolog.schema.wording import counted
+from egolog.errors import EgologError
+from egolog.util.names import folder_name
+from egolog.util.tables import printable
+from egolog.util.wording import counted
 from egolog_hub import backups, importing, wearers
 from egolog_hub.database import NAME, Writer, hub_folder, reading
 from egolog_hub.retention import count_older, cutoff_for, enforce_retention

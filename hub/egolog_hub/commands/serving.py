@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from egolog.commands.times import parse_duration
-from egolog.schema.errors import EgologError
-from egolog.schema.names import folder_name
+from egolog.errors import EgologError
 from egolog.schema.sync import Invitation
-from egolog.schema.tables import printable
-from egolog.schema.wording import spoken_duration
+from egolog.util.names import folder_name
+from egolog.util.tables import printable
+from egolog.util.wording import spoken_duration
 from egolog_hub import devices, keys
 from egolog_hub.database import DEFAULT_PORT, LOOPBACK, writing
 

@@ -8,12 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from egolog.errors import EgologError
 from egolog.log.masks import Span
 from egolog.log.reading import Entry
 from egolog.schema.boots import Anchor
-from egolog.schema.content import content_digest
-from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER
+from egolog.util.digests import content_digest
 from egolog_hub.overview import DeviceState
 
 

@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from egolog.errors import EgologError
 from egolog.log.database import connect_reader
 from egolog.log.masks import Span
 from egolog.log.store import EventLog
 from egolog.log.videos import list_videos, reaches_into
 from egolog.schema.boots import Anchor, short
-from egolog.schema.errors import EgologError
 from egolog.schema.requests import Correct, DateBoot
 from egolog.wearable.asking import perform
 from egolog_hub.diaries.base import Diaries, Footage, length_of

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from egolog.errors import EgologError
 from egolog.log.reading import Entry, as_entry
-from egolog.schema.errors import EgologError
 
 _DAY_S = 86_400  # longer records have an index of their own
 

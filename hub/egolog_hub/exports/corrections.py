@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from egolog.log.videos import TEACH_FOLDER
 from egolog.schema.events import KINDS
-from egolog.schema.intervals import Interval, merged, pieces_within, without
 from egolog.schema.records import Record
-from egolog.schema.tables import Row
+from egolog.util.intervals import Interval, merged, pieces_within, without
+from egolog.util.tables import Row
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries, Footage
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from egolog.schema.records import Record
-from egolog.schema.tables import printable
+from egolog.util.tables import printable
 from egolog_hub.diaries.base import Footage
 
 _TYPE = "default-lt"

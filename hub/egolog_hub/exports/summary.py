@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from egolog.schema.records import FOREVER
-from egolog.schema.tables import Row
+from egolog.util.tables import Row
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.days import Totals, Zones, daily_totals, days_from, surely_around
 

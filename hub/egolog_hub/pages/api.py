@@ -14,11 +14,11 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from egolog.commands.times import parse_end_time, parse_time
+from egolog.errors import EgologError
 from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
 from egolog.log.reading import Selection, select
-from egolog.schema.errors import EgologError
 from egolog.schema.events import KINDS, CoverageState, Kind
-from egolog.schema.tables import Format, Row, format_rows
+from egolog.util.tables import Format, Row, format_rows
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.exports.corrections import LABEL_COLUMNS, correction_rows

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from egolog.errors import EgologError
 from egolog.log.database import LogError
-from egolog.schema.errors import EgologError
 from egolog.schema.sync import PREFIX
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.diaries.local import LocalDiaries

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from egolog.errors import EgologError
 from egolog.schema.boots import Anchor
-from egolog.schema.errors import EgologError
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.pages.access import Access

@@ -10,11 +10,11 @@ from pathlib import Path
 from fastapi import Response
 
 from egolog.log.masks import Span
-from egolog.schema.home import make_home_folder
 from egolog.sources.files import is_still, read_frames
 from egolog.sources.frame import Frame
 from egolog.sources.video import video_frames
 from egolog.sources.writer import VideoWriter
+from egolog.util.home import make_home_folder
 from egolog_hub.diaries.base import Footage
 from egolog_hub.diaries.queries import MissingError
 

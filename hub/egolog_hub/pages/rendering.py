@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 
 from egolog.log.reading import Entry
 from egolog.schema.boots import short
-from egolog.schema.wording import counted, spoken_duration
+from egolog.util.wording import counted, spoken_duration
 from egolog_hub.diaries.days import local_day
 from egolog_hub.diaries.queries import Undated, person_of
 from egolog_hub.pages.chart import clock_text, colour_of

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from egolog.log.masks import Span, overlaps
 from egolog.log.reading import Entry
-from egolog.schema.intervals import merged
+from egolog.util.intervals import merged
 from egolog_hub.diaries import queries
 from egolog_hub.diaries.days import (
     WATCHING,

@@ -9,8 +9,8 @@ from importlib import import_module
 import numpy as np
 import pytest
 
+from egolog.errors import EgologError
 from egolog.motion.view import analysis_sizes
-from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Analysis
 from egolog.sources.files import read_frames
 from egolog.sources.live import threaded

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 import toys
-from egolog.schema.errors import EgologError
-from egolog.schema.uptime import boot_time
+from egolog.errors import EgologError
 from egolog.sources.live import encoder
 from egolog.sources.live.camera import CameraError, FootageEnded
 from egolog.sources.live.opening import camera_opener, is_live
 from egolog.sources.writer import VideoWriter
+from egolog.util.uptime import boot_time
 
 RATE, COUNT = 60, 12
 

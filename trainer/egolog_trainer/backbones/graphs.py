@@ -8,7 +8,7 @@ import onnx
 from onnx.utils import Extractor
 
 from egolog.channels.network import Network
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 _TRIAL_SIDE = 224  # pixels: what most image networks are trained on
 

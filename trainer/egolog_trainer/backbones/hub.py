@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 
 def fetch(name: str, file: str) -> Path:

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.backbones.graphs import serialize
 
 ARCHITECTURE = "mobilenetv4_conv_small"

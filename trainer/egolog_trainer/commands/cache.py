@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
-from egolog.schema.tables import printable
+from egolog.errors import EgologError
+from egolog.util.home import home_folder
+from egolog.util.tables import printable
 from egolog_trainer.cache import LIMIT_VARIABLE, cache_entries, cache_limit, trim_cache
 
 

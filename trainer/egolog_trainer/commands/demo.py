@@ -10,9 +10,9 @@ import typer
 
 from egolog.commands.printing import write_rows
 from egolog.commands.progress import show_progress
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.events import Event
-from egolog.schema.tables import Format, Row, printable
+from egolog.util.tables import Format, Row, printable
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.recipes import load_recipe

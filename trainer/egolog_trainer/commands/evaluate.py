@@ -12,11 +12,11 @@ import typer
 from egolog.commands.outputs import require_writable
 from egolog.commands.printing import write_rows
 from egolog.commands.progress import show_progress
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.recipe import Recipe
-from egolog.schema.tables import Format, printable
-from egolog.schema.wording import counted
+from egolog.util.atomic_write import atomic_write
+from egolog.util.tables import Format, printable
+from egolog.util.wording import counted
 from egolog_trainer.commands.arguments import ClusterOption, LabelData, SetOption, reads_labels
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import DEFAULT_PRESET, sweep_recipes
@@ -113,7 +113,7 @@ def evaluate(
         from egolog_trainer.evaluation.report import render_report  # slow to import
 
         page = render_report(evaluation, [outcomes for _, outcomes in runs])
-        with replacing(report) as draft:
+        with atomic_write(report) as draft:
             draft.write_text(page, encoding="utf-8")
         print(f"Wrote {printable(str(report))}", file=sys.stderr)
 

@@ -10,9 +10,9 @@ import typer
 
 from egolog.commands.outputs import require_writable
 from egolog.commands.printing import report_error, write_rows
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import Format, Row, printable
-from egolog.schema.wording import counted, spoken_duration
+from egolog.errors import EgologError
+from egolog.util.tables import Format, Row, printable
+from egolog.util.wording import counted, spoken_duration
 from egolog_trainer.commands.arguments import LabelData, reads_labels
 from egolog_trainer.labels import summary, survey_labels
 from egolog_trainer.labels.assemble import Survey

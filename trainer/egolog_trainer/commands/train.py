@@ -8,8 +8,8 @@ import typer
 from egolog.commands.info import print_figures
 from egolog.commands.outputs import require_writable
 from egolog.commands.progress import show_progress
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import printable
+from egolog.errors import EgologError
+from egolog.util.tables import printable
 from egolog_trainer.commands.arguments import (
     ClusterOption,
     LabelData,

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.frame import Image
 from egolog_trainer.demo.canvas import Colour, Matrix, placement

@@ -10,7 +10,7 @@ import numpy as np
 from egolog.numeric import Flags, Floats, Times
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.schema.events import KINDS, Event, Kind
-from egolog.schema.intervals import Interval, merged, pieces_within
+from egolog.util.intervals import Interval, merged, pieces_within
 from egolog_trainer.evaluation.outcomes import Outcome
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.labels.rows import name_key

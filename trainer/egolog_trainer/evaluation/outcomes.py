@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from egolog.errors import EgologError
 from egolog.numeric import Floats, Times
 from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import layout
 from egolog.recognition.interpreter import Interpreter
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise_file
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Coverage, Event, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import open_cache

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from egolog.schema.tables import printable
+from egolog.util.tables import printable
 from egolog_trainer.evaluation.comparisons import Task
 from egolog_trainer.evaluation.figures import ClassResult, Result
 from egolog_trainer.evaluation.tables import main_figures, variant_name

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from egolog.numeric import Flags
-from egolog.schema.tables import printable
+from egolog.util.tables import printable
 from egolog_trainer.evaluation import plots, tables
 from egolog_trainer.evaluation.comparisons import Comparison, Task, compare
 from egolog_trainer.evaluation.figures import Breakdown, Result

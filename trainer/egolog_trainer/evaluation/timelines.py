@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 from egolog.schema.events import Coverage
-from egolog.schema.intervals import merged
+from egolog.util.intervals import merged
 from egolog_trainer.evaluation.comparisons import TICK_S, Comparison
 from egolog_trainer.labels.recording import Span
 

@@ -11,12 +11,12 @@ import safetensors.numpy
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import make_channels
+from egolog.errors import EgologError
 from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
 from egolog.saliency.weibull import solve_scale
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
+from egolog.util.atomic_write import atomic_write
 from egolog_trainer.cache import Cache
 from egolog_trainer.features.arms import arm_colours
 from egolog_trainer.features.clustering import fit_vocabulary
@@ -131,7 +131,7 @@ def _learn_words(
     elif len(descriptors := draw_descriptors(samples, block, most, seed, pruning)):
         vocabulary = fit_vocabulary(descriptors, words, seed, starts)
         tensors = {"branches": vocabulary.branches, "words": vocabulary.words}
-    with replacing(entry) as draft:
+    with atomic_write(entry) as draft:
         safetensors.numpy.save_file(tensors, draft)
 
 

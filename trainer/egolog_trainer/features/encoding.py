@@ -14,8 +14,8 @@ from egolog.recognition.histograms import Aligner, layout
 from egolog.recognition.model import Model
 from egolog.recognition.model_file import fingerprint
 from egolog.recognition.vocabulary import Vocabulary
-from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Analysis
+from egolog.util.atomic_write import atomic_write
 from egolog_trainer.cache import Cache
 from egolog_trainer.features.footage import motion_bytes, read_views
 from egolog_trainer.features.steps import StepWriter
@@ -68,7 +68,9 @@ def _encode(
                 else words
                 for block, words in encoder.vocabularies.items()
             }
-            writer = StepWriter(stack.enter_context(replacing(entry)), layout(recipe, vocabularies))
+            writer = StepWriter(
+                stack.enter_context(atomic_write(entry)), layout(recipe, vocabularies)
+            )
             outputs[key].append((Aligner(recipe, vocabularies, describer.lag_frames), writer))
         for view in read_views(recording, analysis, cache):
             for key, describer in describers.items():

@@ -8,10 +8,10 @@ import numpy as np
 
 from egolog.motion.flow import Flow, MotionMeter
 from egolog.motion.view import View, Viewer
-from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Analysis
 from egolog.sources.files import read_frames
 from egolog.sources.frame import Image
+from egolog.util.atomic_write import atomic_write
 from egolog_trainer.cache import Cache
 from egolog_trainer.labels.recording import Recording
 
@@ -33,7 +33,7 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
             if entry.exists():
                 meter = _Replay(analysis.flow, stack.enter_context(entry.open("rb")))
             else:
-                draft = stack.enter_context(replacing(entry))
+                draft = stack.enter_context(atomic_write(entry))
                 meter = _Record(analysis.flow, stack.enter_context(draft.open("wb")))
         for view in filter(None, map(Viewer(analysis, meter).push, read_frames(recording.path))):
             view.boxes = recording.boxes_at(view.time)

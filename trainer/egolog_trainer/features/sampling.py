@@ -14,10 +14,10 @@ from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import LONGEST_FLOW_GAP_S, View, Viewer
 from egolog.numeric import Floats, floats
 from egolog.saliency.weibull import Pruner, count_levels
-from egolog.schema.drafts import replacing
 from egolog.schema.recipe import Cues, Pool, Recipe, Training
 from egolog.sources.files import read_frames
 from egolog.sources.frame import Frame
+from egolog.util.atomic_write import atomic_write
 from egolog_trainer.features.arms import ArmFinder
 from egolog_trainer.labels.recording import Recording
 
@@ -98,7 +98,7 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
         samples[name], samples[name + SALIENCY] = rows[:, :-1].copy(), rows[:, -1].copy()
     if (counts := arms.counts()) is not None:
         samples[ARM_COUNTS] = counts
-    with replacing(entry) as draft:
+    with atomic_write(entry) as draft:
         safetensors.numpy.save_file(samples, draft)
 
 

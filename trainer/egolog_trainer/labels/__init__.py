@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.assemble import Survey, assemble
 from egolog_trainer.labels.footage import Footage
 from egolog_trainer.labels.formats import rows_in

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.events import KINDS
-from egolog.schema.intervals import Interval
 from egolog.sources.files import is_still
 from egolog.sources.reels import Part, reel_of
+from egolog.util.intervals import Interval
 from egolog_trainer.labels.footage import Footage, is_present
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import ROUNDING, Row, name_key

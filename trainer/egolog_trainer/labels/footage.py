@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import PIL.Image
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import (
     MOST_STILL_PIXELS,
     duration,

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
-from egolog.schema.intervals import Interval, without
 from egolog.sources.files import is_still
+from egolog.util.intervals import Interval, without
 from egolog_trainer.labels.footage import Footage, is_present
 from egolog_trainer.labels.reading import Reading
 from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, Row, is_none, name_key

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.rows import KIND_NAMES, RowKind, name_key
 
 TierKind = RowKind | Literal["skip"]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from egolog.schema.content import content_digest
 from egolog.schema.events import Kind
+from egolog.util.digests import content_digest
 
 if TYPE_CHECKING:  # these load numba, which `egolog labels` has no use for
     from egolog.motion.view import Box

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from egolog.schema.events import KINDS, Kind
-from egolog.schema.intervals import Interval, merged, pieces_within
-from egolog.schema.tables import Row
+from egolog.util.intervals import Interval, merged, pieces_within
+from egolog.util.tables import Row
 from egolog_trainer.labels.recording import Recording
 
 CLASS_COLUMNS = "kind", "label", "examples", "seconds", "files", "groups", "advice"

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from egolog.numeric import Flags, Times
 from egolog.schema.events import Kind
-from egolog.schema.intervals import Interval, merged
+from egolog.util.intervals import Interval, merged
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import name_key
 

@@ -4,9 +4,9 @@ import logging
 import math
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
-from egolog.schema.intervals import Interval, merged, pieces_within, without
+from egolog.util.intervals import Interval, merged, pieces_within, without
 from egolog_trainer.labels.recording import Recording, Span, TimedBox
 from egolog_trainer.labels.rows import ROUNDING, Row, is_none
 

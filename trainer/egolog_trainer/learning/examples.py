@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from egolog.errors import EgologError
 from egolog.numeric import Flags, Indices
 from egolog.schema.description import HeadSettings
-from egolog.schema.errors import EgologError
 from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable

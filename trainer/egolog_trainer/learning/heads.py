@@ -7,11 +7,11 @@ from itertools import chain
 import cv2
 import numpy as np
 
+from egolog.errors import EgologError
 from egolog.numeric import Floats
 from egolog.recognition.head import Head, probabilities
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import ClassFigures
-from egolog.schema.errors import EgologError
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache
 from egolog_trainer.labels.recording import Recording

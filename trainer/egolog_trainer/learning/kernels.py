@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy import linalg
 
+from egolog.errors import EgologError
 from egolog.numeric import Floats, floats, kernel
 from egolog.recognition.chi2 import chi2_map
-from egolog.schema.errors import EgologError
 
 KernelName = Literal["map", "additive", "exponential"]
 

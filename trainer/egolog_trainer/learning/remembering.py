@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from egolog.numeric import Floats
-from egolog.schema.drafts import replacing
+from egolog.util.atomic_write import atomic_write
 from egolog_trainer.cache import Cache
 
 
@@ -17,7 +17,7 @@ def remembered(
     if cache is None:
         return compute()
     if not (entry := cache.entry(kind, key)).exists():
-        with replacing(entry) as draft, draft.open("wb") as file:
+        with atomic_write(entry) as draft, draft.open("wb") as file:
             np.save(file, compute())
     return np.asarray(np.load(entry, mmap_mode="r"))
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.frame import Frame
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
-from egolog.schema.uptime import boot_id
+from egolog.errors import EgologError
 from egolog.sources.live.camera import Camera
+from egolog.util.uptime import boot_id
 
 
 def is_live(name: str) -> bool:

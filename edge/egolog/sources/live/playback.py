@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from egolog.schema.errors import EgologError
-from egolog.schema.uptime import boot_time
+from egolog.errors import EgologError
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.live.camera import CameraError, FootageEnded
@@ -15,6 +14,7 @@ from egolog.sources.live.scalers import Scalers
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import Thinner
 from egolog.sources.video import video_frames
+from egolog.util.uptime import boot_time
 
 
 class Footage:

@@ -3,7 +3,7 @@
 import math
 import time
 
-from egolog.schema.uptime import boot_time
+from egolog.util.uptime import boot_time
 
 _SHORTEST_SLEEP_S = 0.1  # a smaller change between two clocks is the delay in reading them
 _OLDEST_STAMP_S = 10.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import footage_in, is_still, is_video
 from egolog_trainer.labels.footage import Footage
 from egolog_trainer.labels.formats import adl, boris, elan, epic, gtea, hollywood2, table

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
-from egolog.schema.intervals import merged
+from egolog.errors import EgologError
+from egolog.util.intervals import merged
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.times import read_times
 from egolog_trainer.labels.rows import Row

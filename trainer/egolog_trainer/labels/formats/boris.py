@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.footage import is_present
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet

@@ -12,9 +12,9 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from egolog.schema.errors import EgologError
-from egolog.schema.intervals import Interval
+from egolog.errors import EgologError
 from egolog.sources.files import is_video
+from egolog.util.intervals import Interval
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.rows import Row
 

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.footage import Footage
 from egolog_trainer.labels.reading import Reading
 

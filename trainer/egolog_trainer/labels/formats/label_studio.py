@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog.sources.files import is_video
 from egolog_trainer.labels.footage import is_present
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError

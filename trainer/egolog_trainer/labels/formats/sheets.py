@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import FORMULA_STARTS
+from egolog.errors import EgologError
+from egolog.util.tables import FORMULA_STARTS
 from egolog_trainer.labels.formats.label_file import (
     MOST_ROWS_ABOVE_HEADER,
     LabelFile,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from egolog.schema.drafts import replacing
-from egolog.schema.errors import EgologError
-from egolog.schema.tables import Format, format_rows
+from egolog.errors import EgologError
+from egolog.util.atomic_write import atomic_write
+from egolog.util.tables import Format, format_rows
 from egolog_trainer.labels.formats.label_file import MOST_ROWS, LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_times, shows_decimal_comma
@@ -65,7 +65,7 @@ def write_table(prepared: Iterable[Row], output: Path) -> None:
             "convert fewer files at a time"
         )
     width = len(_COLUMNS) - (not any(line[-1] for line in lines))
-    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as table:
+    with atomic_write(output) as draft, draft.open("w", encoding="utf-8", newline="") as table:
         table.writelines(format_rows(_COLUMNS[:width], (x[:width] for x in lines), Format.CSV))
 
 

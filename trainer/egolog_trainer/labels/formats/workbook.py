@@ -12,7 +12,7 @@ from typing import Any
 import openpyxl
 from defusedxml import DefusedXmlException
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 from egolog_trainer.labels.formats.label_file import LabelFile
 
 MOST_UNPACKED_BYTES = 300_000_000

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 
 def read_preset(preset: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 # Of recorded video: its number, its local time, its boot, and its start in milliseconds of that.
 SEGMENT_NAME = re.compile(r"(\d{1,12})_[\w-]{1,20}_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)

@@ -3,8 +3,8 @@
 import math
 import re
 
+from egolog.errors import EgologError
 from egolog.schema.boots import Boot
-from egolog.schema.errors import EgologError
 from egolog.schema.records import FOREVER, Record
 from egolog.schema.sync import Changes
 

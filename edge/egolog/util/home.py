@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 SERVICE_HOME = Path("/var/lib/egolog")  # made by the wearable's installer
 

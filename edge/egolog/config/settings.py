@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from egolog.schema.errors import EgologError
-from egolog.schema.home import home_folder
+from egolog.errors import EgologError
 from egolog.schema.recipe import Settings
+from egolog.util.home import home_folder
 
 SETTINGS_NAME = "settings.toml"
 MODEL_NAME = "model.safetensors"

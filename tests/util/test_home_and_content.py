@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from egolog.schema.content import content_digest
-from egolog.schema.home import home_folder, make_home_folder
+from egolog.util.digests import content_digest
+from egolog.util.home import home_folder, make_home_folder
 
 
 def test_an_empty_setting_means_the_default_and_not_the_working_folder(monkeypatch):

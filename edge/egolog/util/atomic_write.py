@@ -8,8 +8,8 @@ from pathlib import Path
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only if the block ends without error."""
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` only if the block ends without an error."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".egolog-") as folder:
         draft = Path(folder, path.name)
         yield draft

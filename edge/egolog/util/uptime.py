@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from egolog.schema.errors import EgologError
+from egolog.errors import EgologError
 
 _SERIAL = Path("/sys/firmware/devicetree/base/serial-number")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from egolog.schema.errors import EgologError
-from egolog.schema.settings import DeviceSettings, load_settings
+from egolog.config.settings import DeviceSettings, load_settings
+from egolog.errors import EgologError
 
 
 @pytest.fixture
