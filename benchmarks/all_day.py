@@ -21,7 +21,7 @@ from egolog.log.reading import Selection, read_log
 from egolog.schema.requests import AskStatus, Status
 from egolog.sources.files import read_frames
 from egolog.sources.live.camera import Camera
-from egolog.wearable.control import NoDaemonError, ask
+from egolog.wearable.control_socket import NoDaemonError, ask
 from egolog.wearable.daemon import open_daemon
 
 STARTS = 5
@@ -46,7 +46,7 @@ class RushedCamera(Camera, Clock):
     def frame(self, timeout_s):
         return next(self._frames)
 
-    def film(self, on):
+    def set_encoding(self, on):
         pass
 
     def packets(self):
@@ -98,7 +98,7 @@ def main() -> None:
             daemon.use_model(arguments.model)
             for eighth in range(1, 9):
                 while camera.now() < arguments.hours * 3600 * eighth / 8:
-                    daemon.turn()
+                    daemon.step()
                 print(f"{camera.now() / 3600:5.2f} h  {memory_mb('VmRSS'):6.1f} MB", flush=True)
             daemon.finish()
         with read_log(Selection()) as entries:

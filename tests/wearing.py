@@ -19,7 +19,7 @@ from egolog.sources.arrays import ArrayFrame
 from egolog.sources.live.camera import Camera, CameraError, Coding, Packet
 from egolog.util.home import home_folder
 from egolog.wearable import daemon as daemon_module
-from egolog.wearable.control import NoDaemonError, ask
+from egolog.wearable.control_socket import NoDaemonError, ask
 from logbook import EGOLOG, records
 
 NOON = 1_803_902_400.0  # 2027-03-01T12:00Z
@@ -75,7 +75,7 @@ class _Camera(Camera):
                 self.coded.append(Packet(bytes(packet), now, packet.is_keyframe, coding))
         return ArrayFrame(image, now)
 
-    def film(self, on):
+    def set_encoding(self, on):
         if on and not self.encoder:
             self.encoder = av.CodecContext.create("libx264", "w")
             self.encoder.width, self.encoder.height = toys.SIZE
@@ -99,7 +99,7 @@ def worn(board, model, crash=False, **settings):
 
         def wait(seconds):
             for _ in range(round(seconds * toys.RATE)):
-                daemon.turn()
+                daemon.step()
                 board.tick += 1
 
         daemon.wait = wait

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from commands import workers
-from egolog.batch import watching
-from egolog.batch.jobs import jobs_for
-from egolog.batch.pool import in_order
+from egolog.batch import analysis
+from egolog.batch.pool import default_jobs, in_order
 from egolog.errors import EgologError
 from sources.filming import clip
 from toys import cli, frames, picture, rows_of, write_still
@@ -78,9 +77,9 @@ def test_workers_print_and_log_what_one_process_does(toy, tmp_path, monkeypatch)
 
 
 def test_little_footage_is_done_without_workers(toy):
-    assert jobs_for([toy.video] * 2) == 1
+    assert default_jobs([toy.video] * 2) == 1
     if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) > 1:
-        assert jobs_for([toy.video] * 6) > 1
+        assert default_jobs([toy.video] * 6) > 1
 
 
 def test_a_copy_is_not_decoded_and_no_file_is_hashed_twice(toy, tmp_path, monkeypatch):
@@ -88,8 +87,8 @@ def test_a_copy_is_not_decoded_and_no_file_is_hashed_twice(toy, tmp_path, monkey
     shutil.copy(original, original.with_name("b.jpg"))
     other = write_still(original.with_name("c.png"), picture("green"))
     hashed, runs = [], []
-    digest, recognise = watching.content_digest, watching.recognise
-    monkeypatch.setattr(watching, "content_digest", lambda p: hashed.append(p) or digest(p))
-    monkeypatch.setattr(watching, "recognise", lambda *a: runs.append(a) or recognise(*a))
+    digest, recognise = analysis.content_digest, analysis.recognise
+    monkeypatch.setattr(analysis, "content_digest", lambda p: hashed.append(p) or digest(p))
+    monkeypatch.setattr(analysis, "recognise", lambda *a: runs.append(a) or recognise(*a))
     assert "in 2 files" in cli("run", toy.model, original.parent).stdout
     assert (hashed, len(runs)) == ([other], 2)

@@ -16,7 +16,7 @@ from egolog import load_model
 from egolog.log.videos import list_videos
 from egolog.sources.files import duration
 from egolog.util.uptime import boot_time
-from egolog.wearable import control
+from egolog.wearable import control_socket
 from egolog_trainer.labels import read_labels
 from logbook import EGOLOG, records, sql
 from wearing import coverage, running, status, wait_for
@@ -98,7 +98,7 @@ def test_the_service_from_first_start_to_erasure(toy, settings, tmp_path, monkey
 
         process.send_signal(signal.SIGSTOP)
         with monkeypatch.context() as patch:
-            patch.setattr(control, "_ANSWER_S", 0.2)
+            patch.setattr(control_socket, "_REPLY_TIMEOUT_S", 0.2)
             assert "may NOT have been done" in toys.refusal("pause")
         process.send_signal(signal.SIGCONT)
         assert status()["state"] == "paused"

@@ -3,7 +3,7 @@ import cv2
 import pytest
 
 import toys
-from egolog.commands.record import verdict
+from egolog.commands.record import judge_quality
 from egolog.errors import EgologError
 from egolog.log.videos import list_videos, video_bytes
 from egolog.schema.requests import AskTake, Pause, StartTake
@@ -95,5 +95,5 @@ def test_a_take_is_judged(spoil, said):
     with worn(board, None) as daemon:
         daemon.handle(StartTake(1, None))
         daemon.wait(2)
-        assert said in verdict(daemon.handle(AskTake()))[1]
+        assert said in judge_quality(daemon.handle(AskTake()))[1]
         assert (board.cameras_open, list_videos()) == (0, [])

@@ -1,28 +1,32 @@
 """Entering what was found in recordings into the log, and telling the user what to know of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
-from egolog.batch.lapses import Seen, lasting_coverage, lasting_events
+from msgspec.structs import replace
+
+from egolog.batch.analysis import TaskResult
 from egolog.batch.planning import Recording, TimeLapse
-from egolog.batch.watching import Watched
 from egolog.log.parts import LoggedPart
 from egolog.log.store import GIVEN, EventLog
 from egolog.schema.events import Coverage, Event
 from egolog.sources.dates import Stamp, photo_stamp
 from egolog.sources.files import is_still
 from egolog.sources.reels import place_of
-from egolog.sources.timelapse import slots
+from egolog.sources.timelapse import Slot, slots
 
-_SLACK_S = 0.01
+_TOLERANCE_S = 0.01
 
 
 @dataclass
-class Scribe:
+class Ingester:
     log: EventLog
     model: str  # its digest
     note: Callable[[str], None]
@@ -34,25 +38,25 @@ class Scribe:
     files: set[str] = field(init=False, default_factory=set)  # their contents
     _undated: list[tuple[Path, Stamp]] = field(init=False, default_factory=list)
 
-    def enter_all(
+    def ingest_all(
         self,
-        results: Iterable[tuple[Iterable[Watched], Recording]],
+        results: Iterable[tuple[Iterable[TaskResult], Recording]],
         reported: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """Take each task's result with its recording, which is entered once it has them all."""
-        watched: dict[int, Watched] = {}
-        place = 0
+        analysed: dict[int, TaskResult] = {}
+        index = 0
         for result, recording in results:
             with reported():
                 for found in result:  # a reel gives what it can before it raises its error
-                    watched[place] = found
-            place += 1
-            if not isinstance(recording, TimeLapse) or place == len(recording.photos):
+                    analysed[index] = found
+            index += 1
+            if not isinstance(recording, TimeLapse) or index == len(recording.photos):
                 with reported():
-                    self._enter(recording, watched)
-                watched, place = {}, 0
+                    self._ingest(recording, analysed)
+                analysed, index = {}, 0
 
-    def tell_of_undated(self) -> None:
+    def report_undated(self) -> None:
         """A line for each remedy, however many recordings need it."""
         by_remedy: dict[bool, list[tuple[Path, Stamp]]] = defaultdict(list)
         for path, stamp in self._undated:
@@ -67,32 +71,34 @@ class Scribe:
             more = f" (and {len(others)} more)" if others else ""
             self.note(f"{path}{more}: left undated, as its time, {stated}, {remedy}")
 
-    def _enter(self, recording: Recording, results: Mapping[int, Watched]) -> None:
+    def _ingest(self, recording: Recording, results: Mapping[int, TaskResult]) -> None:
         """`results` are those of its tasks that did not fail, by their place among them."""
         if not results:
             return
         if isinstance(recording, TimeLapse):
-            self._enter_time_lapse(recording, results)
+            self._ingest_time_lapse(recording, results)
             return
-        watched = results[0]
-        parts = list(map(LoggedPart, recording.paths, watched.digests, recording.offsets))
+        analysed = results[0]
+        parts = list(map(LoggedPart, recording.paths, analysed.digests, recording.offsets))
         known = self.log.known(parts[0].content)
         if known and known.length and is_still(parts[0].source):
             self.note(f"{parts[0].source}: logged in a time-lapse; run its folder to replace that")
             return
         if known:
-            self._end_what_runs_into(known.source)
-        self._write(parts, watched.events, watched.coverage, watched.stamp)
+            self._truncate_earlier_parts(known.source)
+        self._write(parts, analysed.events, analysed.coverage, analysed.stamp)
 
-    def _enter_time_lapse(self, lapse: TimeLapse, results: Mapping[int, Watched]) -> None:
+    def _ingest_time_lapse(self, lapse: TimeLapse, results: Mapping[int, TaskResult]) -> None:
         every_slot = slots(lapse.photos)
-        seen = [Seen(every_slot[n], photo.events, photo.coverage) for n, photo in results.items()]
+        photos = [
+            PhotoResult(every_slot[n], photo.events, photo.coverage) for n, photo in results.items()
+        ]
         parts = [
             LoggedPart(lapse.photos[n].path, photo.digests[0], every_slot[n].start)
             for n, photo in results.items()
         ]
         stamp = photo_stamp(lapse.photos[0].time)
-        self._write(parts, lasting_events(seen), list(lasting_coverage(seen)), stamp)
+        self._write(parts, _time_lapse_events(photos), list(_time_lapse_coverage(photos)), stamp)
 
     def _write(
         self,
@@ -111,11 +117,11 @@ class Scribe:
         self.files.update(part.content for part in parts)
         if stamp and not start and (known := self.log.known(content)) and not known.start:
             self._undated.append((path, stamp))
-        self._tell_if_unwatched(path, coverage)
+        self._warn_if_mostly_unwatched(path, coverage)
         if count < len(events):
             self.note(f"{path}: erasures or corrections still apply to it")
 
-    def _end_what_runs_into(self, source: Path) -> None:
+    def _truncate_earlier_parts(self, source: Path) -> None:
         """A part that is now run without those before it must not double their last events.
 
         `source` is where it was run before, and so where they were.
@@ -124,13 +130,13 @@ class Scribe:
             return
         beside = ((place_of(known.source.name), known) for known in self.log.known_beside(source))
         earlier = [(at, known) for at, known in beside if at and at.precedes(place)]
-        room = 0.0
+        limit = 0.0
         for _, known in sorted(earlier, key=lambda pair: pair[0], reverse=True):
-            room = round(room + known.length, 3)
-            if known.reach > room + _SLACK_S:
-                self.log.end_events(known.content, room)
+            limit = round(limit + known.length, 3)
+            if known.reach > limit + _TOLERANCE_S:
+                self.log.end_events(known.content, limit)
 
-    def _tell_if_unwatched(self, path: Path, coverage: Sequence[Coverage]) -> None:
+    def _warn_if_mostly_unwatched(self, path: Path, coverage: Sequence[Coverage]) -> None:
         seconds: dict[str, float] = defaultdict(float)
         for span in coverage:
             if span.state != "off":
@@ -141,3 +147,40 @@ class Scribe:
             self.note(
                 f"{path}: {share:.0%} of it is {states}, and gives no events; see `egolog coverage`"
             )
+
+
+class PhotoResult(NamedTuple):
+    """A photo that could be read."""
+
+    slot: Slot
+    events: Sequence[Event]
+    coverage: Sequence[Coverage]
+
+
+def _time_lapse_events(photos: Sequence[PhotoResult]) -> list[Event]:
+    """Photos that follow each other without a gap and share a label make one event."""
+    runs: dict[tuple[str, str], list[list[Event]]] = defaultdict(list)
+    for slot, events, _ in photos:
+        for event in events:
+            of_label = runs[event.kind, event.label]
+            if not of_label or of_label[-1][-1].end != slot.start:
+                of_label.append([])
+            of_label[-1].append(replace(event, start=slot.start, end=slot.end))
+    return [
+        replace(
+            run[0],
+            end=run[-1].end,
+            confidence=fmean(event.confidence for event in run),
+            objects=tuple(sorted({name for event in run for name in event.objects})),
+        )
+        for of_label in runs.values()
+        for run in of_label
+    ]
+
+
+def _time_lapse_coverage(photos: Sequence[PhotoResult]) -> Iterator[Coverage]:
+    for slot, _, coverage in photos:
+        yield from (Coverage(span.state, *slot) for span in coverage)
+    for before, after in pairwise(photo.slot for photo in photos):
+        if before.end < after.start:
+            yield Coverage("off", before.end, after.start)

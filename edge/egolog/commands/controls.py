@@ -6,11 +6,13 @@ from typing import Annotated
 import msgspec
 import typer
 
+from egolog.commands.arguments import ModelArgument
 from egolog.commands.printing import print_facts
 from egolog.commands.times import parse_duration
 from egolog.schema.requests import Pause, Resume, Status
 from egolog.util.wording import spoken_duration
 from egolog.wearable.asking import perform
+from egolog.wearable.model_install import install_model
 from egolog.wearable.status import read_status
 
 
@@ -55,3 +57,8 @@ def _facts(now: Status) -> list[tuple[str, str]]:
         ("board", f"temperature {heat}; power supply {supply}"),
         ("hub", now.hub or "not paired; nothing leaves this device"),
     ]
+
+
+def install(model_file: ModelArgument) -> None:
+    """Verify and try a model, and make it the daemon's, without a restart."""
+    print(install_model(model_file))

@@ -10,7 +10,7 @@ import typer
 
 from egolog.commands.outputs import require_writable
 from egolog.commands.printing import print_facts
-from egolog.commands.record import CameraOption, verdict
+from egolog.commands.record import CameraOption, judge_quality
 from egolog.config.presets import read_preset
 from egolog.config.settings import MODEL_NAME, load_settings
 from egolog.errors import EgologError
@@ -19,17 +19,17 @@ from egolog.log.videos import ROOM_FOR_THE_LOG
 from egolog.schema.recipe import Recipe
 from egolog.schema.requests import StartTake
 from egolog.util.home import home_folder
-from egolog.wearable.filming import camera_service, film
-from egolog.wearable.models import MOST_CPU_SHARE, describe_load
+from egolog.wearable.model_install import MAX_CPU_SHARE, describe_load
 from egolog.wearable.status import read_status
+from egolog.wearable.take_client import ensure_daemon, record_take
 
 if TYPE_CHECKING:
     from egolog.recognition.model import Model
 
-Finding = tuple[bool, str]  # whether all is well, and what was found
+CheckResult = tuple[bool, str]  # whether all is well, and what was found
 
 _PRESETS = ("light", "standard")  # `accurate` needs its network, which only a model holds
-_LOOK_S = 2.0
+_CAMERA_TEST_S = 2.0
 
 
 def doctor(
@@ -70,7 +70,7 @@ def doctor(
 
 def _checks(
     model_file: Path | None, source: str | None, snapshot: Path | None
-) -> Iterator[tuple[str, Callable[[], Finding]]]:
+) -> Iterator[tuple[str, Callable[[], CheckResult]]]:
     yield "daemon", _daemon
     yield "camera", lambda: _camera(source, snapshot)
     yield "clock", _clock
@@ -80,20 +80,20 @@ def _checks(
         yield preset, partial(_preset, preset)
 
 
-def _daemon() -> Finding:
+def _daemon() -> CheckResult:
     status = read_status()
     weak = ["the power supply is too weak"] * bool(status.undervoltage)
     return not (status.problems or weak), "; ".join([status.state, *status.problems, *weak])
 
 
-def _camera(source: str | None, snapshot: Path | None) -> Finding:
-    with camera_service(source):
-        report, interrupted = film(StartTake(_LOOK_S, None, snapshot is not None))
+def _camera(source: str | None, snapshot: Path | None) -> CheckResult:
+    with ensure_daemon(source):
+        report, interrupted = record_take(StartTake(_CAMERA_TEST_S, None, snapshot is not None))
     if interrupted:
         raise KeyboardInterrupt
     if report.problem:
         return False, report.problem
-    good, reason = verdict(report)
+    good, reason = judge_quality(report)
     text = f"{(report.frames - 1) / report.seconds:.0f} frames a second; the picture is {reason}"
     if snapshot and report.snapshot:
         snapshot.write_bytes(report.snapshot)
@@ -101,7 +101,7 @@ def _camera(source: str | None, snapshot: Path | None) -> Finding:
     return good, f"{text}; --snapshot FILE saves one for aiming"
 
 
-def _clock() -> Finding:
+def _clock() -> CheckResult:
     status, has_rtc = read_status(), Clock().rtc_time() is not None
     now = f"{status.time}, by {status.clock}" if status.time else "the time is unknown"
     if not has_rtc:
@@ -111,14 +111,14 @@ def _clock() -> Finding:
     return status.time is not None, now
 
 
-def _disk() -> Finding:
+def _disk() -> CheckResult:
     status = read_status()
     text = f"{status.disk_free_gb:g} GB free; {status.video_gb:g} GB of video"
     roomy = status.disk_free_gb * 1e9 > ROOM_FOR_THE_LOG
     return roomy, text if roomy else f"{text}; the log needs more room"
 
 
-def _model(model_file: Path | None) -> Finding:
+def _model(model_file: Path | None) -> CheckResult:
     from egolog.recognition.cost import cpu_share
     from egolog.recognition.model_file import load_model
 
@@ -127,10 +127,10 @@ def _model(model_file: Path | None) -> Finding:
         return False, "none is installed; see `egolog teach`, `train` and `install`"
     model = load_model(path)
     share = cpu_share(model)
-    return share <= MOST_CPU_SHARE, f"{model.recipe.name}: {_speed(model, share)}"
+    return share <= MAX_CPU_SHARE, f"{model.recipe.name}: {_speed(model, share)}"
 
 
-def _preset(preset: str) -> Finding:
+def _preset(preset: str) -> CheckResult:
     """A preset that is too slow is no fault, as another may be used."""
     from egolog.recognition.cost import cpu_share
 

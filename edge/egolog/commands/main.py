@@ -63,7 +63,7 @@ COMMANDS = {
     "info": Command("egolog.commands.info:info", "Describe a model."),
     "record": Command("egolog.commands.record:record", "Record footage to label."),
     "teach": Command("egolog.commands.teach:teach", "Record a few takes of one thing to learn."),
-    "install": Command("egolog.commands.install:install", "Make a model the one that is worn."),
+    "install": Command("egolog.commands.controls:install", "Make a model the one that is worn."),
     "daemon": Command("egolog.commands.daemon:daemon", "Run the wearable, as its service does."),
     "pause": Command("egolog.commands.controls:pause", "Stop the camera."),
     "resume": Command("egolog.commands.controls:resume", "End a pause."),

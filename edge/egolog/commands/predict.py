@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from egolog.batch.jobs import jobs_for
-from egolog.batch.pool import in_order
+from egolog.batch.pool import default_jobs, in_order
 from egolog.commands.arguments import Failures, FootageArgument, JobsOption, ModelArgument
 from egolog.commands.printing import FormatOption, write_rows
 from egolog.sources.files import media_files
@@ -20,7 +19,7 @@ def predict(
     jobs: JobsOption = None,
 ) -> None:
     """Print every label's score, from 0 to 1, at each time step. Nothing is logged."""
-    from egolog.batch.watching import score
+    from egolog.batch.analysis import score_file
     from egolog.recognition.findings import Scores
     from egolog.recognition.model_file import load_model
 
@@ -35,6 +34,6 @@ def predict(
                     for label, value in scores.by_label.items()
                 )
 
-    with in_order(partial(score, model), paths, jobs or jobs_for(paths)) as results:
+    with in_order(partial(score_file, model), paths, jobs or default_jobs(paths)) as results:
         write_rows(COLUMNS, rows(results), output_format)
     failures.exit_if_any()

@@ -11,7 +11,7 @@ from egolog.log.videos import RECORD_FOLDER
 from egolog.schema.requests import StartTake, TakeReport
 from egolog.util.tables import printable
 from egolog.util.wording import spoken_duration
-from egolog.wearable.filming import camera_service, film
+from egolog.wearable.take_client import ensure_daemon, record_take
 
 CameraOption = Annotated[
     str | None,
@@ -20,7 +20,7 @@ CameraOption = Annotated[
     ),
 ]
 
-_MOSTLY = 0.7
+_MIN_GOOD_SHARE = 0.7
 
 
 def record(
@@ -30,20 +30,22 @@ def record(
     ] = "1h",  # type: ignore[assignment]
 ) -> None:
     """Record footage to label, until Ctrl-C. It prints the files, which outlast a power cut."""
-    with camera_service(source):
+    with ensure_daemon(source):
         announcement = f"Recording for {spoken_duration(length)}; Ctrl-C stops."
-        report, _ = film(StartTake(length, (RECORD_FOLDER,)), announcement)
+        report, _ = record_take(StartTake(length, (RECORD_FOLDER,)), announcement)
     for path in report.files:
         print(printable(path))
     if report.problem:
         raise EgologError(f"stopped after {spoken_duration(report.seconds)}: {report.problem}")
-    print(f"Recorded {spoken_duration(report.seconds)}: {verdict(report)[1]}.", file=sys.stderr)
+    print(
+        f"Recorded {spoken_duration(report.seconds)}: {judge_quality(report)[1]}.", file=sys.stderr
+    )
 
 
-def verdict(report: TakeReport) -> tuple[bool, str]:
+def judge_quality(report: TakeReport) -> tuple[bool, str]:
     """Whether a take will do, and why. Dim light hides blur, so it is named first."""
-    if report.bright < _MOSTLY:
+    if report.bright < _MIN_GOOD_SHARE:
         return False, "too dark; find more light"
-    if report.sharp < _MOSTLY:
+    if report.sharp < _MIN_GOOD_SHARE:
         return False, "bright enough, but blurred; move more slowly, and check the lens"
     return True, "sharp and bright enough"

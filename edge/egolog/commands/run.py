@@ -1,28 +1,72 @@
 """`egolog run`."""
 
+import re
 import sys
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
-from egolog.batch.jobs import jobs_for
 from egolog.batch.planning import plan
-from egolog.batch.pool import in_order
+from egolog.batch.pool import default_jobs, in_order
 from egolog.commands.arguments import Failures, JobsOption, ModelArgument
-from egolog.commands.dating import StartOption, ZoneOption, with_offset
 from egolog.commands.progress import show_progress
+from egolog.commands.times import parse_time_of_day
 from egolog.config.settings import RecordMode
 from egolog.errors import EgologError
 from egolog.log.store import EventLog
+from egolog.sources.dates import in_zone
 from egolog.sources.files import media_files
 from egolog.sources.live.opening import is_live
 from egolog.util.names import folder_name
 from egolog.util.tables import printable
 from egolog.util.wording import counted
+
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.ASCII | re.IGNORECASE)
+
+
+def parse_zone(text: str) -> tzinfo:
+    if match := _OFFSET.fullmatch(text.strip()):
+        offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+        return timezone(-offset if match[1] == "-" else offset)
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(text.strip())
+    raise typer.BadParameter(f"{text!r} is not a zone like Europe/Berlin, or an offset like +01:00")
+
+
+StartOption = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=parse_time_of_day,
+        metavar="TIME",
+        help="When the one recording began, such as 2025-03-01T08:30.",
+    ),
+]
+ZoneOption = Annotated[
+    tzinfo | None,
+    typer.Option(
+        "--timezone",
+        parser=parse_zone,
+        metavar="ZONE",
+        help="Where it was filmed, for footage that does not say: Europe/Berlin, or +01:00.",
+    ),
+]
+
+
+def with_offset(start: datetime, zone: tzinfo | None) -> datetime:
+    """Without an offset or a zone, a time is local to this machine, as in the other commands."""
+    if zone is None:
+        return start if start.tzinfo else start.astimezone()
+    if placed := in_zone(start, zone):
+        return placed
+    raise EgologError(
+        f"--start {start:%Y-%m-%dT%H:%M} falls in a change of clocks in {zone}; add its UTC offset"
+    )
 
 
 def run(
@@ -69,8 +113,8 @@ def _run_files(
     wearer: str | None,
     jobs: int | None,
 ) -> None:
-    from egolog.batch.entering import Scribe
-    from egolog.batch.watching import watch
+    from egolog.batch.analysis import analyse
+    from egolog.batch.entering import Ingester
     from egolog.recognition.model_file import load_model
 
     model, failures, planned = load_model(model_file), Failures(), plan(files, _note)
@@ -80,14 +124,14 @@ def _run_files(
         _note(f"--start is taken in this machine's zone, at UTC{start.astimezone():%z}")
     start = with_offset(start, zone) if start else None
     tasks = [task for _, own in planned for task in own]
-    jobs = jobs or jobs_for([task.reel.paths[0] for task in tasks])
-    with EventLog.open_for_writing() as log, in_order(partial(watch, model), tasks, jobs) as done:
-        scribe = Scribe(log, model.digest, _note, start, zone, wearer)
+    jobs = jobs or default_jobs([task.reel.paths[0] for task in tasks])
+    with EventLog.open_for_writing() as log, in_order(partial(analyse, model), tasks, jobs) as done:
+        ingester = Ingester(log, model.digest, _note, start, zone, wearer)
         owners = (recording for recording, own in planned for _ in own)
         results = zip(show_progress(done, "Watching files", len(tasks)), owners, strict=True)
-        scribe.enter_all(results, failures.reported)
-    scribe.tell_of_undated()
-    events, logged = counted(sum(scribe.events.values()), "event"), len(scribe.files)
+        ingester.ingest_all(results, failures.reported)
+    ingester.report_undated()
+    events, logged = counted(sum(ingester.events.values()), "event"), len(ingester.files)
     print(f"Found {events} in {counted(logged, 'file')}. `egolog events` lists them.")
     failures.exit_if_any()
 

@@ -11,7 +11,7 @@ from egolog.sync.pairing import note_outcome
 from egolog.sync.session import Outcome, join
 from egolog.util.tables import printable
 from egolog.util.wording import counted
-from egolog.wearable.syncing import THIS_DEVICE, sync_for_ever, sync_once
+from egolog.wearable.syncing import THIS_DEVICE, sync_forever, sync_once
 
 
 def pair(code: Annotated[str, typer.Argument(help="From `egolog hub invite`.")]) -> None:
@@ -35,8 +35,8 @@ def sync(
     """Send what is new to the hub, and take a model that waits there."""
     folders = [RECORD_FOLDER, TEACH_FOLDER] * upload + [RUN_FOLDER] * clips
     if watch:
-        for result in sync_for_ever(folders):
-            _tell(result) if isinstance(result, Outcome) else report_error(result)
+        for result in sync_forever(folders):
+            _print_notes(result) if isinstance(result, Outcome) else report_error(result)
     outcome = Outcome()
     try:
         sync_once(outcome, folders)
@@ -46,12 +46,12 @@ def sync(
             printable(f"Sent {counted(outcome.records, 'record')}{files} as {outcome.name}.{held}")
         )
     finally:
-        _tell(outcome)
+        _print_notes(outcome)
     if outcome.failed or outcome.lost:
         raise typer.Exit(1)
 
 
-def _tell(outcome: Outcome) -> None:
+def _print_notes(outcome: Outcome) -> None:
     for note in outcome.notes:
         print(printable(note), flush=True)
     if outcome.lost:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.record import CameraOption, verdict
+from egolog.commands.record import CameraOption, judge_quality
 from egolog.commands.times import parse_duration
 from egolog.errors import EgologError
 from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
@@ -16,7 +16,7 @@ from egolog.util.home import home_folder
 from egolog.util.names import folder_name
 from egolog.util.tables import printable
 from egolog.util.wording import counted
-from egolog.wearable.filming import camera_service, film
+from egolog.wearable.take_client import ensure_daemon, record_take
 
 _KIND_FOLDERS: dict[Kind, str] = {"object": "objects", "activity": "activities"}
 _PLACES = 3
@@ -43,26 +43,26 @@ def teach(
     label, kinds = folder_name(label), _KIND_FOLDERS[kind]
     doing = f'Handle the "{label}" as you would' if kind == "object" else f'Start "{label}"'
     kept = 0
-    with camera_service(source):
+    with ensure_daemon(source):
         for place in range(1, _PLACES + 1):
             where = "" if place == 1 else "Go to another place. "
             prompt = f"Take {place} of {_PLACES + 1}. {where}{doing}, in view"
-            kept += _take(prompt, (kinds, label), length)
+            kept += _record_example(prompt, (kinds, label), length)
         prompt = f"Take {_PLACES + 1} of {_PLACES + 1}. Put it away, and move your empty hands"
-        kept += _take(prompt, (kinds, _NONE), length)
+        kept += _record_example(prompt, (kinds, _NONE), length)
     folder = printable(str(home_folder() / TEACH_FOLDER))
     print(f"Kept {counted(kept, 'take')}. `egolog train` takes this folder as it is: {folder}")
 
 
-def _take(prompt: str, folders: tuple[str, str], seconds: float) -> bool:
+def _record_example(prompt: str, folders: tuple[str, str], seconds: float) -> bool:
     """Each take of a label is a group of its own, so that training tests on a place it left out."""
     parent = home_folder().joinpath(TEACH_FOLDER, *folders)
     group = next(g for n in range(1, 10_000) if not (parent / (g := f"place-{n}")).exists())
     while True:
         _ask(f"{prompt}; then press Enter.")
         take = StartTake(seconds, (TEACH_FOLDER, *folders, group))
-        report, interrupted = film(take, f"Recording for {seconds:g} s...")
-        good, reason = verdict(report)
+        report, interrupted = record_take(take, f"Recording for {seconds:g} s...")
+        good, reason = judge_quality(report)
         answer = "n"
         try:
             if interrupted:

@@ -6,8 +6,8 @@ from egolog.errors import EgologError
 from egolog.log.store import EventLog
 from egolog.schema import requests
 from egolog.util.home import SERVICE_HOME, home_folder
-from egolog.wearable.control import NoDaemonError, ask
-from egolog.wearable.keeper import Keeper
+from egolog.wearable.control_socket import NoDaemonError, ask
+from egolog.wearable.request_handler import RequestHandler
 
 _FOR_THE_SERVICE = (requests.Pause, requests.Resume, requests.EraseLast, requests.EraseRange)
 
@@ -28,6 +28,6 @@ def perform(request: requests.KeeperRequest) -> str:
         )
     erases = isinstance(request, requests.Erase | requests.Wipe)
     with EventLog.open_for_writing(check=erases) as log:
-        done = Keeper(log.ledger).handle(request)
+        done = RequestHandler(log.ledger).handle(request)
     note = f" No daemon is running on {home_folder()}; this holds for its next start."
     return done + note if controls_camera else done

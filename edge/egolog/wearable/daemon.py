@@ -19,16 +19,16 @@ from egolog.schema import requests
 from egolog.sources.live.camera import Camera, CameraError, CameraStuckError, FootageEnded
 from egolog.util.ticker import Ticker
 from egolog.wearable import health
-from egolog.wearable.control import Listener
-from egolog.wearable.diary import Diary
-from egolog.wearable.eye import Eye
-from egolog.wearable.keeper import Keeper
-from egolog.wearable.panel import Panel
+from egolog.wearable.camera_supervisor import CameraSupervisor
+from egolog.wearable.control_socket import ControlServer
+from egolog.wearable.diary import EventBuffer
+from egolog.wearable.gpio import ButtonAndLed
+from egolog.wearable.live_recogniser import LiveRecogniser
 from egolog.wearable.recorder import Recorder
-from egolog.wearable.watch import Watch
+from egolog.wearable.request_handler import RequestHandler
 
 _WRITE_S = 1.5  # with the recogniser's 3 s, a power cut loses under 5 s
-_CHORES_S = 5.0
+_HOUSEKEEPING_S = 5.0
 _IDLE_S = 0.2
 _UNDATED = "the time is unknown, so quiet hours keep the camera off; see `egolog date`"
 
@@ -41,30 +41,35 @@ def open_daemon(
     use_one_thread()
     with (
         EventLog.open_for_writing() as log,
-        closing(Listener()) as listener,
-        closing(Panel(settings)) as panel,
+        closing(ControlServer()) as server,
+        closing(ButtonAndLed(settings)) as gpio,
     ):
-        keeper = Keeper(log.ledger, clock, settings.quiet_minutes())
-        yield Daemon(settings, keeper, Eye(opener, keeper.clock), listener, panel)
+        handler = RequestHandler(log.ledger, clock, settings.quiet_minutes())
+        yield Daemon(settings, handler, CameraSupervisor(opener, handler.clock), server, gpio)
 
 
 class Daemon:
     def __init__(
-        self, settings: DeviceSettings, keeper: Keeper, eye: Eye, listener: Listener, panel: Panel
+        self,
+        settings: DeviceSettings,
+        handler: RequestHandler,
+        supervisor: CameraSupervisor,
+        server: ControlServer,
+        gpio: ButtonAndLed,
     ) -> None:
-        self._settings, self._keeper, self._clock = settings, keeper, keeper.clock
-        self._eye, self._listener, self._panel = eye, listener, panel
-        self._diary = Diary(keeper.live, self._clock.now())
-        keeper.write_memory = self._close_records
-        self._recorder = Recorder(settings, keeper.live)
-        self._watch = Watch(self._diary, self._recorder)
-        self._writes, self._chores = Ticker(_WRITE_S), Ticker(_CHORES_S)
+        self._settings, self._handler, self._clock = settings, handler, handler.clock
+        self._supervisor, self._server, self._gpio = supervisor, server, gpio
+        self._buffer = EventBuffer(handler.live, self._clock.now())
+        handler.write_memory = self._close_records
+        self._recorder = Recorder(settings, handler.live)
+        self._recogniser = LiveRecogniser(self._buffer, self._recorder)
+        self._writes, self._housekeeping = Ticker(_WRITE_S), Ticker(_HOUSEKEEPING_S)
         self._log_problem: str | None = None
         self.model_problem: str | None = None
-        self._told: tuple[str, ...] = ()
+        self._logged_problems: tuple[str, ...] = ()
 
     def use_model(self, path: Path) -> None:
-        self._watch.use(load_model(path))
+        self._recogniser.use(load_model(path))
         self.model_problem = None
 
     def run(self, stop: threading.Event) -> None:
@@ -72,7 +77,7 @@ class Daemon:
         health.notify_systemd("READY=1")
         try:
             while not stop.is_set():
-                self.turn()
+                self.step()
         except FootageEnded:
             self._stop_camera(None)
         finally:
@@ -80,26 +85,28 @@ class Daemon:
 
     def finish(self) -> None:
         self._stop_camera("the daemon stopped")
-        self._diary.write()
+        self._buffer.write()
 
-    def turn(self) -> None:
+    def step(self) -> None:
         """Answer a request, see a frame, and do what is due. It takes a fraction of a second."""
-        self._listener.serve(self.handle, 0.0 if self._eye.camera else _IDLE_S)
-        if self._panel.was_pressed():
+        self._server.serve(self.handle, 0.0 if self._supervisor.camera else _IDLE_S)
+        if self._gpio.was_pressed():
             with suppress(EgologError, OSError):  # the pause holds, though it was not stored
-                paused = self._rest_reason() == "paused"
+                paused = self._off_reason() == "paused"
                 self.handle(requests.Resume() if paused else requests.Pause())
-        if self._chores.is_due(self._clock.now()):
-            self._do_chores()
-        resting = self._rest_reason()
-        if resting or not (self._watch.model or self._recorder.is_taking):
-            self._stop_camera(f"the camera is off ({resting})")
+        if self._housekeeping.is_due(self._clock.now()):
+            self._housekeep()
+        off_reason = self._off_reason()
+        if off_reason or not (self._recogniser.model or self._recorder.take_is_running):
+            self._stop_camera(f"the camera is off ({off_reason})")
         else:
-            self._see()
+            self._process_frame()
         now = self._clock.now()
-        if not self._watch.is_awake and (resting or self._eye.problem or not self._watch.model):
-            self._diary.rest(
-                "paused" if resting else "stalled" if self._watch.model else "off", now
+        if not self._recogniser.is_running and (
+            off_reason or self._supervisor.problem or not self._recogniser.model
+        ):
+            self._buffer.mark_idle(
+                "paused" if off_reason else "stalled" if self._recogniser.model else "off", now
             )
         if self._writes.is_due(now):
             self._write()
@@ -107,40 +114,40 @@ class Daemon:
         self._show_problems()
 
     def status(self) -> requests.Status:
-        boot, now, model = self._keeper.live.boot, self._clock.now(), self._watch.model
-        state: requests.State = "stalled" if self._eye.problem else "watching"
-        state = self._rest_reason() or (state if model else "no model")
-        pause_left = self._keeper.rest.pause_left(boot, now)
+        boot, now, model = self._handler.live.boot, self._clock.now(), self._recogniser.model
+        state: requests.State = "stalled" if self._supervisor.problem else "watching"
+        state = self._off_reason() or (state if model else "no model")
+        pause_left = self._handler.pause_state.pause_left(boot, now)
         return replace(
-            health.board_status(state, self._settings.camera, boot, now, pause_left),
-            camera_on=self._eye.camera is not None,
+            health.base_status(state, self._settings.camera, boot, now, pause_left),
+            camera_on=self._supervisor.camera is not None,
             recording=self._recorder.is_recording,
             model=model.digest if model else None,
-            frames=self._eye.frames,
-            dropped_frames=self._eye.dropped,
-            analysed_steps=self._watch.pace.analysed,
-            held_steps=self._watch.pace.held,
+            frames=self._supervisor.frames,
+            dropped_frames=self._supervisor.dropped,
+            analysed_steps=self._recogniser.pace.analysed,
+            held_steps=self._recogniser.pace.held,
             problems=self._problems(),
         )
 
-    def _see(self) -> None:
+    def _process_frame(self) -> None:
         try:
-            frame = self._eye.look()
+            frame = self._supervisor.next_frame()
         except CameraStuckError:
             raise  # only a new process can have the camera
         except CameraError as error:
             self._stop_camera(str(error))
             return
-        if frame and self._eye.camera:
-            self._watch.see(frame)
-            self._recorder.see(self._eye.camera, frame, self._watch.is_awake)
+        if frame and self._supervisor.camera:
+            self._recogniser.push_frame(frame)
+            self._recorder.push_frame(self._supervisor.camera, frame, self._recogniser.is_running)
 
     def _stop_camera(self, reason: str | None, *, discard: bool = False) -> None:
-        camera = self._eye.camera
-        self._eye.close()
+        camera = self._supervisor.camera
+        self._supervisor.close()
         if camera and not discard:
-            self._recorder.store(camera.packets(), None, self._watch.is_awake)
-        self._watch.stop()
+            self._recorder.store(camera.packets(), None, self._recogniser.is_running)
+        self._recogniser.stop()
         self._recorder.close(reason, discard=discard)
 
     def handle(self, request: requests.Request) -> object:
@@ -148,9 +155,9 @@ class Daemon:
             case requests.AskStatus():
                 return self.status()
             case requests.StartTake():
-                if reason := self._rest_reason():
+                if reason := self._off_reason():
                     raise EgologError(f"the camera is off ({reason}); see `egolog resume`")
-                self._eye.try_again()
+                self._supervisor.retry_now()
                 self._recorder.start_take(request)
                 return None
             case requests.AskTake(stop):
@@ -167,34 +174,34 @@ class Daemon:
             case _ if isinstance(request, requests.Erase | requests.Wipe):
                 recent = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
                 self._stop_camera("an erasure ended the take", discard=recent)
-        return self._keeper.handle(request)
+        return self._handler.handle(request)
 
     def _close_records(self) -> None:
-        self._diary.write()
-        self._diary.begin_at(self._clock.now())
-        self._diary.rest("paused" if self._rest_reason() else "off", 0.0)
+        self._buffer.write()
+        self._buffer.restart_at(self._clock.now())
+        self._buffer.mark_idle("paused" if self._off_reason() else "off", 0.0)
 
-    def _rest_reason(self) -> requests.State | None:
-        return self._keeper.rest.reason(self._keeper.live.boot, self._clock.now())
+    def _off_reason(self) -> requests.State | None:
+        return self._handler.pause_state.reason(self._handler.live.boot, self._clock.now())
 
-    def _do_chores(self) -> None:
-        self._keeper.tidy()
-        self._recorder.check_room()
-        pace = self._watch.pace
+    def _housekeep(self) -> None:
+        self._handler.housekeep()
+        self._recorder.check_space()
+        pace = self._recogniser.pace
         pace.stride = health.stride_for(health.temperature_c(), self._settings.warm_c, pace.stride)
 
     def _write(self) -> None:
-        self._watch.note_ongoing()
+        self._recogniser.buffer_open_events()
         try:
-            self._diary.write()
+            self._buffer.write()
             self._log_problem = None
         except (LogError, OSError) as error:
             self._log_problem = f"{error} (events are kept in memory meanwhile)"
 
     def _problems(self) -> tuple[str, ...]:
-        undated = self._settings.quiet_hours and not self._keeper.live.boot.anchors
+        undated = self._settings.quiet_hours and not self._handler.live.boot.anchors
         found = (
-            self._eye.problem if self._watch.model and not self._rest_reason() else None,
+            self._supervisor.problem if self._recogniser.model and not self._off_reason() else None,
             self._log_problem,
             self._recorder.problem if self._settings.record != "none" else None,
             self.model_problem,
@@ -205,10 +212,10 @@ class Daemon:
     def _show_problems(self) -> None:
         problems = self._problems()
         for problem in problems:
-            if problem not in self._told:
+            if problem not in self._logged_problems:
                 logging.getLogger("egolog").warning(problem)
-        self._told = problems
-        if self._rest_reason() == "paused":  # the wearer looks for darkness, whatever else is wrong
-            self._panel.show("off")
+        self._logged_problems = problems
+        if self._off_reason() == "paused":  # the wearer looks for darkness, whatever else is wrong
+            self._gpio.show("off")
         else:
-            self._panel.show("blinking" if problems else "on" if self._eye.camera else "off")
+            self._gpio.show("blinking" if problems else "on" if self._supervisor.camera else "off")

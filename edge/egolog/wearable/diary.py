@@ -10,7 +10,7 @@ from egolog.schema.events import Coverage, CoverageState, Event
 from egolog.schema.records import Record, found_record
 
 
-class Diary:
+class EventBuffer:
     """An open event is written again and again under one id, a little longer each time.
 
     What could not be written, as on a full disk, is kept and goes with the next write.
@@ -19,41 +19,41 @@ class Diary:
     def __init__(self, live: LiveLog, now: float) -> None:
         self._live = live
         self._unwritten: dict[str, Record] = {}
-        self.begin_at(live.boot.seen)
-        self.rest("off", now)
+        self.restart_at(live.boot.seen)
+        self.mark_idle("off", now)
 
-    def begin_at(self, time: float) -> None:
+    def restart_at(self, time: float) -> None:
         """Nothing from before `time` is extended any more."""
         self._namespace = uuid.uuid4()
         self._covered = time
-        self._rest: Coverage | None = None
+        self._idle: Coverage | None = None
 
-    def rest(self, state: CoverageState, now: float) -> None:
+    def mark_idle(self, state: CoverageState, now: float) -> None:
         """The recogniser has not been fed since the coverage ended, for this reason."""
-        rest = self._rest if self._rest and self._rest.state == state else None
-        self._rest = Coverage(state, rest.start if rest else self._covered, max(now, self._covered))
-        if self._rest.end > self._rest.start:
-            self._note(self._rest, "")
+        idle = self._idle if self._idle and self._idle.state == state else None
+        self._idle = Coverage(state, idle.start if idle else self._covered, max(now, self._covered))
+        if self._idle.end > self._idle.start:
+            self._put(self._idle, "")
 
-    def wake(self, time: float) -> None:
+    def end_idle(self, time: float) -> None:
         """The recogniser's first frame was taken at `time`."""
-        if self._rest:
-            self._covered = self._rest.start
-            self.rest(self._rest.state, time)
-        self._rest = None
+        if self._idle:
+            self._covered = self._idle.start
+            self.mark_idle(self._idle.state, time)
+        self._idle = None
 
-    def take(self, findings: Findings, model: str) -> None:
+    def add(self, findings: Findings, model: str) -> None:
         for event in findings.events:
-            self._note(event, model)
+            self._put(event, model)
         for span in findings.coverage:
-            self._note(span, model)
+            self._put(span, model)
 
     def write(self) -> None:
         """Raises LogError if the log cannot take them now."""
         self._live.write(self._unwritten.values(), round(self._covered, 3))
         self._unwritten.clear()
 
-    def _note(self, item: Event | Coverage, model: str) -> None:
+    def _put(self, item: Event | Coverage, model: str) -> None:
         # A lapse may change its name while it is open, but only one state begins at a time.
         name = f"{item.kind} {item.label}" if isinstance(item, Event) else "coverage"
         key = uuid.uuid5(self._namespace, f"{name} {item.start:.3f}").hex

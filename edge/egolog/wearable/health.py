@@ -41,7 +41,7 @@ def stride_for(temperature: float | None, warm_c: float, stride: int) -> int:
     return 1
 
 
-def board_status(state: State, camera: str, boot: Boot, now: float, pause_left: float) -> Status:
+def base_status(state: State, camera: str, boot: Boot, now: float, pause_left: float) -> Status:
     """All that can be told without a daemon."""
     wall, anchor, home = boot.wall_time(now), boot.anchor_at(now), home_folder()
     disk = next(folder for folder in (home, *home.parents) if folder.exists())

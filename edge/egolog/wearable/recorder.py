@@ -4,22 +4,139 @@ import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import UTC
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
 
 from egolog.config.settings import DeviceSettings
 from egolog.errors import EgologError
 from egolog.log.live import LiveLog
-from egolog.log.videos import RUN_FOLDER, make_room
+from egolog.log.videos import LONGEST_SEGMENT_S, RUN_FOLDER, list_videos, make_room, video_name
+from egolog.motion.light import is_bright, sharpness
+from egolog.motion.view import analysis_sizes
 from egolog.schema.events import Event
-from egolog.schema.requests import StartTake
+from egolog.schema.recipe import Analysis
+from egolog.schema.requests import StartTake, TakeReport
 from egolog.sources.frame import Frame
 from egolog.sources.live.camera import Camera, Packet
-from egolog.wearable.takes import Take
-from egolog.wearable.tracks import Track
+from egolog.util.home import make_home_folder
+from egolog.util.ticker import Ticker
+
+if TYPE_CHECKING:
+    from egolog.sources.live.segment import SegmentWriter
+
+_MAX_GAP_S = 2.0
+
+
+class RollingWriter:
+    """A segment begins at a keyframe: the first, one after a gap, or one when its time is up."""
+
+    def __init__(self, folder: Sequence[str], segment_s: float, live: LiveLog) -> None:
+        self._folder, self._segment_s, self._live = folder, segment_s, live
+        self._writer: SegmentWriter | None = None
+        self._start = self._latest = 0.0
+        self.path: Path | None = None  # of the open segment
+
+    def write(self, packets: Iterable[Packet]) -> list[Path]:
+        """Gives the segments that were begun. Raises OSError, and may then be written to again."""
+        begun = []
+        for packet in packets:
+            time_is_up = packet.keyframe and packet.time - self._start >= self._segment_s
+            if time_is_up or packet.time - self._latest > _MAX_GAP_S:
+                self.close()
+            if self._writer is None and packet.keyframe:
+                begun.append(self._begin(packet))
+            if self._writer:
+                self._latest = packet.time
+                self._writer.write(packet)
+        return begun
+
+    def close(self) -> None:
+        writer, self._writer, self.path = self._writer, None, None
+        if writer:
+            writer.close()
+
+    def _begin(self, packet: Packet) -> Path:
+        from egolog.sources.live.segment import SegmentWriter  # most wearers never record
+
+        boot = self._live.boot
+        tags = {"EGOLOG_BOOT": boot.id, "EGOLOG_BOOT_S": f"{packet.time:.3f}"}
+        if (wall := boot.wall_time(packet.time)) and (anchor := boot.anchor_at(packet.time)):
+            tags["EGOLOG_START"] = wall.isoformat(timespec="milliseconds")
+            tags["EGOLOG_CLOCK"] = anchor.clock
+            tags["creation_time"] = f"{wall.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        number = max((video.number for video in list_videos()), default=0) + 1
+        path = make_home_folder(*self._folder) / video_name(number, boot, packet.time)
+        self._writer, self._start, self.path = SegmentWriter(path, packet, tags), packet.time, path
+        return path
+
+
+_QUALITY_CHECK_S = 0.25
+_MIN_SHARPNESS = 0.33  # real footage gives 0.6 to 0.75, and a smear of 2% of the frame about 0.2
+
+
+class Take:
+    def __init__(self, request: StartTake, live: LiveLog) -> None:
+        self._request, self._ticker = request, Ticker(_QUALITY_CHECK_S)
+        self.writer = (
+            RollingWriter(request.folder, LONGEST_SEGMENT_S, live) if request.folder else None
+        )
+        self.running = True
+        self._problem: str | None = None
+        self._files: list[Path] = []
+        self._start = self._seconds = math.nan
+        self._frames, self._quality_counts = 0, np.zeros(3)  # judged, bright, sharp
+        self._last: Frame | None = None
+
+    def push_frame(self, frame: Frame | None, packets: Sequence[Packet]) -> None:
+        """Its time runs from the first keyframe. Raises OSError if that cannot be stored."""
+        if self.writer:
+            self._files += self.writer.write(packets)
+        if frame is None or (self.writer and not self._files):
+            return
+        if not self._frames:
+            self._start = frame.time
+        self._frames, self._seconds = self._frames + 1, frame.time - self._start
+        self._last = frame if self._request.snapshot else None
+        if self._ticker.is_due(frame.time):
+            picture = frame.bgr(analysis_sizes(frame.size, Analysis())[0])
+            self._quality_counts += True, is_bright(picture), sharpness(picture) >= _MIN_SHARPNESS
+        if self._seconds >= self._request.seconds:
+            self.end()
+
+    def end(self, problem: str | None = None) -> None:
+        if self.running:
+            self.running, self._problem = False, problem
+            if self.writer:
+                with suppress(OSError):  # it reads without its index
+                    self.writer.close()
+
+    def report(self) -> TakeReport:
+        """The snapshot is given once, and then forgotten."""
+        snapshot = None
+        if self._last and not self.running:
+            snapshot = cv2.imencode(".jpg", self._last.bgr(self._last.size))[1].tobytes()
+            self._last = None
+        judged, bright, sharp = self._quality_counts.tolist()
+        return TakeReport(
+            self.running,
+            self._seconds if self._frames else 0.0,
+            tuple(map(str, self._files)),
+            self._frames,
+            bright / max(judged, 1),
+            sharp / max(judged, 1),
+            self._problem,
+            snapshot,
+        )
+
 
 _SEGMENT_S = 60.0  # an erasure takes whole segments
-_MEMORY_S = 15.0  # an event is known some seconds after it begins
+_BUFFER_S = 15.0  # an event is known some seconds after it begins
 _MARGIN_S = 2.0
-_NO_ROOM = "no room for video: the disk is nearly full, or takes fill quota_gb; move some away"
+_NO_SPACE = "no room for video: the disk is nearly full, or takes fill quota_gb; move some away"
 
 
 class Recorder:
@@ -27,47 +144,50 @@ class Recorder:
 
     def __init__(self, settings: DeviceSettings, live: LiveLog) -> None:
         self._mode, self._quota, self._live = settings.record, int(settings.quota_gb * 1e9), live
-        self._track = Track([RUN_FOLDER], _SEGMENT_S, live)
-        self._waiting: deque[list[Packet]] = deque()  # each from a keyframe to the next
-        self._wanted: dict[tuple[str, float], float] = {}  # events' ends, by label and start
+        self._writer = RollingWriter([RUN_FOLDER], _SEGMENT_S, live)
+        self._buffered: deque[list[Packet]] = deque()  # each from a keyframe to the next
+        self._event_ends: dict[tuple[str, float], float] = {}  # events' ends, by label and start
         self.take: Take | None = None
         self.problem: str | None = None  # while it lasts, nothing is recorded
 
     @property
-    def is_taking(self) -> bool:
+    def take_is_running(self) -> bool:
         return bool(self.take and self.take.running)
 
     @property
     def is_recording(self) -> bool:
-        return any(track.path for track in self._tracks())
+        return any(writer.path for writer in self._writers())
 
     def start_take(self, request: StartTake) -> None:
-        if self.is_taking:
+        if self.take_is_running:
             raise EgologError(
                 "the camera is busy with another take; wait, or end it with `egolog pause`"
             )
-        self.check_room()
+        self.check_space()
         if self.problem and request.folder:
             raise EgologError(self.problem)
         self.take = Take(request, self._live)
 
-    def see(self, camera: Camera, frame: Frame, watching: bool) -> None:
-        camera.film(self._keeps(watching) or bool(self.take and self.is_taking and self.take.track))
+    def push_frame(self, camera: Camera, frame: Frame, watching: bool) -> None:
+        camera.set_encoding(
+            self._should_record(watching)
+            or bool(self.take and self.take_is_running and self.take.writer)
+        )
         self.store(camera.packets(), frame, watching)
 
     def store(self, packets: Sequence[Packet], frame: Frame | None, watching: bool) -> None:
         """A camera that has closed gives its last packets without a frame."""
         try:
-            if self.take and self.is_taking:
-                self.take.see(frame, packets)
-            if self._keeps(watching):
-                self._keep(packets, frame.time - _MEMORY_S if frame else -math.inf)
+            if self.take and self.take_is_running:
+                self.take.push_frame(frame, packets)
+            if self._should_record(watching):
+                self._record(packets, frame.time - _BUFFER_S if frame else -math.inf)
         except OSError as error:
             self._fail(f"{error.filename}: {error.strerror}; video is not being recorded")
 
-    def mark(self, events: Iterable[Event]) -> None:
+    def mark_events(self, events: Iterable[Event]) -> None:
         if self._mode == "events":
-            self._wanted |= {(event.label, event.start): event.end for event in events}
+            self._event_ends |= {(event.label, event.start): event.end for event in events}
 
     def close(self, reason: str | None, *, discard: bool = False) -> None:
         """The camera is stopping, for a `reason` that cuts a take short."""
@@ -75,49 +195,51 @@ class Recorder:
             self.take.end(reason)
         with suppress(OSError):
             if not discard:
-                self._keep([], math.inf)
+                self._record([], math.inf)
         with suppress(OSError):
-            self._track.close()
-        self._waiting.clear()
-        self._wanted.clear()
+            self._writer.close()
+        self._buffered.clear()
+        self._event_ends.clear()
 
-    def check_room(self) -> None:
+    def check_space(self) -> None:
         """Call every few seconds. It also makes room for the log when nothing is recorded."""
         self.problem = None
         try:
-            roomy = make_room(self._quota, [track.path for track in self._tracks() if track.path])
+            roomy = make_room(
+                self._quota, [writer.path for writer in self._writers() if writer.path]
+            )
         except OSError as error:
             self._fail(f"{error.filename}: {error.strerror}; old video cannot be removed")
         else:
             if not roomy:
-                self._fail(_NO_ROOM)
+                self._fail(_NO_SPACE)
 
-    def _keeps(self, watching: bool) -> bool:
+    def _should_record(self, watching: bool) -> bool:
         return watching and self._mode != "none" and not self.problem
 
-    def _tracks(self) -> list[Track]:
-        return [self._track, *([self.take.track] if self.take and self.take.track else [])]
+    def _writers(self) -> list[RollingWriter]:
+        return [self._writer, *([self.take.writer] if self.take and self.take.writer else [])]
 
     def _fail(self, problem: str) -> None:
         take, self.problem = self.take, problem
-        self.take = take if take and take.track else None  # one that only looks can go on
+        self.take = take if take and take.writer else None  # one that only looks can go on
         self.close(problem, discard=True)
         self.take = take
 
-    def _keep(self, packets: Sequence[Packet], decided: float) -> None:
+    def _record(self, packets: Sequence[Packet], decided: float) -> None:
         if self._mode == "all":
-            self._track.write(packets)
+            self._writer.write(packets)
             return
         for packet in packets:
             if packet.keyframe:
-                self._waiting.append([])
-            if self._waiting:
-                self._waiting[-1].append(packet)
-        while self._waiting and self._waiting[0][-1].time < decided:
-            group = self._waiting.popleft()
+                self._buffered.append([])
+            if self._buffered:
+                self._buffered[-1].append(packet)
+        while self._buffered and self._buffered[0][-1].time < decided:
+            group = self._buffered.popleft()
             first, last = group[0].time - _MARGIN_S, group[-1].time + _MARGIN_S
-            self._wanted = {key: end for key, end in self._wanted.items() if end >= first}
-            if any(start <= last for _, start in self._wanted):
-                self._track.write(group)
+            self._event_ends = {key: end for key, end in self._event_ends.items() if end >= first}
+            if any(start <= last for _, start in self._event_ends):
+                self._writer.write(group)
             else:
-                self._track.close()
+                self._writer.close()

@@ -11,9 +11,9 @@ from egolog.log.live import PresentBoot, read_boots
 from egolog.schema.boots import Boot
 from egolog.schema.requests import AskStatus, Status
 from egolog.sync.pairing import last_outcome
-from egolog.wearable.control import NoDaemonError, ask
-from egolog.wearable.health import board_status
-from egolog.wearable.rest import Rest
+from egolog.wearable.control_socket import NoDaemonError, ask
+from egolog.wearable.health import base_status
+from egolog.wearable.pause_state import PauseState
 
 
 def read_status() -> Status:
@@ -24,8 +24,8 @@ def _own_status() -> Status:
     with suppress(NoDaemonError):
         return ask(AskStatus(), Status)
     boot = boots_now()[-1]
-    left = Rest().pause_left(boot, boot.seen)
-    status = board_status("not running", load_settings().camera, boot, boot.seen, left)
+    left = PauseState().pause_left(boot, boot.seen)
+    status = base_status("not running", load_settings().camera, boot, boot.seen, left)
     return replace(status, problems=("it will start paused; see `egolog resume`",) * bool(left))
 
 

@@ -20,15 +20,17 @@ from egolog.wearable.asking import perform
 from egolog.wearable.status import boots_now, read_status
 
 _RETRIES_S = (0.3, 1.0)
-_EVERY_S, _LONGEST_WAIT_S = 60.0, 600.0
-_TRIAL_S = 600.0
+_INTERVAL_S, _MAX_WAIT_S = 60.0, 600.0
+_INSTALL_TIMEOUT_S = 600.0
 
 
 def _install(path: Path) -> str:
     """In a process of its own, which may crash, and which gives its memory back."""
     words = [sys.executable, "-m", "egolog", "install", str(path)]
     try:
-        done = subprocess.run(words, capture_output=True, encoding="utf-8", timeout=_TRIAL_S)
+        done = subprocess.run(
+            words, capture_output=True, encoding="utf-8", timeout=_INSTALL_TIMEOUT_S
+        )
     except subprocess.TimeoutExpired:
         raise EgologError("its trial never ended") from None
     if done.returncode:
@@ -62,17 +64,17 @@ def sync_once(outcome: Outcome, folders: Sequence[str] = ()) -> None:
     note_outcome(f"synced as {outcome.name} at {(read_status().time or 'an unknown time')[:16]}")
 
 
-def sync_for_ever(folders: Sequence[str]) -> Iterator[Outcome | EgologError | OSError]:
+def sync_forever(folders: Sequence[str]) -> Iterator[Outcome | EgologError | OSError]:
     """Each attempt's result. Failures double the wait, and jitter keeps a fleet from bunching."""
-    wait_s = _EVERY_S
+    wait_s = _INTERVAL_S
     while True:
         outcome = Outcome()
         try:
             if load_pairing():
                 sync_once(outcome, folders)
-            wait_s = _EVERY_S
+            wait_s = _INTERVAL_S
         except (EgologError, OSError) as error:
-            wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+            wait_s = min(2 * wait_s, _MAX_WAIT_S)
             yield error
         yield outcome
         time.sleep(wait_s * random.uniform(0.8, 1.2))

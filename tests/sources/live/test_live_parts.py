@@ -44,7 +44,7 @@ def test_stamps_reach_the_boot_clock_after_a_suspend(monkeypatch, stamp, expecte
 def test_thinning_gives_the_rate_and_is_not_taken_for_loss(source_rate):
     times = np.arange(20 * source_rate) / source_rate
     times += np.random.default_rng(0).uniform(-0.002, 0.002, len(times))
-    kept, rate = list(filter(timing.Thinner(15).keeps, times)), min(source_rate, 15)
+    kept, rate = list(filter(timing.RateLimiter(15).keeps, times)), min(source_rate, 15)
     assert len(kept) == pytest.approx(20 * rate, abs=1)
     assert not any(timing.frames_missed(a, b, 1 / rate) for a, b in pairwise(kept))
 
@@ -52,7 +52,10 @@ def test_thinning_gives_the_rate_and_is_not_taken_for_loss(source_rate):
 def test_alternating_sizes_keep_their_scalers_and_change_no_pixel(card, monkeypatch):
     real, made = scalers.VideoReformatter, []
     monkeypatch.setattr(scalers, "VideoReformatter", lambda: made.append(real()) or made[-1])
-    picture, shared = av.VideoFrame.from_ndarray(card.draw((128, 96)), "bgr24"), scalers.Scalers()
+    picture, shared = (
+        av.VideoFrame.from_ndarray(card.draw((128, 96)), "bgr24"),
+        scalers.ScalerCache(),
+    )
     for size in [(64, 48), (40, 30)] * 3:
         ours, alone = (s.reformat(picture, *size, format="gray") for s in (shared, real()))
         np.testing.assert_array_equal(ours.to_ndarray(), alone.to_ndarray())

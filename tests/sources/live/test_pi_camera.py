@@ -32,7 +32,7 @@ def start_filming(board, camera, until, tick):
     """The encoder starts or stops between frames, so this takes one."""
     until(lambda: board.jobs)
     earlier = board.encoder
-    camera.film(True)
+    camera.set_encoding(True)
     step(board, camera, tick)
     until(lambda: board.encoder not in (None, earlier))
 
@@ -152,10 +152,10 @@ def test_each_filming_starts_at_a_keyframe_and_keeps_nothing_of_the_last(board, 
         assert board.encoder is None
         start_filming(board, camera, until, 1)
         step(board, camera, 2)
-        camera.film(False)
+        camera.set_encoding(False)
         assert camera.packets() == []
         start_filming(board, camera, until, 3)
-        camera.film(True)
+        camera.set_encoding(True)
         times = [step(board, camera, tick).time for tick in range(4, 21)]
         packets = camera.packets()
     assert [packet.time for packet in packets] == pytest.approx(times, abs=1e-6)
@@ -173,7 +173,7 @@ def test_an_encoder_that_cannot_start_breaks_the_camera_loudly(board, until):
     with opened() as camera:
         camera.frame(20)
         until(lambda: board.jobs)
-        camera.film(True)
+        camera.set_encoding(True)
         step(board, camera, 1)
         with pytest.raises(CameraError, match="Permission denied"):
             camera.frame(20)

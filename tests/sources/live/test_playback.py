@@ -81,20 +81,20 @@ def test_filming_starts_at_a_keyframe_and_closing_leaves_no_thread(video, until)
     with closing(camera_opener(f"loop:{video}", rate=RATE)()) as camera:
         for _ in range(2):
             assert camera.packets() == []
-            camera.film(True)
+            camera.set_encoding(True)
             assert until(camera.packets)[0].keyframe
-            camera.film(True)
+            camera.set_encoding(True)
             assert until(camera.packets)
-            camera.film(False)
+            camera.set_encoding(False)
     camera.close()
     assert set(threading.enumerate()) <= before
 
 
 def test_a_slow_encoder_does_not_hold_up_frames(video, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(encoder._Take, "add", lambda *_: release.wait())
+    monkeypatch.setattr(encoder._EncoderSession, "add", lambda *_: release.wait())
     with closing(camera_opener(f"loop:{video}", rate=RATE)()) as camera:
-        camera.film(True)
+        camera.set_encoding(True)
         assert all(camera.frame(20) for _ in range(10))
         release.set()
 
@@ -102,7 +102,7 @@ def test_a_slow_encoder_does_not_hold_up_frames(video, monkeypatch):
 def test_a_failed_encoder_is_reported(video, monkeypatch):
     monkeypatch.setitem(encoder._X264, "preset", "no such")
     with closing(camera_opener(f"loop:{video}", rate=RATE)()) as camera:
-        camera.film(True)
+        camera.set_encoding(True)
         with pytest.raises(CameraError, match="the camera failed"):
             for _ in range(1000):
                 camera.frame(20)

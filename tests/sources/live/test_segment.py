@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.files import duration, read_frames
-from egolog.sources.live.encoder import _Take
+from egolog.sources.live.encoder import _EncoderSession
 from egolog.sources.live.packets import PacketQueue
 from egolog.sources.live.segment import SegmentWriter
 
@@ -34,7 +34,7 @@ def encoded(images):
     for number, image in enumerate(images):
         picture = av.VideoFrame.from_ndarray(image, format="bgr24")
         frame = DecodedFrame(picture, START + number / RATE, 1, scaler)
-        take = take or _Take(queue, frame, RATE)
+        take = take or _EncoderSession(queue, frame, RATE)
         take.add(frame)
     return queue.drain()
 

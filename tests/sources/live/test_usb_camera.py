@@ -79,7 +79,7 @@ def plug_in(card, tmp_path, monkeypatch):
 def test_live_and_recorded_frames_both_show_the_card(plug_in, card, until, tmp_path, fourcc):
     webcam, camera = plug_in(fourcc, rotation=270)
     camera.frame(20)
-    camera.film(True)
+    camera.set_encoding(True)
     webcam.ticks.put(2)
     live, (packet,) = camera.frame(20), until(camera.packets)
     with closing(SegmentWriter(tmp_path / "a.mkv", packet, {})) as segment:

@@ -53,7 +53,7 @@ class Camera(ABC):
         """
 
     @abstractmethod
-    def film(self, on: bool) -> None:
+    def set_encoding(self, on: bool) -> None:
         """Start the encoder, at a keyframe; or stop it, and discard the packets not collected."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.camera import Coding, Packet
 from egolog.sources.live.packets import BITRATE, MOST_PIXELS, PacketQueue
-from egolog.sources.live.timing import Thinner
+from egolog.sources.live.timing import RateLimiter
 
 _BACKLOG = 4  # frames; an encoder that falls further behind skips some
 _TICK = Fraction(1, 90_000)
@@ -35,7 +35,7 @@ class SoftwareEncoder:
     def __init__(self, rate: float) -> None:
         self._rate = rate
         self._waiting: Queue[tuple[DecodedFrame, PacketQueue | None] | None] = Queue(_BACKLOG)
-        self._filming = False
+        self._encoding = False
         self._failure: Exception | None = None
         self._thread = Thread(target=self._work, name="encoder", daemon=True)
 
@@ -51,30 +51,30 @@ class SoftwareEncoder:
         """Have the frame encoded onto `queue`, if there is one. Never waits."""
         if self._failure:
             raise self._failure
-        if queue or self._filming:  # the first frame without a queue frees x264's memory
+        if queue or self._encoding:  # the first frame without a queue frees x264's memory
             with suppress(Full):
                 self._waiting.put_nowait((frame, queue))
-                self._filming = queue is not None
+                self._encoding = queue is not None
 
     def _work(self) -> None:
-        take: _Take | None = None
+        session: _EncoderSession | None = None
         while job := self._waiting.get():
             frame, queue = job
             try:
-                if take is None or take.queue is not queue:
-                    take = _Take(queue, frame, self._rate) if queue else None
-                if take:
-                    take.add(frame)
+                if session is None or session.queue is not queue:
+                    session = _EncoderSession(queue, frame, self._rate) if queue else None
+                if session:
+                    session.add(frame)
             except Exception as error:  # `offer` raises it where it can be reported
                 self._failure = error
 
 
-class _Take:
+class _EncoderSession:
     """One run of x264. Pictures keep their matrix and turn, which costs nothing to state."""
 
     def __init__(self, queue: PacketQueue, first: DecodedFrame, rate: float) -> None:
         self.queue = queue
-        self._rate, self._start, self._keyframes = rate, first.time, Thinner(1)
+        self._rate, self._start, self._keyframes = rate, first.time, RateLimiter(1)
         width, height = first.stored_size
         shrink = min(math.sqrt(MOST_PIXELS / (width * height)), 1)
         self._codec: VideoCodecContext = av.CodecContext.create("libx264", "w")

@@ -33,9 +33,9 @@ def camera_opener(name: str, *, rotation: int = 0, rate: float = 15) -> Callable
         device = Path(f"/dev/video{int(rest)}")
         return lambda: UsbCamera(name, device, rotation, rate).open()
     if kind in ("play", "loop") and rest:
-        from egolog.sources.live.playback import Footage, PlaybackCamera
+        from egolog.sources.live.playback import PlaybackCamera, PlaybackFile
 
-        footage = Footage(Path(rest).expanduser(), loops=kind == "loop")
+        footage = PlaybackFile(Path(rest).expanduser(), loops=kind == "loop")
         return lambda: PlaybackCamera(name, footage, rotation, rate).open()
     raise EgologError(
         f"{name}: not a camera; use picamera, camera:N for /dev/videoN, play:FILE or loop:FILE"

@@ -11,7 +11,7 @@ _LONGEST_S = 10.0
 
 
 class PacketQueue:
-    """The packets of one spell of filming. The oldest give way, and what is left decodes."""
+    """The packets of one spell of encoding. The oldest give way, and what is left decodes."""
 
     def __init__(self) -> None:
         self._packets: deque[Packet] = deque()

@@ -43,12 +43,12 @@ class PiCamera(ThreadedCamera):
         with ExitStack() as stack:  # every step of stopping is tried, last first
             stack.callback(camera.close)
             stack.callback(camera.stop)
-            filming = stack.enter_context(ExitStack())
+            encoding = stack.enter_context(ExitStack())
             # A capture that is still waiting would block `stop` for as long as no frame comes.
             stack.callback(camera.cancel_all_and_flush)
             camera.configure(configuration(camera, self._rotation == 180, self._rate))
             camera.start()
-            self._stream(camera, filming)
+            self._stream(camera, encoding)
 
     def _acquire(self) -> Any:
         os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
@@ -65,7 +65,7 @@ class PiCamera(ThreadedCamera):
         atexit.unregister(camera.close)  # it can wait for ever, and ours cannot
         return camera
 
-    def _stream(self, camera: Any, filming: ExitStack) -> None:
+    def _stream(self, camera: Any, encoding: ExitStack) -> None:
         granted = camera.camera_configuration()  # libcamera adjusts requests without a word
         if granted["lores"]["format"] != "YUV420":
             raise self._error(f"the camera gives {granted['lores']['format']}, not YUV420")
@@ -86,10 +86,10 @@ class PiCamera(ThreadedCamera):
             before = time
             if queue is not self._queue:
                 if queue:
-                    filming.close()
+                    encoding.close()
                     gc.collect()  # and so it does with an encoder's memory
                 if queue := self._queue:
-                    self._start_encoder(camera, queue, coding, filming)
+                    self._start_encoder(camera, queue, coding, encoding)
 
     def _next_request(self, camera: Any) -> Any:
         """None once closing. One job is awaited, as each that timed out would stay queued."""
@@ -100,18 +100,18 @@ class PiCamera(ThreadedCamera):
         return None
 
     def _start_encoder(
-        self, camera: Any, queue: PacketQueue, coding: Coding, filming: ExitStack
+        self, camera: Any, queue: PacketQueue, coding: Coding, encoding: ExitStack
     ) -> None:
         """A new encoder starts at a keyframe. Forcing one would crash that of the Pi 5."""
         rate = round(self._rate)
         encoder = H264Encoder(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
         encoder.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
         # A start that fails half way leaves the hardware encoder's thread running.
-        filming.callback(lambda: encoder.running and encoder.stop())
+        encoding.callback(lambda: encoder.running and encoder.stop())
         camera.start_encoder(
             encoder, _QueueOutput(encoder, queue, coding, self._clock), name="main"
         )
-        filming.callback(camera.stop_encoder, encoder)
+        encoding.callback(camera.stop_encoder, encoder)
 
 
 def _coding(colours: Any, mounting: int, rate: float) -> Coding:

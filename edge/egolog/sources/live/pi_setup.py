@@ -45,11 +45,11 @@ def configuration(camera: Any, upside_down: bool, rate: float) -> Any:
 def widest_mode(modes: list[dict[str, Any]], rate: float) -> dict[str, Any]:
     """Of the modes that are fast enough, the smallest that sees the most of the sensor."""
 
-    def merit(mode: dict[str, Any]) -> tuple[float, ...]:
+    def rank(mode: dict[str, Any]) -> tuple[float, ...]:
         view, pixels = math.prod(mode["crop_limits"][2:]), math.prod(mode["size"])
         return min(mode["fps"], rate), view, -pixels, mode["bit_depth"]
 
-    return max(modes, key=merit)
+    return max(modes, key=rank)
 
 
 def stream_sizes(sensor: Size) -> tuple[Size, Size]:

@@ -10,14 +10,14 @@ from egolog.sources.decoded import DecodedFrame
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.live.camera import CameraError, FootageEnded
 from egolog.sources.live.encoder import SoftwareEncoder
-from egolog.sources.live.scalers import Scalers
+from egolog.sources.live.scalers import ScalerCache
 from egolog.sources.live.threaded import ThreadedCamera
-from egolog.sources.live.timing import Thinner
+from egolog.sources.live.timing import RateLimiter
 from egolog.sources.video import video_frames
 from egolog.util.uptime import boot_time
 
 
-class Footage:
+class PlaybackFile:
     """The world that a `PlaybackCamera` sees. It goes on while no camera is open."""
 
     def __init__(self, path: Path, loops: bool) -> None:
@@ -28,7 +28,7 @@ class Footage:
         self.length = duration(path)
         self.origin: float | None = None  # the `boot_time` of the file's first frame
         # A lap's decoder, as the last camera left it: the next need not start from the top.
-        self._parked: dict[int, Iterator[DecodedFrame]] = {}
+        self._paused_decoders: dict[int, Iterator[DecodedFrame]] = {}
 
     def frames_from(self, start: float, closing: Event) -> Iterator[DecodedFrame]:
         """The frames from `start` on, timed like it by the boot's clock, as fast as they decode."""
@@ -36,10 +36,10 @@ class Footage:
             self.origin = start
         lap = int((start - self.origin) // self.length)
         while self._loops or lap == 0:
-            frames = self._parked.pop(lap, None) or video_frames(self._path)
+            frames = self._paused_decoders.pop(lap, None) or video_frames(self._path)
             for frame in frames:
                 if closing.is_set():
-                    self._parked = {lap: frames}
+                    self._paused_decoders = {lap: frames}
                     return
                 frame.time += self.origin + lap * self.length
                 if frame.time >= start:
@@ -53,7 +53,7 @@ class PlaybackCamera(ThreadedCamera):
 
     _remedy = "try a shorter or smaller video"
 
-    def __init__(self, name: str, footage: Footage, rotation: int, rate: float) -> None:
+    def __init__(self, name: str, footage: PlaybackFile, rotation: int, rate: float) -> None:
         super().__init__(name)
         self._footage, self._rotation, self._rate = footage, rotation, rate
         self._opened = boot_time()
@@ -61,11 +61,11 @@ class PlaybackCamera(ThreadedCamera):
         self.length = footage.length
 
     def _capture(self) -> None:
-        thinner, scalers = Thinner(self._rate), Scalers()
+        limiter, scalers = RateLimiter(self._rate), ScalerCache()
         try:
             with SoftwareEncoder(self._rate) as encoder:
                 for frame in self._footage.frames_from(self._opened, self._closing):
-                    if thinner.keeps(frame.time) and not self._closing.wait(
+                    if limiter.keeps(frame.time) and not self._closing.wait(
                         frame.time - boot_time()
                     ):
                         live = replace(frame, reformatter=scalers, mounting=self._rotation)

@@ -10,7 +10,7 @@ from av.video.reformatter import VideoReformatter
 _SIZES_KEPT = 2  # for analysis and for recording
 
 
-class Scalers:
+class ScalerCache:
     """A `Reformatter` with a scaler for each size, as one alone is rebuilt at every change."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from egolog.sources.live.camera import Packet
 
 _TICK = Fraction(1, 1000)  # Matroska's own
 # The muxer holds a cluster in memory until the next begins, by default for up to 5 s.
-_PROMPTLY = {"cluster_time_limit": "500", "flush_packets": "1"}
+_FLUSH_OPTIONS = {"cluster_time_limit": "500", "flush_packets": "1"}
 
 
 class SegmentWriter:
@@ -42,7 +42,7 @@ class SegmentWriter:
                 self._file = stack.enter_context(io.FileIO(path, "x", opener=_owner_only))
                 stack.callback(os.fsync, self._file)
                 self._container = stack.enter_context(
-                    av.open(self._file, "w", format="matroska", container_options=_PROMPTLY)
+                    av.open(self._file, "w", format="matroska", container_options=_FLUSH_OPTIONS)
                 )
                 self._stream = self._container.add_stream_from_template(
                     sample.streams.video[0], opaque=True

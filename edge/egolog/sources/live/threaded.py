@@ -24,9 +24,9 @@ class ThreadedCamera(Camera):
         self._name = name
         self._closing = Event()
         self._queue: PacketQueue | None = (
-            None  # where packets should go; each filming has a new one
+            None  # where packets should go; each encoding has a new one
         )
-        self._news = Condition()
+        self._changed = Condition()
         self._newest: Frame | None = None
         self._latest = -math.inf
         self._ending: Exception | None = None
@@ -46,8 +46,8 @@ class ThreadedCamera(Camera):
         self._thread.start()
         atexit.register(self.close)
         try:
-            with self._news:
-                if not self._news.wait_for(self._has_news, _OPENING_S):
+            with self._changed:
+                if not self._changed.wait_for(self._has_frame_or_ended, _OPENING_S):
                     raise self._error(f"no picture came in {_OPENING_S:g} s")
                 if isinstance(self._ending, CameraError):
                     raise self._ending
@@ -57,14 +57,14 @@ class ThreadedCamera(Camera):
         return self
 
     def frame(self, timeout_s: float) -> Frame | None:
-        with self._news:
-            self._news.wait_for(self._has_news, timeout_s)
+        with self._changed:
+            self._changed.wait_for(self._has_frame_or_ended, timeout_s)
             frame, self._newest = self._newest, None
             if frame is None and self._ending:
                 raise self._ending.with_traceback(None)
         return frame
 
-    def film(self, on: bool) -> None:
+    def set_encoding(self, on: bool) -> None:
         self._queue = (self._queue or PacketQueue()) if on else None
 
     def packets(self) -> list[Packet]:
@@ -81,16 +81,16 @@ class ThreadedCamera(Camera):
 
     def _deliver(self, frame: Frame, missed: int = 0) -> None:
         """`missed` frames were lost, before they reached us, since the last one."""
-        with self._news:
+        with self._changed:
             self.dropped += missed + (self._newest is not None or frame.time <= self._latest)
             if frame.time > self._latest:
                 self._newest, self._latest = frame, frame.time
-                self._news.notify_all()
+                self._changed.notify_all()
 
     def _error(self, cause: str) -> CameraError:
         return CameraError(f"{self._name}: {cause}; {self._remedy}")
 
-    def _has_news(self) -> bool:
+    def _has_frame_or_ended(self) -> bool:
         return self._newest is not None or self._ending is not None
 
     def _run(self) -> None:
@@ -102,6 +102,6 @@ class ThreadedCamera(Camera):
         except Exception as error:  # drivers and their bindings raise all sorts
             cause = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
             ending = self._error(f"the camera failed ({cause})")
-        with self._news:
+        with self._changed:
             self._ending = ending
-            self._news.notify_all()
+            self._changed.notify_all()

@@ -32,7 +32,7 @@ class SensorClock:
         return stamp + self.offset
 
 
-class Thinner:
+class RateLimiter:
     """Thins frames to `rate` a second, for sources that cannot be told to run slower."""
 
     def __init__(self, rate: float) -> None:

@@ -14,14 +14,14 @@ from av import VideoFrame
 
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.encoder import SoftwareEncoder
-from egolog.sources.live.scalers import Scalers
+from egolog.sources.live.scalers import ScalerCache
 from egolog.sources.live.threaded import ThreadedCamera
-from egolog.sources.live.timing import SensorClock, Thinner, frames_missed
+from egolog.sources.live.timing import RateLimiter, SensorClock, frames_missed
 from egolog.sources.stored import BT601
 
 # Nearly every camera has this mode, it fits USB 2 at full rate, and it needs no decoding.
 _YUYV, _WIDTH, _HEIGHT = cv2.VideoWriter.fourcc(*"YUYV"), 640, 480
-_PATIENCE_S = 3  # shorter than `close` waits, and longer than a camera takes to start
+_SELECT_TIMEOUT_S = 3  # shorter than `close` waits, and longer than a camera takes to start
 
 
 class UsbCamera(ThreadedCamera):
@@ -32,7 +32,7 @@ class UsbCamera(ThreadedCamera):
         self._device, self._rotation, self._rate = device, rotation, rate
 
     def _capture(self) -> None:
-        thinner, clock, scalers = Thinner(self._rate), SensorClock(), Scalers()
+        limiter, clock, scalers = RateLimiter(self._rate), SensorClock(), ScalerCache()
         with ExitStack() as stack:
             encoder = stack.enter_context(SoftwareEncoder(self._rate))
             capture = self._open_device()
@@ -44,7 +44,7 @@ class UsbCamera(ThreadedCamera):
                 if not capture.grab():
                     raise self._error("the camera has stopped sending pictures")
                 time = clock.time_of(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                if thinner.keeps(time) and (picture := _picture(capture, raw_height)):
+                if limiter.keeps(time) and (picture := _picture(capture, raw_height)):
                     frame = DecodedFrame(picture, time, 1, scalers, self._rotation)
                     encoder.offer(frame, self._queue)
                     self._deliver(frame, frames_missed(before, time, period))
@@ -58,7 +58,7 @@ class UsbCamera(ThreadedCamera):
         if not os.access(self._device, os.R_OK | os.W_OK):
             self._remedy = "add this user to the group `video`"
             raise self._error(f"{self._device} may not be opened")
-        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(_PATIENCE_S))
+        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(_SELECT_TIMEOUT_S))
         capture = cv2.VideoCapture(str(self._device), cv2.CAP_V4L2)
         if not capture.isOpened():
             self._remedy = "stop any program that uses it; for a ribbon-cable camera, use picamera"

@@ -13,13 +13,13 @@ from egolog.config.settings import load_settings
 from egolog.errors import EgologError
 from egolog.schema.requests import AskStatus, AskTake, StartTake, Status, TakeReport
 from egolog.sources.live.opening import camera_opener
-from egolog.wearable.control import NoDaemonError, ask
+from egolog.wearable.control_socket import NoDaemonError, ask
 
 _POLL_S = 0.1
 
 
 @contextmanager
-def camera_service(source: str | None) -> Iterator[None]:
+def ensure_daemon(source: str | None) -> Iterator[None]:
     """Make sure that a daemon answers, with `source` or else the camera in the settings."""
     try:
         camera = ask(AskStatus(), Status).camera
@@ -34,7 +34,7 @@ def camera_service(source: str | None) -> Iterator[None]:
         raise EgologError(f"the daemon is running with {camera}; leave out --source")
 
 
-def film(take: StartTake, announcement: str = "") -> tuple[TakeReport, bool]:
+def record_take(take: StartTake, announcement: str = "") -> tuple[TakeReport, bool]:
     """Wait for a take to end. Ctrl-C ends it early, and the flag then says so."""
     with suppress(KeyboardInterrupt):
         ask(take, type(None))

@@ -15,8 +15,8 @@ from egolog.schema.requests import Request, Resume, StartTake
 from egolog.util.home import home_folder
 
 _NAME = "control.sock"
-_LONGEST_REQUEST = 4_000_000
-_ANSWER_S = 25.0  # an erasure rewrites the log, and a new model may have kernels to compile
+_MAX_REQUEST = 4_000_000
+_REPLY_TIMEOUT_S = 25.0  # an erasure rewrites the log, and a new model may have kernels to compile
 
 _Answer = TypeVar("_Answer")
 
@@ -35,7 +35,7 @@ def ask(request: Request, answer_type: type[_Answer]) -> _Answer:
     if sys.platform != "linux":
         raise NoDaemonError("the daemon runs only on Linux")
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_ANSWER_S)
+        connection.settimeout(_REPLY_TIMEOUT_S)
         try:
             with _address() as address:
                 connection.connect(address)
@@ -59,7 +59,7 @@ def ask(request: Request, answer_type: type[_Answer]) -> _Answer:
     return msgspec.json.decode(reply.answer, type=answer_type)
 
 
-class Listener:
+class ControlServer:
     """Only the holder of the log may listen, so a socket that is found there is a dead one's."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ class Listener:
         with suppress(OSError), closing(self._socket.accept()[0]) as connection:
             connection.settimeout(1)
             with connection.makefile("rb") as stream:
-                line = stream.readline(_LONGEST_REQUEST)
+                line = stream.readline(_MAX_REQUEST)
             abandoned = bool(select.select([connection], [], [], 0)[0])
             connection.sendall(msgspec.json.encode(_reply(line, handle, abandoned)) + b"\n")
 

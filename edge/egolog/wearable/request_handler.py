@@ -21,14 +21,14 @@ from egolog.schema.boots import require_possible, short
 from egolog.schema.records import FOREVER
 from egolog.util.home import home_folder
 from egolog.util.wording import counted, spoken_duration
-from egolog.wearable.rest import Rest
+from egolog.wearable.pause_state import PauseState
 
 
-class Keeper:
+class RequestHandler:
     def __init__(
         self, ledger: Ledger, clock: Clock | None = None, quiet: frozenset[int] = frozenset()
     ) -> None:
-        self._ledger, self.clock, self.rest = ledger, clock or Clock(), Rest(quiet)
+        self._ledger, self.clock, self.pause_state = ledger, clock or Clock(), PauseState(quiet)
         self._traces_left = False
         # A daemon holds records in memory, which an erasure must meet too.
         self.write_memory: Callable[[], None] = lambda: None
@@ -42,12 +42,12 @@ class Keeper:
     def handle(self, request: requests.KeeperRequest) -> str:
         match request:
             case requests.Pause(seconds):
-                self.rest.pause(seconds, self.live.boot, self.clock.now())
+                self.pause_state.pause(seconds, self.live.boot, self.clock.now())
                 until = f"for {spoken_duration(seconds)}" if seconds else "until `egolog resume`"
                 return f"Paused {until}. The camera is off."
             case requests.Resume():
-                self.rest.resume()
-                quiet = self.rest.reason(self.live.boot, self.clock.now())
+                self.pause_state.resume()
+                quiet = self.pause_state.reason(self.live.boot, self.clock.now())
                 return "Resumed, but the camera stays off for quiet hours." if quiet else "Resumed."
             case requests.DateBoot():
                 return self._date(request)
@@ -64,11 +64,11 @@ class Keeper:
             case _:
                 return self._erase(request)
 
-    def tidy(self) -> None:
+    def housekeep(self) -> None:
         """Call every few seconds."""
         self.live.anchor(self.clock.reading())
         with suppress(OSError, EgologError):  # the log's own writes report a failing disk
-            self.rest.forget_if_over(self.live.boot, self.clock.now())
+            self.pause_state.clear_if_expired(self.live.boot, self.clock.now())
             self._traces_left = self._traces_left and not self._ledger.scrub(rebuild=False)
             self._ledger.keep_reserve()
 

@@ -12,7 +12,7 @@ Light = Literal["on", "off", "blinking"]
 _BOUNCE_S = 0.05
 
 
-class Panel:
+class ButtonAndLed:
     """A button that is set and cannot work is an error: the wearer would trust it."""
 
     def __init__(self, settings: DeviceSettings) -> None:

@@ -16,14 +16,14 @@ from egolog.util.digests import content_digest
 
 
 @dataclass(frozen=True)
-class Watched:
+class TaskResult:
     events: list[Event]
     coverage: list[Coverage]
     digests: list[str]
     stamp: Stamp | None
 
 
-def watch(model: Model, task: Task) -> Iterator[Watched]:
+def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
     """Yields once, unless no part can be read. Then raises EgologError if any part could not."""
     use_one_thread()
     reel = task.reel
@@ -36,12 +36,12 @@ def watch(model: Model, task: Task) -> Iterator[Watched]:
     if len(errors) < len(reel.paths):
         known = zip(reel.paths, task.digests, strict=True)
         digests = [digest or content_digest(path) for path, digest in known]
-        yield Watched(events, coverage, digests, stamp_of(reel))
+        yield TaskResult(events, coverage, digests, stamp_of(reel))
     if errors:
         raise EgologError("; ".join(map(str, errors)))
 
 
-def score(model: Model, path: Path) -> Iterator[Scores]:
+def score_file(model: Model, path: Path) -> Iterator[Scores]:
     use_one_thread()
     for findings in recognise_file(model, path):
         yield from findings.scores

@@ -11,7 +11,7 @@ from egolog.schema.requests import UseModel
 from egolog.util.home import make_home_folder
 from egolog.wearable.asking import perform
 
-MOST_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
+MAX_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
 
 
 def install_model(path: Path) -> str:
@@ -35,6 +35,6 @@ def install_model(path: Path) -> str:
 
 def describe_load(share: float) -> str:
     load = f"takes {max(share, 0.01):.0%} of a core"  # never 0%
-    if share <= MOST_CPU_SHARE:
+    if share <= MAX_CPU_SHARE:
         return load
     return f"{load}, which is too slow for this board: frames will be dropped; try a lighter preset"

@@ -20,7 +20,7 @@ class _Pause(msgspec.Struct, frozen=True):
     unix_end: float | None = None
 
 
-class Rest:
+class PauseState:
     """A pause is a file. One that is empty, as a full disk or a power cut leaves it, never ends."""
 
     def __init__(self, quiet_minutes: frozenset[int] = frozenset()) -> None:
@@ -70,7 +70,7 @@ class Rest:
             return "paused"
         return "quiet hours" if self._may_be_quiet(boot, now) else None
 
-    def forget_if_over(self, boot: Boot, now: float) -> None:
+    def clear_if_expired(self, boot: Boot, now: float) -> None:
         """Or the next boot would start it again."""
         if self._pause and not self.pause_left(boot, now):
             self.resume()

@@ -6,19 +6,19 @@ from egolog.recognition.findings import Findings
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import Recogniser
 from egolog.sources.frame import Frame
-from egolog.wearable.diary import Diary
+from egolog.wearable.diary import EventBuffer
 from egolog.wearable.recorder import Recorder
 
 
-class Watch:
-    def __init__(self, diary: Diary, recorder: Recorder) -> None:
-        self._diary, self._recorder = diary, recorder
+class LiveRecogniser:
+    def __init__(self, buffer: EventBuffer, recorder: Recorder) -> None:
+        self._buffer, self._recorder = buffer, recorder
         self.pace = Pace()
         self.model: Model | None = None
         self._recogniser: Recogniser | None = None  # while frames are coming
 
     @property
-    def is_awake(self) -> bool:
+    def is_running(self) -> bool:
         return self._recogniser is not None
 
     def use(self, model: Model) -> None:
@@ -27,26 +27,26 @@ class Watch:
         self.stop()
         self.model = model
 
-    def see(self, frame: Frame) -> None:
+    def push_frame(self, frame: Frame) -> None:
         if self.model is None:
             return
         if self._recogniser is None:
             self._recogniser = Recogniser(self.model, self.pace)
-            self._diary.wake(frame.time)
-        self._pass_on(self._recogniser.push_frame(frame))
+            self._buffer.end_idle(frame.time)
+        self._forward(self._recogniser.push_frame(frame))
 
-    def note_ongoing(self) -> None:
+    def buffer_open_events(self) -> None:
         if self._recogniser:
-            self._pass_on(self._recogniser.ongoing())
+            self._forward(self._recogniser.ongoing())
 
     def stop(self) -> None:
         """End all events at the last frame, and forget what was seen."""
         if self._recogniser:
-            self._pass_on(self._recogniser.flush())
+            self._forward(self._recogniser.flush())
             self._recogniser = None
-            self._diary.rest("off", 0.0)
+            self._buffer.mark_idle("off", 0.0)
 
-    def _pass_on(self, findings: Findings) -> None:
+    def _forward(self, findings: Findings) -> None:
         assert self.model
-        self._diary.take(findings, self.model.digest)
-        self._recorder.mark(findings.events)
+        self._buffer.add(findings, self.model.digest)
+        self._recorder.mark_events(findings.events)
