@@ -28,6 +28,6 @@ def perform(request: requests.KeeperRequest) -> str:
         )
     erases = isinstance(request, requests.Erase | requests.Wipe)
     with EventLog.open_for_writing(check=erases) as log:
-        done = RequestHandler(log.ledger).handle(request)
+        done = str(RequestHandler(log.ledger).handle(request))
     note = f" No daemon is running on {home_folder()}; this holds for its next start."
     return done + note if controls_camera else done

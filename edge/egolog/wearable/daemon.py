@@ -60,7 +60,7 @@ class Daemon:
         self._settings, self._handler, self._clock = settings, handler, handler.clock
         self._supervisor, self._server, self._gpio = supervisor, server, gpio
         self._buffer = EventBuffer(handler.live, self._clock.now())
-        handler.write_memory = self._close_records
+        handler.capture = self
         self._recorder = Recorder(settings, handler.live)
         self._recogniser = LiveRecogniser(self._buffer, self._recorder)
         self._writes, self._housekeeping = Ticker(_WRITE_S), Ticker(_HOUSEKEEPING_S)
@@ -151,32 +151,29 @@ class Daemon:
         self._recorder.close(reason, discard=discard)
 
     def handle(self, request: requests.Request) -> object:
-        match request:
-            case requests.AskStatus():
-                return self.status()
-            case requests.StartTake():
-                if reason := self._off_reason():
-                    raise EgologError(f"the camera is off ({reason}); see `egolog resume`")
-                self._supervisor.retry_now()
-                self._recorder.start_take(request)
-                return None
-            case requests.AskTake(stop):
-                if (take := self._recorder.take) is None:
-                    raise EgologError("the daemon has restarted, which ended the take")
-                if stop:
-                    take.end()
-                return take.report()
-            case requests.Pause():
-                self._stop_camera("the camera is off (paused)")
-                self._write()
-            case requests.UseModel(path):
-                self.use_model(Path(path))
-            case _ if isinstance(request, requests.Erase | requests.Wipe):
-                recent = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
-                self._stop_camera("an erasure ended the take", discard=recent)
         return self._handler.handle(request)
 
-    def _close_records(self) -> None:
+    def start_take(self, request: requests.StartTake) -> None:
+        if reason := self._off_reason():
+            raise EgologError(f"the camera is off ({reason}); see `egolog resume`")
+        self._supervisor.retry_now()
+        self._recorder.start_take(request)
+
+    def take_report(self, stop: bool) -> requests.TakeReport:
+        if (take := self._recorder.take) is None:
+            raise EgologError("the daemon has restarted, which ended the take")
+        if stop:
+            take.end()
+        return take.report()
+
+    def stop_for_pause(self) -> None:
+        self._stop_camera("the camera is off (paused)")
+        self._write()
+
+    def stop_for_erasure(self, *, discard_video: bool) -> None:
+        self._stop_camera("an erasure ended the take", discard=discard_video)
+
+    def close_records(self) -> None:
         self._buffer.write()
         self._buffer.restart_at(self._clock.now())
         self._buffer.mark_idle("paused" if self._off_reason() else "off", 0.0)

@@ -1,10 +1,10 @@
 """Carrying out the wearer's requests, for whoever holds the log."""
 
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from egolog.config.settings import MODEL_NAME
 from egolog.errors import EgologError
@@ -24,14 +24,31 @@ from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.pause_state import PauseState
 
 
+class Capture(Protocol):
+    """The operations that a request may need from a running daemon's camera and recogniser."""
+
+    def status(self) -> requests.Status: ...
+
+    def start_take(self, request: requests.StartTake) -> None: ...
+
+    def take_report(self, stop: bool) -> requests.TakeReport: ...
+
+    def use_model(self, path: Path) -> None: ...
+
+    def stop_for_pause(self) -> None: ...
+
+    def stop_for_erasure(self, *, discard_video: bool) -> None: ...
+
+    def close_records(self) -> None: ...
+
+
 class RequestHandler:
     def __init__(
         self, ledger: Ledger, clock: Clock | None = None, quiet: frozenset[int] = frozenset()
     ) -> None:
         self._ledger, self.clock, self.pause_state = ledger, clock or Clock(), PauseState(quiet)
         self._traces_left = False
-        # A daemon holds records in memory, which an erasure must meet too.
-        self.write_memory: Callable[[], None] = lambda: None
+        self.capture: Capture | None = None  # set by the daemon, if one is running
 
     @cached_property
     def live(self) -> LiveLog:
@@ -39,9 +56,18 @@ class RequestHandler:
         live.anchor(self.clock.reading())
         return live
 
-    def handle(self, request: requests.KeeperRequest) -> str:
+    def handle(self, request: requests.Request) -> object:
         match request:
+            case requests.AskStatus():
+                return self._require_capture().status()
+            case requests.StartTake():
+                self._require_capture().start_take(request)
+                return None
+            case requests.AskTake(stop):
+                return self._require_capture().take_report(stop)
             case requests.Pause(seconds):
+                if self.capture:
+                    self.capture.stop_for_pause()
                 self.pause_state.pause(seconds, self.live.boot, self.clock.now())
                 until = f"for {spoken_duration(seconds)}" if seconds else "until `egolog resume`"
                 return f"Paused {until}. The camera is off."
@@ -55,6 +81,8 @@ class RequestHandler:
                 EventLog(self._ledger).correct_event(event_id, label)
                 return "Corrected."
             case requests.UseModel(path):
+                if self.capture:
+                    self.capture.use_model(Path(path))
                 Path(path).replace(home_folder() / MODEL_NAME)
                 return "The model is installed."
             case requests.Confirm() | requests.Unconfirm() | requests.Prune():
@@ -72,8 +100,16 @@ class RequestHandler:
             self._traces_left = self._traces_left and not self._ledger.scrub(rebuild=False)
             self._ledger.keep_reserve()
 
+    def _require_capture(self) -> Capture:
+        if self.capture is None:
+            raise EgologError(f"no daemon is running on {home_folder()}")
+        return self.capture
+
     def _erase(self, request: requests.Erase) -> str:
         """Video goes first, which leaves room to write even on a full disk."""
+        if self.capture:
+            reaches_now = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
+            self.capture.stop_for_erasure(discard_video=reaches_now)
         self._ledger.release_reserve()
         if isinstance(request, requests.EraseRecordings):
             reach, videos = None, []
@@ -82,7 +118,8 @@ class RequestHandler:
         else:
             reach = erasure.reach_of(request, self.live.boots(self.clock.now()))
             videos = erase_videos(reach, _duration)
-            self.write_memory()
+            if self.capture:
+                self.capture.close_records()
             events = erasure.erase_records(self._ledger, reach, videos)
         damaged = self._remove_traces(reach)
         takes = sum(video.parent.name != RUN_FOLDER for video in videos)
@@ -92,7 +129,9 @@ class RequestHandler:
 
     def _wipe(self, request: requests.Wipe) -> str:
         """Video goes first, so a log that says it was wiped is right even after a crash."""
-        self.write_memory()
+        if self.capture:
+            self.capture.stop_for_erasure(discard_video=True)
+            self.capture.close_records()
         with self._ledger.transaction():
             if request.only_if_sent and has_unsent(self._ledger.database):
                 raise EgologError("the handover waits for events that the hub does not have yet")
