@@ -1,4 +1,4 @@
-"""The daemon's memory over a day of footage pushed through at full speed, and how soon it starts.
+"""Measure the daemon's start-up time, and its memory over a day of footage at full speed.
 
 uv run python benchmarks/all_day.py MODEL VIDEO... [--hours 8]
 
@@ -28,7 +28,7 @@ STARTS = 5
 
 
 class RushedCamera(Camera, Clock):
-    """Time passes only as frames are taken."""
+    """A camera whose clock advances only as frames are taken."""
 
     def __init__(self, videos: list[Path]) -> None:
         self._time, self._frames = 0.0, self._play(videos)

@@ -105,7 +105,7 @@ def check(holds, claim):
 
 
 def status_after(frames, daemon):
-    """The daemon's status once it has seen so many frames."""
+    """Return the daemon's status once it has seen so many frames."""
     deadline = time.monotonic() + 300
     while (status := json.loads(egolog("status", "--json")))["frames"] < frames:
         if daemon.poll() is not None or time.monotonic() > deadline:
@@ -119,7 +119,7 @@ def holds_buffers(process):
 
 
 def megabytes(process):
-    """Resident."""
+    """Return the resident memory of a process, in MB."""
     pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
     return round(pages * mmap.PAGESIZE / 1e6)
 

@@ -1,4 +1,4 @@
-"""A wearable whose clocks and camera the test moves, with a real log, recogniser and encoder."""
+"""A simulated wearable with a real log, recogniser and encoder, whose clock the test advances."""
 
 import json
 import subprocess
@@ -27,7 +27,7 @@ PICTURES = [image for image, _ in toys.frames(seed=9)]
 
 
 class Board(Clock):
-    """Its camera shows `toys.SCRIPT` over and over, by the seconds of the boot."""
+    """A fake clock and camera. The camera repeats `toys.SCRIPT`, timed from the boot."""
 
     def __init__(self, origin=None, rtc=False):
         self.boot_id, self.tick = str(uuid.uuid4()), 0
@@ -93,7 +93,7 @@ class _Camera(Camera):
 
 @contextmanager
 def worn(board, model, crash=False, **settings):
-    """A daemon with a `wait(seconds)` method. With `crash`, it gets no chance to tidy up."""
+    """Yield a daemon with a `wait(seconds)` method. With `crash`, it does not shut down cleanly."""
     opened = daemon_module.open_daemon(DeviceSettings(**settings), board.open_camera, board)
     with patch.object(daemon_module, "_IDLE_S", 0), opened as daemon:
 
@@ -111,7 +111,7 @@ def worn(board, model, crash=False, **settings):
 
 
 def coverage():
-    """(state, start, end) in order, with neighbours of one state joined. No gap may lie between."""
+    """Return (state, start, end) in order, joining equal neighbours, and assert there is no gap."""
     rows = [(r.label, *r.span) for r in records(kinds=["coverage"])]
     assert [b[1] for _, b in pairwise(rows)] == pytest.approx([a[2] for a in rows[:-1]], abs=2e-3)
     joined = []
@@ -132,7 +132,7 @@ def all_stored_bytes():
 
 @contextmanager
 def running(*words, until="watching", **options):
-    """A real `egolog` process whose daemon has reached a state."""
+    """Start a real `egolog` process, and yield it once its daemon reaches the state `until`."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*EGOLOG, *map(str, words)], **pipes, **options) as process:
         try:

@@ -1,4 +1,4 @@
-"""What `train` and `run` say about how far they can be trusted."""
+"""Test what `train` and `run` say about how far they can be trusted."""
 
 import re
 

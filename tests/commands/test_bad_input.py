@@ -71,7 +71,7 @@ def test_a_missing_model(tmp_path):
 
 @pytest.fixture
 def failed_training(toy, tmp_path, egolog_home):
-    """The line of a training that fails, and leaves an earlier model and all else as it was."""
+    """Return the error line of a failing training, and check that it changed no files."""
 
     def train(data, recipe=toy.recipe):
         model = tmp_path / "models" / "model.safetensors"

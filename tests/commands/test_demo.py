@@ -9,7 +9,7 @@ from toys import refusal, succeed
 
 
 def overlap(event, row):
-    """Intersection over union of an event and a row of the label table."""
+    """Return the intersection over union of an event and a row of the label table."""
     start, end = float(row["start"]), float(row["end"])
     shared = min(event.end, end) - max(event.start, start)
     return (event.label == row["label"]) * shared / (max(event.end, end) - min(event.start, start))

@@ -1,4 +1,4 @@
-"""`run` on footage in several files, and what it makes of wall times."""
+"""Test `run` on footage in several files, and how it dates recordings."""
 
 import shutil
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ PICTURES = [image for image, _ in frames(seed=9)]  # red from 1 s to 5 s, green 
 
 @pytest.fixture
 def chapters(tmp_path):
-    """Cut at 3 s and 4 s, so that the red events run through the whole of the second."""
+    """Write a recording cut at 3 s and 4 s, so the red events span all of its second file."""
     cuts = PICTURES[:30], PICTURES[30:40], PICTURES[40:]
     return [clip(tmp_path / "card" / f"GH0{n}0001.MP4", c, CREATED) for n, c in enumerate(cuts, 1)]
 
@@ -118,7 +118,7 @@ def test_segments_join_and_keep_their_own_clock(toy, tmp_path):
 
 @pytest.fixture
 def time_lapse(tmp_path):
-    """A photo every 30 s from 08:00, with an hour's break after the eighth."""
+    """Write a photo every 30 s from 08:00, with an hour's break after the eighth."""
     colours = [None, "red", "red", "red", None, "green", "red", "red", "red", "red", None, None]
     times = [datetime(2024, 7, 5, 8 + (n >= 8)) + timedelta(seconds=30 * n) for n in range(12)]
     return [

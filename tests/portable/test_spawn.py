@@ -1,4 +1,4 @@
-"""The trainer and the hub, without what Windows and macOS lack. `lint-imports` bars fcntl."""
+"""Test the trainer and the hub without what Windows and macOS lack. `lint-imports` bars fcntl."""
 
 import subprocess
 import sys
@@ -24,7 +24,7 @@ main()
 
 @pytest.fixture
 def spawned(tmp_path, monkeypatch):
-    """Puts new processes under `site/sitecustomize.py`. Gives the folder in which workers sign."""
+    """Make new processes load `site/sitecustomize.py`, and return the folder of workers' marks."""
     (folder := tmp_path / "spawned").mkdir()
     monkeypatch.setenv("SPAWNED", str(folder))
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("site")))

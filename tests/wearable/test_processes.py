@@ -1,4 +1,4 @@
-"""The real commands beside a real daemon, with a file in place of the camera."""
+"""Test the real commands beside a real daemon, with a file in place of the camera."""
 
 import io
 import os

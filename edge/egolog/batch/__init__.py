@@ -1,1 +1,1 @@
-"""Running a model over many files: what belongs together, on all cores, into the log."""
+"""Run a model over many files: group them, analyse them in parallel, and log the results."""

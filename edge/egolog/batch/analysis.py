@@ -1,4 +1,4 @@
-"""The work on one task, which may be done in another process. Nothing here touches the log."""
+"""Analyse one task, possibly in a worker process. Nothing here touches the log."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from egolog.util.digests import content_digest
 
 @dataclass(frozen=True)
 class TaskResult:
+    """What was found in one task, with its files' digests and the time that they state."""
+
     events: list[Event]
     coverage: list[Coverage]
     digests: list[str]
@@ -24,7 +26,10 @@ class TaskResult:
 
 
 def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
-    """Yields once, unless no part can be read. Then raises EgologError if any part could not."""
+    """Yield the task's one result, unless none of its files can be read.
+
+    After that, raise EgologError if any file could not be read.
+    """
     use_one_thread()
     reel = task.reel
     events: list[Event] = []
@@ -42,6 +47,7 @@ def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
 
 
 def score_file(model: Model, path: Path) -> Iterator[Scores]:
+    """Yield the model's scores at each time step of a file."""
     use_one_thread()
     for findings in recognise_file(model, path):
         yield from findings.scores

@@ -1,4 +1,4 @@
-"""Entering what was found in recordings into the log, and telling the user what to know of it."""
+"""Write the results of analysed recordings to the log, and tell the user what needs attention."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -27,15 +27,21 @@ _TOLERANCE_S = 0.01
 
 @dataclass
 class Ingester:
+    """Writes one run's results to the log, and counts the events and files.
+
+    `note` shows a message to the user. `start`, `zone` and `wearer` are the options of `egolog
+    run`.
+    """
+
     log: EventLog
-    model: str  # its digest
+    model: str  # the model's digest
     note: Callable[[str], None]
     start: datetime | None = None
     zone: tzinfo | None = None
     wearer: str | None = None
 
-    events: dict[str, int] = field(init=False, default_factory=dict)  # by first file's content
-    files: set[str] = field(init=False, default_factory=set)  # their contents
+    events: dict[str, int] = field(init=False, default_factory=dict)  # by first file's digest
+    files: set[str] = field(init=False, default_factory=set)  # content digests
     _undated: list[tuple[Path, Stamp]] = field(init=False, default_factory=list)
 
     def ingest_all(
@@ -43,12 +49,16 @@ class Ingester:
         results: Iterable[tuple[Iterable[TaskResult], Recording]],
         reported: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        """Take each task's result with its recording, which is entered once it has them all."""
+        """Log each recording as soon as the results of all its tasks have arrived.
+
+        `results` pairs each task's result with its recording. `reported` returns a context manager
+        that reports an error and lets the run continue.
+        """
         analysed: dict[int, TaskResult] = {}
         index = 0
         for result, recording in results:
             with reported():
-                for found in result:  # a reel gives what it can before it raises its error
+                for found in result:  # a task yields what it could read before it raises
                     analysed[index] = found
             index += 1
             if not isinstance(recording, TimeLapse) or index == len(recording.photos):
@@ -57,7 +67,7 @@ class Ingester:
                 analysed, index = {}, 0
 
     def report_undated(self) -> None:
-        """A line for each remedy, however many recordings need it."""
+        """Tell the user which recordings were left undated, in one line for each remedy."""
         by_remedy: dict[bool, list[tuple[Path, Stamp]]] = defaultdict(list)
         for path, stamp in self._undated:
             by_remedy[stamp.meaning == "zoneless" and self.zone is None].append((path, stamp))
@@ -72,7 +82,7 @@ class Ingester:
             self.note(f"{path}{more}: left undated, as its time, {stated}, {remedy}")
 
     def _ingest(self, recording: Recording, results: Mapping[int, TaskResult]) -> None:
-        """`results` are those of its tasks that did not fail, by their place among them."""
+        """Log one recording. `results` holds its successful tasks, keyed by their index."""
         if not results:
             return
         if isinstance(recording, TimeLapse):
@@ -122,9 +132,10 @@ class Ingester:
             self.note(f"{path}: erasures or corrections still apply to it")
 
     def _truncate_earlier_parts(self, source: Path) -> None:
-        """A part that is now run without those before it must not double their last events.
+        """Cut short the events of earlier files that run on into the file at `source`.
 
-        `source` is where it was run before, and so where they were.
+        A file that is rerun without the earlier files of its recording would otherwise duplicate
+        their last events. `source` is its path in the previous run, beside those files.
         """
         if (place := place_of(source.name)) is None:
             return
@@ -150,7 +161,7 @@ class Ingester:
 
 
 class PhotoResult(NamedTuple):
-    """A photo that could be read."""
+    """What was found in one readable photo of a time-lapse, and the time that it stands for."""
 
     slot: Slot
     events: Sequence[Event]
@@ -158,7 +169,7 @@ class PhotoResult(NamedTuple):
 
 
 def _time_lapse_events(photos: Sequence[PhotoResult]) -> list[Event]:
-    """Photos that follow each other without a gap and share a label make one event."""
+    """Join consecutive photos that share a label into one event."""
     runs: dict[tuple[str, str], list[list[Event]]] = defaultdict(list)
     for slot, events, _ in photos:
         for event in events:
@@ -179,6 +190,7 @@ def _time_lapse_events(photos: Sequence[PhotoResult]) -> list[Event]:
 
 
 def _time_lapse_coverage(photos: Sequence[PhotoResult]) -> Iterator[Coverage]:
+    """Yield each photo's coverage over its time slot, and "off" for the gaps between slots."""
     for slot, _, coverage in photos:
         yield from (Coverage(span.state, *slot) for span in coverage)
     for before, after in pairwise(photo.slot for photo in photos):

@@ -1,4 +1,4 @@
-"""From a list of files to recordings: reels and time-lapses put together, copies left out."""
+"""Group files into recordings and time-lapses, and leave out duplicate copies."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ Recording = Reel | TimeLapse
 
 
 class Task(NamedTuple):
-    """What one recogniser sees: a reel, or one photo."""
+    """The input of one recogniser: a recording in one or more files, or a single photo."""
 
     reel: Reel
     digests: tuple[str | None, ...]  # of its files, where they are known already
@@ -37,7 +37,10 @@ class Task(NamedTuple):
 
 
 def plan(files: Sequence[Path], note: Callable[[str], None]) -> list[tuple[Recording, list[Task]]]:
-    """Each recording with its tasks, in the order of `files`. Part of one stands for the whole."""
+    """Return each recording with its tasks, in the order of `files`.
+
+    Naming one file of a split recording selects the whole recording.
+    """
     recordings, named = _recordings(files), set(files)
     digests = _digests_of_likely_copies(path for each in recordings for path in each.paths)
     planned = []
@@ -69,10 +72,13 @@ def _recordings(files: Sequence[Path]) -> list[Recording]:
 
 
 def _digests_of_likely_copies(paths: Iterable[Path]) -> dict[Path, str]:
-    """Only files of the same size can be copies. The workers hash the others."""
+    """Hash the files that share their size with another, as only those can be copies.
+
+    The workers hash the rest later.
+    """
     sizes, digests = {}, {}
     for path in paths:
-        with suppress(OSError):  # reading it gives the cause
+        with suppress(OSError):  # the worker that reads it reports the error
             sizes[path] = path.stat().st_size if path.is_file() else 0
     alike = Counter(sizes.values())
     for path, size in sizes.items():
@@ -85,7 +91,7 @@ def _digests_of_likely_copies(paths: Iterable[Path]) -> dict[Path, str]:
 def _without_copies(
     recordings: Sequence[Recording], digests: dict[Path, str], note: Callable[[str], None]
 ) -> list[Recording]:
-    """The longest recordings have the first claim, so a stray copy of a part gives way."""
+    """Drop duplicate footage. Recordings with more files win, so a stray copy of a part goes."""
     claims: dict[object, Path] = {}
     kept: dict[int, Recording] = {}
     for number, recording in sorted(enumerate(recordings), key=lambda pair: -len(pair[1].paths)):

@@ -1,4 +1,4 @@
-"""What the commands that run a model on footage have in common."""
+"""Arguments, options and checks that several commands share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ JobsOption = Annotated[
 
 
 class Failures:
-    """Lets a command go on past a bad file, and still end with a failing status."""
+    """Lets a command continue after a bad file, and still exit with a failing status."""
 
     def __init__(self) -> None:
         self._any = False

@@ -1,4 +1,4 @@
-"""Asking before something is erased."""
+"""Ask the user for confirmation before something is erased."""
 
 import sys
 from typing import Annotated
@@ -12,7 +12,10 @@ YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask; needed with 
 
 
 def confirm(question: str, yes: bool) -> None:
-    """With no terminal, as under `ssh HOST COMMAND`, nobody can answer, and that is not a yes."""
+    """Raise EgologError unless `yes` is set or the user agrees at the terminal.
+
+    With no terminal, as under `ssh HOST COMMAND`, nobody can answer, which counts as a no.
+    """
     if yes:
         return
     if not sys.stdin.isatty():

@@ -1,4 +1,4 @@
-"""`egolog pause`, `resume` and `status`."""
+"""The `egolog pause`, `resume`, `status` and `install` commands."""
 
 import json
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`egolog daemon`, and `egolog run` with a camera."""
+"""The `egolog daemon` command, which also serves `egolog run` with a camera."""
 
 import signal
 import sys
@@ -23,7 +23,7 @@ def daemon() -> None:
 
 
 def serve(model_file: Path | None, camera: str | None, record: RecordMode | None) -> None:
-    """What is None comes from the home folder."""
+    """Run the daemon until it is stopped. An argument that is None comes from the home folder."""
     from egolog.wearable.daemon import open_daemon
 
     settings = load_settings()
@@ -39,7 +39,7 @@ def serve(model_file: Path | None, camera: str | None, record: RecordMode | None
         elif installed.exists():
             try:
                 running.use_model(installed)
-            except EgologError as error:  # it must stay up to be given another
+            except EgologError as error:  # keep running, so another can be installed
                 running.model_problem = str(error)
         opening = f"{settings.camera}: {running.status().state}; Ctrl-C stops"
         print(printable(opening), file=sys.stderr, flush=True)

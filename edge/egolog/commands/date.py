@@ -1,4 +1,4 @@
-"""`egolog date`."""
+"""The `egolog date` command."""
 
 from datetime import datetime
 from typing import Annotated
@@ -45,6 +45,8 @@ def date(
 
 
 def _undated(boots: list[Boot]) -> list[Row]:
+    """Return a row for each undated boot, with the earliest and latest time it can have begun."""
+
     def shown(time: float) -> str | None:
         known = EARLIEST + sum(boot.seen for boot in boots) < time < FOREVER / 2
         return f"{datetime.fromtimestamp(time):%Y-%m-%dT%H:%M}" if known else None

@@ -1,4 +1,4 @@
-"""`egolog doctor`."""
+"""The `egolog doctor` command."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -131,7 +131,7 @@ def _model(model_file: Path | None) -> CheckResult:
 
 
 def _preset(preset: str) -> CheckResult:
-    """A preset that is too slow is no fault, as another may be used."""
+    """Time a preset. Being too slow is not a failure, since the user can choose another."""
     from egolog.recognition.cost import cpu_share
 
     model = _untrained(preset)

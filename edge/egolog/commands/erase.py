@@ -1,4 +1,4 @@
-"""`egolog erase`."""
+"""The `egolog erase` command."""
 
 import sys
 from datetime import UTC, datetime
@@ -50,7 +50,7 @@ def erase(
     question = None
     if last:
         request = requests.EraseLast(last)
-        # No more than that length can go, so a wearer's shortcut need not fail for want of a yes.
+        # The loss is bounded by that length, so a shortcut with no terminal needs no --yes.
         question = _question_about_undated(request) if sys.stdin.isatty() else None
     elif source:
         timelines, files = _found_in(source)
@@ -70,7 +70,10 @@ def erase(
 
 
 def _found_in(source: Path) -> tuple[tuple[str, ...], set[str]]:
-    """Timelines and files. A bare name reaches into other folders only if it names nothing here."""
+    """Return the timeline ids and the file names that were logged from `source`.
+
+    A bare name matches files in other folders only if nothing of that name exists here.
+    """
     for place in (source.absolute(), source):
         with read_log(Selection(RECORD_KINDS, source=place)) as entries:
             found = {(entry.record.timeline, entry.source or "") for entry in entries}
@@ -82,7 +85,11 @@ def _found_in(source: Path) -> tuple[tuple[str, ...], set[str]]:
 
 
 def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:
-    """A time without an offset is local, here or wherever records of that local time were made."""
+    """Return the request that erases from `since` to `until`.
+
+    A time without an offset is read in the zones of the matching records, or else in this
+    machine's.
+    """
     with read_log(Selection(RECORD_KINDS, since=since, until=until)) as entries:
         # A long stretch of coverage keeps the offset at which it began, so the latest one counts.
         offsets: set[int] = set()
@@ -106,6 +113,7 @@ def _range(since: datetime | None, until: datetime | None) -> requests.EraseRang
 
 
 def _question_about_undated(request: requests.EraseRange | requests.EraseLast) -> str | None:
+    """Return a question for the user if the erasure would also remove undated time."""
     reach = reach_of(request, boots_now())
     spans, present = reach.covered(), reach.boots[-1]
     if isinstance(request, requests.EraseLast):

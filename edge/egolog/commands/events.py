@@ -1,4 +1,4 @@
-"""`egolog events` and `egolog coverage`."""
+"""The `egolog events` and `egolog coverage` commands."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -49,7 +49,7 @@ DeviceOption = Annotated[list[str] | None, typer.Option(help="Only this device; 
 
 @dataclass(frozen=True)
 class Listings:
-    """The two commands, for a log or for a hub."""
+    """The `events` and `coverage` commands, reading from either a device's log or a hub."""
 
     read: Callable[[Selection], AbstractContextManager[Iterator[Entry]]]
     first_columns: tuple[str, ...] = ()  # of the table
@@ -107,7 +107,7 @@ events, coverage = Listings(read_log).events, Listings(read_log).coverage
 
 
 def _for_terminal(entry: Entry) -> Entry:
-    """A file goes by its name alone, and a boot stands in for one."""
+    """Shorten an entry for the table: show a file by its name, and live records by their boot."""
     record = entry.record
     if record.boot_id is None:
         return Entry(record, entry.source and Path(entry.source).name)

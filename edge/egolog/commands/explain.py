@@ -1,4 +1,4 @@
-"""`egolog explain`."""
+"""The `egolog explain` command."""
 
 import logging
 import math
@@ -80,6 +80,7 @@ def _frames(file: Path, seconds: float, stage: str) -> Iterator[Frame]:
 
 @contextmanager
 def _damage_already_reported() -> Iterator[None]:
+    """Silence warnings on the second pass over a file, as the first pass has shown them."""
     log = logging.getLogger("egolog")
     was, log.disabled = log.disabled, True
     try:

@@ -1,4 +1,4 @@
-"""`egolog info`."""
+"""The `egolog info` command."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -61,7 +61,7 @@ def _measured(model_file: Path) -> str:
 
 
 def print_figures(figures: Iterable[ClassFigures]) -> None:
-    """What to expect of each class, judged on groups that its SVM was not fitted to."""
+    """Print each class's validation figures, measured on groups left out of its training."""
     columns = "kind", "label", "examples", "seconds", "groups", "AP", "found", "right", "advice"
     write_rows(columns, map(_row, figures), Format.TABLE)
     print("\nfound: the share of a class's events that were found in a group left out of its SVM.")

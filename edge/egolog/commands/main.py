@@ -134,7 +134,7 @@ def _build_app(chosen: str) -> typer.Typer:
 
 
 def _listed_only() -> None:
-    """Holds a command's place in the help and in spelling suggestions, without importing it."""
+    """Stand in for a command in the help and in spelling suggestions, without importing it."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -157,7 +157,10 @@ def _egolog(
 
 
 def _drop_unwritable_output() -> None:
-    """Python flushes once more on exit, and would complain of a closed pipe or a full disk."""
+    """Discard output that cannot be written, as to a closed pipe or a full disk.
+
+    Python flushes once more on exit, and would otherwise print an error.
+    """
     try:
         sys.stdout.flush()
     except OSError:

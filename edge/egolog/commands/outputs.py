@@ -1,4 +1,4 @@
-"""Checking where a command's result is to go."""
+"""Check where a command's result is to be written."""
 
 import tempfile
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ from egolog.errors import EgologError
 
 
 def require_writable(output: Path, inputs: Iterable[Path]) -> None:
-    """Find out before the long work, not after it, that the result has nowhere safe to go."""
+    """Raise EgologError if `output` cannot be written, or is one of the `inputs`.
+
+    Call this before long work, so that the result is not lost at the end.
+    """
     if output.is_dir():
         raise EgologError(f"{output}: a folder; name the file to write")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):

@@ -1,4 +1,4 @@
-"""`egolog predict`."""
+"""The `egolog predict` command."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Results on standard output, and errors on standard error."""
+"""Print results on standard output, and errors and progress on standard error."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,10 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 
 
 def report_error(error: EgologError | OSError) -> None:
-    """Print one line on standard error. A closed pipe is no file's fault, and is raised again."""
+    """Print the error as one line on standard error.
+
+    A BrokenPipeError is raised again, because it must end the command rather than skip a file.
+    """
     if isinstance(error, BrokenPipeError):
         raise error
     message = str(error)
@@ -23,6 +26,7 @@ def report_error(error: EgologError | OSError) -> None:
 
 
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    """Print each name and its value on one line, in two columns."""
     for name, fact in facts:
         print(f"{name:<12}{printable(fact)}")
 

@@ -1,4 +1,4 @@
-"""Progress on standard error: bars on a terminal, and a line a stage anywhere else."""
+"""Show progress on standard error."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ _Item = TypeVar("_Item")
 
 
 def show_progress(items: Iterable[_Item], stage: str, total: int) -> Iterator[_Item]:
+    """Yield the items, with a progress bar on a terminal and one line for the stage elsewhere."""
     if sys.stderr.isatty():
         from rich.console import Console  # slow to import
         from rich.progress import track

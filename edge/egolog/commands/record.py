@@ -1,4 +1,4 @@
-"""`egolog record`."""
+"""The `egolog record` command."""
 
 import sys
 from typing import Annotated
@@ -43,7 +43,10 @@ def record(
 
 
 def judge_quality(report: TakeReport) -> tuple[bool, str]:
-    """Whether a take will do, and why. Dim light hides blur, so it is named first."""
+    """Return whether a take is good enough, and a phrase that says why.
+
+    Darkness is reported before blur, because blur cannot be measured in dim light.
+    """
     if report.bright < _MIN_GOOD_SHARE:
         return False, "too dark; find more light"
     if report.sharp < _MIN_GOOD_SHARE:

@@ -1,4 +1,4 @@
-"""`egolog run`."""
+"""The `egolog run` command."""
 
 import re
 import sys
@@ -31,6 +31,7 @@ _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.ASCI
 
 
 def parse_zone(text: str) -> tzinfo:
+    """Parse a zone name such as Europe/Berlin, or an offset such as +01:00."""
     if match := _OFFSET.fullmatch(text.strip()):
         offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
         return timezone(-offset if match[1] == "-" else offset)
@@ -59,7 +60,7 @@ ZoneOption = Annotated[
 
 
 def with_offset(start: datetime, zone: tzinfo | None) -> datetime:
-    """Without an offset or a zone, a time is local to this machine, as in the other commands."""
+    """Return `start` with a UTC offset. With no offset or zone, it is in this machine's zone."""
     if zone is None:
         return start if start.tzinfo else start.astimezone()
     if placed := in_zone(start, zone):

@@ -1,4 +1,4 @@
-"""`egolog pair` and `egolog sync`."""
+"""The `egolog pair` and `egolog sync` commands."""
 
 from typing import Annotated
 

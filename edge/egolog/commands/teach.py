@@ -1,4 +1,4 @@
-"""`egolog teach`."""
+"""The `egolog teach` command."""
 
 import sys
 from pathlib import Path
@@ -55,7 +55,10 @@ def teach(
 
 
 def _record_example(prompt: str, folders: tuple[str, str], seconds: float) -> bool:
-    """Each take of a label is a group of its own, so that training tests on a place it left out."""
+    """Record takes until the user keeps one or gives up, and return whether one was kept.
+
+    Each take is a group of its own, so that training can test on a place that it left out.
+    """
     parent = home_folder().joinpath(TEACH_FOLDER, *folders)
     group = next(g for n in range(1, 10_000) if not (parent / (g := f"place-{n}")).exists())
     while True:

@@ -1,4 +1,4 @@
-"""Times and lengths of time, as people type them."""
+"""Parse times and durations as people type them."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,7 @@ _YEARS = range(1971, 3000)
 
 
 def parse_duration(text: str) -> float:
-    """Seconds. A bare number is refused, as it could be seconds or minutes."""
+    """Return the seconds in a text such as "1h30m". A bare number is ambiguous, and is refused."""
     spelt = text.strip().lower()
     if re.fullmatch(f"(?:{_PART})+", spelt):
         seconds = sum(float(count) * _UNITS[unit[0]] for count, unit in re.findall(_PART, spelt))
@@ -23,6 +23,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_time(text: str, time_of_a_bare_date: time = time.min) -> datetime:
+    """Parse an ISO date or time. A date alone is given `time_of_a_bare_date`."""
     moment = None
     with suppress(ValueError):
         moment = datetime.fromisoformat(text)
@@ -33,11 +34,12 @@ def parse_time(text: str, time_of_a_bare_date: time = time.min) -> datetime:
 
 
 def parse_time_of_day(text: str) -> datetime:
+    """Parse an ISO time, and refuse a date that has no time of day."""
     if (moment := parse_time(text)) != parse_end_time(text):
         raise typer.BadParameter(f"{text!r} needs a time of day too, as in {text}T08:30")
     return moment
 
 
 def parse_end_time(text: str) -> datetime:
-    """A bare date stands for its end."""
+    """Parse an ISO date or time. A date alone means the end of that day."""
     return parse_time(text, time.max)

@@ -1,4 +1,4 @@
-"""Reading a recipe's settings from a preset's name or a TOML file."""
+"""Read a recipe's settings from a built-in preset or a TOML file."""
 
 import tomllib
 from importlib.resources import files
@@ -9,6 +9,7 @@ from egolog.errors import EgologError
 
 
 def read_preset(preset: str) -> dict[str, Any]:
+    """Return the settings of a preset name or TOML path, merged over any preset it extends."""
     presets = {
         entry.name.removesuffix(".toml"): entry
         for entry in files("egolog_presets").iterdir()

@@ -1,4 +1,4 @@
-"""The wearable's settings: one TOML file in the home folder, and every key optional."""
+"""The wearable's settings, from one TOML file in the home folder. Every key is optional."""
 
 import re
 import tomllib
@@ -42,12 +42,13 @@ class DeviceSettings(Settings, frozen=True):
             raise ValueError("button_pin and led_pin are the same pin")
 
     def quiet_minutes(self) -> frozenset[int]:
-        """Of the day, counted from midnight."""
+        """Return the minutes of the day that lie in quiet hours, counted from midnight."""
         ranges = (self.quiet_hours,) if isinstance(self.quiet_hours, str) else self.quiet_hours
         return frozenset(minute for text in ranges for minute in _minutes_in(text))
 
 
 def load_settings() -> DeviceSettings:
+    """Return the settings in the home folder, or the defaults if there is no file."""
     path = home_folder() / SETTINGS_NAME
     if not path.exists():
         return DeviceSettings()
@@ -61,7 +62,7 @@ def load_settings() -> DeviceSettings:
 
 
 def _with_plain_words(table: dict[str, object]) -> dict[str, object]:
-    """Words in any case mean the same. A wrong camera is reported now, not when it is opened."""
+    """Normalise the case and spacing of keywords, and reject an invalid camera name early."""
     plain = dict(table)
     if isinstance(camera := table.get("camera"), str):
         kind, colon, rest = camera.partition(":")

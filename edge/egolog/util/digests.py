@@ -1,10 +1,10 @@
-"""A file is known by its content, not by its name."""
+"""Identify a file by its content rather than by its name."""
 
 import hashlib
 from pathlib import Path
 
 
 def content_digest(path: Path) -> str:
-    """The SHA-256 of the whole file, in hex, read in constant memory."""
+    """Return the SHA-256 of the whole file in hex, reading it in constant memory."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

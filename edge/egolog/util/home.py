@@ -11,9 +11,9 @@ SERVICE_HOME = Path("/var/lib/egolog")  # made by the wearable's installer
 
 
 def home_folder() -> Path:
-    """$EGOLOG_HOME, the service's folder if there is one, or else the user's data folder.
+    """Return $EGOLOG_HOME, or the service's folder if there is one, or the user's data folder.
 
-    It need not exist.
+    The folder need not exist.
     """
     chosen = os.environ.get("EGOLOG_HOME") or (
         SERVICE_HOME

@@ -1,11 +1,11 @@
-"""Names of our own videos, and names that people choose and that become folders anywhere."""
+"""The file names of recorded video, and a check of user-chosen names that become folders."""
 
 import re
 import unicodedata
 
 from egolog.errors import EgologError
 
-# Of recorded video: its number, its local time, its boot, and its start in milliseconds of that.
+# A segment's name holds its number, local time, boot id, and start in milliseconds since booting.
 SEGMENT_NAME = re.compile(r"(\d{1,12})_[\w-]{1,20}_([0-9a-f]{8})_(\d{1,15})\.mkv", re.ASCII)
 
 _UNFIT = re.compile(r'[<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)', re.IGNORECASE)
@@ -13,7 +13,10 @@ _MOST_BYTES = 100
 
 
 def folder_name(text: str) -> str:
-    """`text` with its spaces and accents in one form."""
+    """Return `text` with its spaces and accents normalised.
+
+    Raises EgologError unless it is a valid folder name on Linux, macOS and Windows.
+    """
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not (name and name.isprintable()) or _UNFIT.search(name) or len(name.encode()) > _MOST_BYTES:
         raise EgologError(f"{text[:120]!r} cannot be a folder's name; use a few plain words")

@@ -1,4 +1,7 @@
-"""Rows as a table, CSV or JSON Lines. Users' text stays text in a terminal and a spreadsheet."""
+"""Format rows as a table, CSV or JSON Lines.
+
+Text from users is escaped, so that it cannot control a terminal or run as a spreadsheet formula.
+"""
 
 import csv
 import json
@@ -24,7 +27,7 @@ class Format(StrEnum):
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with whatever would steer a terminal spelled out as an escape."""
+    """Return `text` on one line, with control characters written as escapes."""
     if text.isprintable():
         return text
     return "".join(
@@ -36,16 +39,17 @@ def printable(text: str) -> str:
 def format_rows(
     columns: Sequence[str], rows: Iterable[Row], output_format: Format
 ) -> Iterator[str]:
-    """Lines, in constant memory.
+    """Yield the formatted lines, using constant memory.
 
-    Numbers are plain Python ones, printed as they are, so round them first. None is an empty cell.
+    Numbers must be plain Python ones, and are printed as they are, so round them first. None is an
+    empty cell.
     """
     formats = {Format.TABLE: _as_table, Format.CSV: _as_csv, Format.JSONL: _as_jsonl}
     return formats[output_format](columns, rows)
 
 
 def _as_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # gives it back
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # returns the line
     yield line(columns)
     for row in rows:
         yield line([_spreadsheet_text(c) if isinstance(c, (str, tuple)) else c for c in row])
@@ -64,7 +68,7 @@ def _as_jsonl(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def _as_table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    """Align to the first rows; a wider cell further down shifts its line and is never cut."""
+    """Yield aligned lines. The first rows set the widths, and a wider cell later is never cut."""
     lines: Iterator[Sequence[str]] = ([printable(_text(cell)) for cell in row] for row in rows)
     first = [columns, *islice(lines, ROWS_THAT_SET_WIDTHS)]
     widths = [max(map(_width, column)) for column in zip(*first, strict=True)]
@@ -76,7 +80,7 @@ def _as_table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def _width(text: str) -> int:
-    """Terminal columns: two for a Chinese character, none for an accent."""
+    """Return the width in terminal columns: two for a Chinese character, none for an accent."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len  # slow to import

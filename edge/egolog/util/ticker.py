@@ -1,4 +1,4 @@
-"""Doing something once a period, on a clock that the caller gives."""
+"""Do something once per period, on a clock that the caller supplies."""
 
 import math
 
@@ -11,9 +11,11 @@ class Ticker:
         self._due = -math.inf
 
     def would_be_due(self, time: float) -> bool:
+        """Return what `is_due` would, without starting a new period."""
         return time >= self._due - 0.1 * self._period  # the slack absorbs jitter in timestamps
 
     def is_due(self, time: float) -> bool:
+        """Return whether a new period has begun at `time`, and if so, schedule the next."""
         if not self.would_be_due(time):
             return False
         on_schedule = time < self._due + 0.9 * self._period

@@ -1,4 +1,4 @@
-"""What a wearable always knows: its board, its boot, and the seconds since. Linux only."""
+"""Identify the board and the current boot, and count the seconds since booting. Linux only."""
 
 import hashlib
 import sys
@@ -12,18 +12,19 @@ _SERIAL = Path("/sys/firmware/devicetree/base/serial-number")
 
 
 def boot_time() -> float:
-    """Seconds since the boot, time asleep included. It never steps."""
+    """Return the seconds since booting, including time asleep. This clock never jumps."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 def boot_id() -> str:
+    """Return the kernel's random id for the current boot."""
     if sys.platform != "linux":
         raise EgologError("cameras and the wearable's commands need Linux; here, `run` a file")
     return Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
 
 
 def board_digest() -> str:
-    """Empty on a machine with no serial number."""
+    """Return a hash of the board's serial number, or an empty string if it has none."""
     with suppress(OSError):
         return hashlib.sha256(_SERIAL.read_bytes()).hexdigest()[:16]
     return ""

@@ -1,1 +1,1 @@
-"""The daemon that runs all day: camera, recogniser, log, recorder and controls."""
+"""The daemon that runs all day, with its camera, recogniser, recorder and controls."""

@@ -1,4 +1,4 @@
-"""Having a request carried out: by the daemon or, if there is none, in this process."""
+"""Carry out a request through the daemon or, if none is running, in this process."""
 
 from contextlib import suppress
 
@@ -13,7 +13,10 @@ _FOR_THE_SERVICE = (requests.Pause, requests.Resume, requests.EraseLast, request
 
 
 def perform(request: requests.KeeperRequest) -> str:
-    """What was done, in a sentence. Raises unless it was."""
+    """Carry out the request and return a sentence that says what was done.
+
+    Raises EgologError if it was not done.
+    """
     with suppress(NoDaemonError):
         return ask(request, str)
     controls_camera = isinstance(request, requests.Pause | requests.Resume)

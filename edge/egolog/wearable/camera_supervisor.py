@@ -1,4 +1,4 @@
-"""Keeping a camera open: noticing that it has stalled, and trying again."""
+"""Keep a camera open, notice when it stalls, and reopen it after a failure."""
 
 import math
 from collections.abc import Callable
@@ -12,10 +12,12 @@ _FIRST_RETRY_S, _MAX_RETRY_S = 0.5, 10.0
 
 
 class CameraSupervisor:
+    """Opens the camera on demand, and retries with exponential backoff when it fails."""
+
     def __init__(self, opener: Callable[[], Camera], clock: Clock) -> None:
         self._opener, self._clock = opener, clock
         self.camera: Camera | None = None
-        self.problem: str | None = None  # until a frame comes again
+        self.problem: str | None = None  # cleared by the next frame
         self.frames = self._dropped_before = 0
         self._last_frame_at, self._retry_at, self._retry_s = 0.0, -math.inf, _FIRST_RETRY_S
 
@@ -24,7 +26,11 @@ class CameraSupervisor:
         return self._dropped_before + (self.camera.dropped if self.camera else 0)
 
     def next_frame(self) -> Frame | None:
-        """The next frame, if one comes soon. A camera that fails is left open for `close`."""
+        """Return the next frame, or None if none arrives soon or a retry is not yet due.
+
+        Raises CameraError if the camera fails. It is then left open, and the caller must `close`
+        it.
+        """
         if self.camera is None and self._clock.now() < self._retry_at:
             return None
         try:
@@ -50,7 +56,7 @@ class CameraSupervisor:
         return frame
 
     def retry_now(self) -> None:
-        """Someone is waiting for the camera, so the next `look` opens it."""
+        """Skip the backoff, so that the next call of `next_frame` opens the camera."""
         self._retry_at = -math.inf
 
     def close(self) -> None:

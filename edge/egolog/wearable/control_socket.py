@@ -1,4 +1,8 @@
-"""The daemon's socket, in the home folder and for its owner alone: one request, one answer."""
+"""The daemon's Unix socket, with both its client and its server.
+
+The socket is in the home folder, and only its owner may use it. Each connection carries one JSON
+request and one reply.
+"""
 
 import os
 import select
@@ -22,7 +26,7 @@ _Answer = TypeVar("_Answer")
 
 
 class NoDaemonError(EgologError):
-    pass
+    """No daemon is listening on this home folder's socket."""
 
 
 class _Reply(msgspec.Struct):
@@ -31,7 +35,10 @@ class _Reply(msgspec.Struct):
 
 
 def ask(request: Request, answer_type: type[_Answer]) -> _Answer:
-    """The daemon's answer. Without its acknowledgement, this raises."""
+    """Send a request to the daemon and return its answer.
+
+    Raises NoDaemonError if none is running, and EgologError if it refuses or does not reply.
+    """
     if sys.platform != "linux":
         raise NoDaemonError("the daemon runs only on Linux")
     with socket.socket(socket.AF_UNIX) as connection:
@@ -60,7 +67,11 @@ def ask(request: Request, answer_type: type[_Answer]) -> _Answer:
 
 
 class ControlServer:
-    """Only the holder of the log may listen, so a socket that is found there is a dead one's."""
+    """The listening end of the socket.
+
+    Only the process that holds the log's write lock may create one. Any socket file that already
+    exists was therefore left by a dead daemon, and is replaced.
+    """
 
     def __init__(self) -> None:
         self._path = home_folder() / _NAME
@@ -72,7 +83,7 @@ class ControlServer:
         self._socket.listen()
 
     def serve(self, handle: Callable[[Request], object], wait_s: float) -> None:
-        """Answer one request, if one comes within `wait_s`."""
+        """Answer one request, if one arrives within `wait_s` seconds."""
         if not select.select([self._socket], [], [], wait_s)[0]:
             return
         with suppress(OSError), closing(self._socket.accept()[0]) as connection:
@@ -91,7 +102,7 @@ def _reply(line: bytes, handle: Callable[[Request], object], abandoned: bool) ->
     error, answer = None, None
     try:
         request = msgspec.json.decode(line, type=Request)
-        # Whoever gave up waiting must not find the camera started later. Stopping it is safe.
+        # Never start the camera for a client that has given up. Stopping it is always safe.
         if not (abandoned and isinstance(request, Resume | StartTake)):
             answer = handle(request)
     except msgspec.DecodeError:
@@ -103,7 +114,10 @@ def _reply(line: bytes, handle: Callable[[Request], object], abandoned: bool) ->
 
 @contextmanager
 def _address() -> Iterator[str]:
-    """By way of the folder's descriptor, as a socket's address holds only 107 bytes."""
+    """Yield a short path to the socket, through a descriptor of the home folder.
+
+    A socket's address holds only 107 bytes, and the folder's own path may be longer.
+    """
     folder = os.open(home_folder(), os.O_PATH | os.O_DIRECTORY)
     try:
         yield f"/proc/self/fd/{folder}/{_NAME}"

@@ -1,4 +1,4 @@
-"""The loop that owns the camera and is the log's only writer."""
+"""The main loop, which owns the camera and is the log's only writer while it runs."""
 
 import logging
 import threading
@@ -37,7 +37,7 @@ _UNDATED = "the time is unknown, so quiet hours keep the camera off; see `egolog
 def open_daemon(
     settings: DeviceSettings, opener: Callable[[], Camera], clock: Clock | None = None
 ) -> Iterator["Daemon"]:
-    """Take the log and the socket. Requests wait until `run` is called."""
+    """Lock the log, open the control socket and yield a daemon. Requests wait until it runs."""
     use_one_thread()
     with (
         EventLog.open_for_writing() as log,
@@ -49,6 +49,11 @@ def open_daemon(
 
 
 class Daemon:
+    """Feeds camera frames to the recogniser and the recorder, and answers requests in between.
+
+    It is the `Capture` of its `RequestHandler`, which decides what each request does.
+    """
+
     def __init__(
         self,
         settings: DeviceSettings,
@@ -69,11 +74,12 @@ class Daemon:
         self._logged_problems: tuple[str, ...] = ()
 
     def use_model(self, path: Path) -> None:
+        """Switch to the model in this file. If it cannot be used, the previous one stays."""
         self._recogniser.use(load_model(path))
         self.model_problem = None
 
     def run(self, stop: threading.Event) -> None:
-        """Until `stop` is set, or a file that stands in for the camera ends."""
+        """Loop until `stop` is set, or until a file that stands in for the camera ends."""
         health.notify_systemd("READY=1")
         try:
             while not stop.is_set():
@@ -84,11 +90,12 @@ class Daemon:
             self.finish()
 
     def finish(self) -> None:
+        """Stop the camera and write all buffered records."""
         self._stop_camera("the daemon stopped")
         self._buffer.write()
 
     def step(self) -> None:
-        """Answer a request, see a frame, and do what is due. It takes a fraction of a second."""
+        """Answer one request, process one frame and do any periodic work that is due."""
         self._server.serve(self.handle, 0.0 if self._supervisor.camera else _IDLE_S)
         if self._gpio.was_pressed():
             with suppress(EgologError, OSError):  # the pause holds, though it was not stored
@@ -143,6 +150,11 @@ class Daemon:
             self._recorder.push_frame(self._supervisor.camera, frame, self._recogniser.is_running)
 
     def _stop_camera(self, reason: str | None, *, discard: bool = False) -> None:
+        """Close the camera and end all open events.
+
+        `reason` is reported by a take that this cuts short. With `discard`, video that is still in
+        memory is dropped instead of written.
+        """
         camera = self._supervisor.camera
         self._supervisor.close()
         if camera and not discard:
@@ -160,6 +172,7 @@ class Daemon:
         self._recorder.start_take(request)
 
     def take_report(self, stop: bool) -> requests.TakeReport:
+        """Return the progress of the latest take, after ending it if `stop` is true."""
         if (take := self._recorder.take) is None:
             raise EgologError("the daemon has restarted, which ended the take")
         if stop:
@@ -174,11 +187,13 @@ class Daemon:
         self._stop_camera("an erasure ended the take", discard=discard_video)
 
     def close_records(self) -> None:
+        """Write all buffered records and start new ones, so that an erasure reaches them all."""
         self._buffer.write()
         self._buffer.restart_at(self._clock.now())
         self._buffer.mark_idle("paused" if self._off_reason() else "off", 0.0)
 
     def _off_reason(self) -> requests.State | None:
+        """Return "paused" or "quiet hours" if the camera must be off now, and otherwise None."""
         return self._handler.pause_state.reason(self._handler.live.boot, self._clock.now())
 
     def _housekeep(self) -> None:
@@ -207,12 +222,13 @@ class Daemon:
         return tuple(filter(None, found))
 
     def _show_problems(self) -> None:
+        """Log each new problem once, and set the LED."""
         problems = self._problems()
         for problem in problems:
             if problem not in self._logged_problems:
                 logging.getLogger("egolog").warning(problem)
         self._logged_problems = problems
-        if self._off_reason() == "paused":  # the wearer looks for darkness, whatever else is wrong
+        if self._off_reason() == "paused":  # a dark LED must confirm a pause, even with problems
             self._gpio.show("off")
         else:
             self._gpio.show("blinking" if problems else "on" if self._supervisor.camera else "off")

@@ -1,4 +1,4 @@
-"""From what the recogniser finds to records, with coverage that leaves no second unexplained."""
+"""Turn the recogniser's findings into log records, with coverage that accounts for every second."""
 
 import uuid
 
@@ -11,9 +11,10 @@ from egolog.schema.records import Record, found_record
 
 
 class EventBuffer:
-    """An open event is written again and again under one id, a little longer each time.
+    """Holds events and coverage in memory until they are written to the log.
 
-    What could not be written, as on a full disk, is kept and goes with the next write.
+    An open event is written repeatedly under one id, a little longer each time. Records that could
+    not be written, as on a full disk, are kept for the next write.
     """
 
     def __init__(self, live: LiveLog, now: float) -> None:
@@ -23,38 +24,39 @@ class EventBuffer:
         self.mark_idle("off", now)
 
     def restart_at(self, time: float) -> None:
-        """Nothing from before `time` is extended any more."""
+        """Start new records at `time`, so that no earlier record is extended again."""
         self._namespace = uuid.uuid4()
         self._covered = time
         self._idle: Coverage | None = None
 
     def mark_idle(self, state: CoverageState, now: float) -> None:
-        """The recogniser has not been fed since the coverage ended, for this reason."""
+        """Cover the time up to `now` with `state`, which says why the recogniser had no frames."""
         idle = self._idle if self._idle and self._idle.state == state else None
         self._idle = Coverage(state, idle.start if idle else self._covered, max(now, self._covered))
         if self._idle.end > self._idle.start:
             self._put(self._idle, "")
 
     def end_idle(self, time: float) -> None:
-        """The recogniser's first frame was taken at `time`."""
+        """End the idle period at `time`, when the recogniser's first frame was taken."""
         if self._idle:
             self._covered = self._idle.start
             self.mark_idle(self._idle.state, time)
         self._idle = None
 
     def add(self, findings: Findings, model: str) -> None:
+        """Buffer the events and coverage found by the model whose digest is `model`."""
         for event in findings.events:
             self._put(event, model)
         for span in findings.coverage:
             self._put(span, model)
 
     def write(self) -> None:
-        """Raises LogError if the log cannot take them now."""
+        """Write the buffered records. Raises LogError, and keeps them, if the log cannot."""
         self._live.write(self._unwritten.values(), round(self._covered, 3))
         self._unwritten.clear()
 
     def _put(self, item: Event | Coverage, model: str) -> None:
-        # A lapse may change its name while it is open, but only one state begins at a time.
+        # Coverage is keyed by its start alone, since its state may change while it is open.
         name = f"{item.kind} {item.label}" if isinstance(item, Event) else "coverage"
         key = uuid.uuid5(self._namespace, f"{name} {item.start:.3f}").hex
         record = found_record(item, model, boot_id=self._live.boot.id)

@@ -1,4 +1,4 @@
-"""The button and the LED."""
+"""The pause button and the status LED, on the Pi's GPIO pins."""
 
 import threading
 from contextlib import ExitStack
@@ -13,7 +13,10 @@ _BOUNCE_S = 0.05
 
 
 class ButtonAndLed:
-    """A button that is set and cannot work is an error: the wearer would trust it."""
+    """Drives whichever of the two the settings name.
+
+    A configured button that cannot be used is an error, because the wearer would trust it.
+    """
 
     def __init__(self, settings: DeviceSettings) -> None:
         self._pressed, self._light = threading.Event(), "off"
@@ -36,6 +39,7 @@ class ButtonAndLed:
             ) from None
 
     def was_pressed(self) -> bool:
+        """Return whether the button has been pressed since the last call."""
         if pressed := self._pressed.is_set():
             self._pressed.clear()
         return pressed

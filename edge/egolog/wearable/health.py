@@ -1,4 +1,4 @@
-"""The board: its heat and supply, and the service manager that watches over us."""
+"""Read the board's temperature and power supply, and report to systemd."""
 
 import os
 import shutil
@@ -18,13 +18,14 @@ _HOT_ABOVE_WARM_C, _COOLING_C = 10.0, 3.0
 
 
 def temperature_c() -> float | None:
+    """Return the processor's temperature in °C, or None if it cannot be read."""
     with suppress(OSError, ValueError):
         return int(_THERMAL.read_text(encoding="ascii")) / 1000
     return None
 
 
 def undervoltage() -> bool | None:
-    """None where the board cannot tell, as on a Zero 2 W."""
+    """Return whether the supply is too weak, or None if the board cannot tell (a Zero 2 W)."""
     with suppress(OSError):
         if b"Zero" not in Path("/proc/device-tree/model").read_bytes():
             for name in _MONITORS.glob("hwmon*/name"):
@@ -34,7 +35,10 @@ def undervoltage() -> bool | None:
 
 
 def stride_for(temperature: float | None, warm_c: float, stride: int) -> int:
-    """One step in how many to analyse. The present `stride` holds until it is clearly cooler."""
+    """Return N, where one step in N should be analysed at this temperature.
+
+    The current `stride` holds until the board is clearly cooler, so that it does not oscillate.
+    """
     for wanted, limit in ((3, warm_c + _HOT_ABOVE_WARM_C), (2, warm_c)):
         if temperature is not None and temperature >= limit - _COOLING_C * (stride >= wanted):
             return wanted
@@ -42,7 +46,7 @@ def stride_for(temperature: float | None, warm_c: float, stride: int) -> int:
 
 
 def base_status(state: State, camera: str, boot: Boot, now: float, pause_left: float) -> Status:
-    """All that can be told without a daemon."""
+    """Return the parts of the status that can be read without a daemon."""
     wall, anchor, home = boot.wall_time(now), boot.anchor_at(now), home_folder()
     disk = next(folder for folder in (home, *home.parents) if folder.exists())
     return Status(
@@ -61,6 +65,7 @@ def base_status(state: State, camera: str, boot: Boot, now: float, pause_left: f
 
 
 def notify_systemd(message: str) -> None:
+    """Send an sd_notify message, if systemd started this process."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
             manager.setblocking(False)

@@ -1,4 +1,4 @@
-"""The recogniser on a live stream, feeding the diary and the recorder."""
+"""Run the recogniser on a live stream, and pass its findings to the log and the recorder."""
 
 from egolog.motion.pace import Pace
 from egolog.recognition.cost import warm_up
@@ -11,6 +11,8 @@ from egolog.wearable.recorder import Recorder
 
 
 class LiveRecogniser:
+    """A recogniser that starts afresh whenever the camera restarts or the model changes."""
+
     def __init__(self, buffer: EventBuffer, recorder: Recorder) -> None:
         self._buffer, self._recorder = buffer, recorder
         self.pace = Pace()
@@ -22,7 +24,7 @@ class LiveRecogniser:
         return self._recogniser is not None
 
     def use(self, model: Model) -> None:
-        """If the model fails, the one before it stays."""
+        """Switch to `model`. If its warm-up fails, the previous model stays."""
         warm_up(model)
         self.stop()
         self.model = model
@@ -36,11 +38,12 @@ class LiveRecogniser:
         self._forward(self._recogniser.push_frame(frame))
 
     def buffer_open_events(self) -> None:
+        """Buffer the events still in progress, so that a power cut loses little of them."""
         if self._recogniser:
             self._forward(self._recogniser.ongoing())
 
     def stop(self) -> None:
-        """End all events at the last frame, and forget what was seen."""
+        """End all open events at the last frame, and discard the recogniser's state."""
         if self._recogniser:
             self._forward(self._recogniser.flush())
             self._recogniser = None

@@ -1,4 +1,4 @@
-"""Putting a model on the wearable: verify it, try it, and only then swap it in."""
+"""Install a model on the wearable, after verifying it and timing a trial run."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ MAX_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
 
 
 def install_model(path: Path) -> str:
-    """What happened, in a sentence or two. If it raises, the model before stays."""
+    """Install the model and return a message about it. On an error, the previous model stays."""
     from egolog.numeric import use_one_thread
     from egolog.recognition.cost import cpu_share
     from egolog.recognition.model_file import load_model
@@ -34,6 +34,7 @@ def install_model(path: Path) -> str:
 
 
 def describe_load(share: float) -> str:
+    """Return a phrase such as "takes 40% of a core", with a warning if that is too much."""
     load = f"takes {max(share, 0.01):.0%} of a core"  # never 0%
     if share <= MAX_CPU_SHARE:
         return load

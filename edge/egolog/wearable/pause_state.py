@@ -1,4 +1,4 @@
-"""When the camera must be off: a pause, or quiet hours. Any doubt keeps it off."""
+"""Decide when the camera must be off: during a pause or quiet hours, and whenever in doubt."""
 
 import math
 import os
@@ -21,7 +21,10 @@ class _Pause(msgspec.Struct, frozen=True):
 
 
 class PauseState:
-    """A pause is a file. One that is empty, as a full disk or a power cut leaves it, never ends."""
+    """The current pause, which is stored in a file so that it survives a reboot.
+
+    An empty or damaged file, as a full disk or a power cut may leave, is a pause with no end.
+    """
 
     def __init__(self, quiet_minutes: frozenset[int] = frozenset()) -> None:
         self._quiet_minutes, self._path = quiet_minutes, home_folder() / _NAME
@@ -34,6 +37,7 @@ class PauseState:
             self._pause = _Pause()
 
     def pause(self, seconds: float | None, boot: Boot, now: float) -> None:
+        """Pause for `seconds` from `now`, or until `resume` if `seconds` is None."""
         end = now + (seconds or 0)
         unix_end = possible_origins([boot])[0].latest + end if boot.anchors else None
         self._pause = _Pause(seconds, boot.id, end, unix_end)
@@ -55,7 +59,10 @@ class PauseState:
         self._pause = None
 
     def pause_left(self, boot: Boot, now: float) -> float:
-        """Seconds. After a reboot, time spent switched off counts only if both ends are dated."""
+        """Return the seconds of pause that remain, which may be 0 or infinite.
+
+        After a reboot, time spent switched off counts only if both boots are dated.
+        """
         if (pause := self._pause) is None:
             return 0.0
         if pause.seconds is None:
@@ -66,12 +73,13 @@ class PauseState:
         return max(end - now, 0.0)
 
     def reason(self, boot: Boot, now: float) -> Literal["paused", "quiet hours"] | None:
+        """Return why the camera must be off now, or None if it may be on."""
         if self.pause_left(boot, now):
             return "paused"
         return "quiet hours" if self._may_be_quiet(boot, now) else None
 
     def clear_if_expired(self, boot: Boot, now: float) -> None:
-        """Or the next boot would start it again."""
+        """Delete an expired pause, so that a reboot cannot bring it back."""
         if self._pause and not self.pause_left(boot, now):
             self.resume()
 

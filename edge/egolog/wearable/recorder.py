@@ -1,4 +1,4 @@
-"""What is done with the camera's video: nothing, clips around events, all of it, or a take."""
+"""Store the camera's video: clips around events, all of it, or a take that a user asked for."""
 
 import math
 from collections import deque
@@ -32,7 +32,11 @@ _MAX_GAP_S = 2.0
 
 
 class RollingWriter:
-    """A segment begins at a keyframe: the first, one after a gap, or one when its time is up."""
+    """Writes packets to a folder as a series of segment files.
+
+    A segment begins at a keyframe: the first one, the first after a gap, or the first after
+    `segment_s` seconds.
+    """
 
     def __init__(self, folder: Sequence[str], segment_s: float, live: LiveLog) -> None:
         self._folder, self._segment_s, self._live = folder, segment_s, live
@@ -41,7 +45,10 @@ class RollingWriter:
         self.path: Path | None = None  # of the open segment
 
     def write(self, packets: Iterable[Packet]) -> list[Path]:
-        """Gives the segments that were begun. Raises OSError, and may then be written to again."""
+        """Write the packets and return the paths of any segments that were begun.
+
+        Raises OSError on failure, after which the writer can still be used.
+        """
         begun = []
         for packet in packets:
             time_is_up = packet.keyframe and packet.time - self._start >= self._segment_s
@@ -79,6 +86,11 @@ _MIN_SHARPNESS = 0.33  # real footage gives 0.6 to 0.75, and a smear of 2% of th
 
 
 class Take:
+    """A recording of a set length, whose brightness and sharpness are measured as it runs.
+
+    A take without a folder stores nothing, and only tests the camera.
+    """
+
     def __init__(self, request: StartTake, live: LiveLog) -> None:
         self._request, self._ticker = request, Ticker(_QUALITY_CHECK_S)
         self.writer = (
@@ -92,7 +104,10 @@ class Take:
         self._last: Frame | None = None
 
     def push_frame(self, frame: Frame | None, packets: Sequence[Packet]) -> None:
-        """Its time runs from the first keyframe. Raises OSError if that cannot be stored."""
+        """Store the packets and measure the frame. Raises OSError if they cannot be stored.
+
+        The take's time is counted from its first keyframe.
+        """
         if self.writer:
             self._files += self.writer.write(packets)
         if frame is None or (self.writer and not self._files):
@@ -111,11 +126,11 @@ class Take:
         if self.running:
             self.running, self._problem = False, problem
             if self.writer:
-                with suppress(OSError):  # it reads without its index
+                with suppress(OSError):  # the file is readable without its index
                     self.writer.close()
 
     def report(self) -> TakeReport:
-        """The snapshot is given once, and then forgotten."""
+        """Return the progress so far. A snapshot is included once, after the take has ended."""
         snapshot = None
         if self._last and not self.running:
             snapshot = cv2.imencode(".jpg", self._last.bgr(self._last.size))[1].tobytes()
@@ -133,14 +148,17 @@ class Take:
         )
 
 
-_SEGMENT_S = 60.0  # an erasure takes whole segments
+_SEGMENT_S = 60.0  # short, because an erasure removes whole segments
 _BUFFER_S = 15.0  # an event is known some seconds after it begins
 _MARGIN_S = 2.0
 _NO_SPACE = "no room for video: the disk is nearly full, or takes fill quota_gb; move some away"
 
 
 class Recorder:
-    """For clips, video waits in memory until it is known whether an event lies in it."""
+    """Stores video as the `record` setting says, and runs one take at a time.
+
+    For clips, video is buffered in memory until it is known whether it contains an event.
+    """
 
     def __init__(self, settings: DeviceSettings, live: LiveLog) -> None:
         self._mode, self._quota, self._live = settings.record, int(settings.quota_gb * 1e9), live
@@ -169,6 +187,7 @@ class Recorder:
         self.take = Take(request, self._live)
 
     def push_frame(self, camera: Camera, frame: Frame, watching: bool) -> None:
+        """Switch the camera's encoder on or off as needed, and store its new packets."""
         camera.set_encoding(
             self._should_record(watching)
             or bool(self.take and self.take_is_running and self.take.writer)
@@ -176,7 +195,7 @@ class Recorder:
         self.store(camera.packets(), frame, watching)
 
     def store(self, packets: Sequence[Packet], frame: Frame | None, watching: bool) -> None:
-        """A camera that has closed gives its last packets without a frame."""
+        """Store the packets. `frame` is None for the last packets of a camera that has closed."""
         try:
             if self.take and self.take_is_running:
                 self.take.push_frame(frame, packets)
@@ -186,11 +205,12 @@ class Recorder:
             self._fail(f"{error.filename}: {error.strerror}; video is not being recorded")
 
     def mark_events(self, events: Iterable[Event]) -> None:
+        """Note these events, so that the video around them is kept as clips."""
         if self._mode == "events":
             self._event_ends |= {(event.label, event.start): event.end for event in events}
 
     def close(self, reason: str | None, *, discard: bool = False) -> None:
-        """The camera is stopping, for a `reason` that cuts a take short."""
+        """Finish all files because the camera is stopping. A running take reports `reason`."""
         if self.take:
             self.take.end(reason)
         with suppress(OSError):
@@ -202,7 +222,11 @@ class Recorder:
         self._event_ends.clear()
 
     def check_space(self) -> None:
-        """Call every few seconds. It also makes room for the log when nothing is recorded."""
+        """Delete old video if space is short, and stop recording if that is not enough.
+
+        Call this every few seconds even when nothing is recorded, as it also makes room for the
+        log.
+        """
         self.problem = None
         try:
             roomy = make_room(
@@ -222,11 +246,12 @@ class Recorder:
 
     def _fail(self, problem: str) -> None:
         take, self.problem = self.take, problem
-        self.take = take if take and take.writer else None  # one that only looks can go on
+        self.take = take if take and take.writer else None  # one that stores nothing can continue
         self.close(problem, discard=True)
         self.take = take
 
     def _record(self, packets: Sequence[Packet], decided: float) -> None:
+        """Write or buffer the packets. All events before the time `decided` are known by now."""
         if self._mode == "all":
             self._writer.write(packets)
             return

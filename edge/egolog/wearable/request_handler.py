@@ -1,4 +1,4 @@
-"""Carrying out the wearer's requests, for whoever holds the log."""
+"""Carry out requests, in the daemon or in any other process that holds the log."""
 
 import shutil
 from contextlib import suppress
@@ -43,6 +43,11 @@ class Capture(Protocol):
 
 
 class RequestHandler:
+    """The one place where requests are dispatched.
+
+    Without a `capture`, it changes only the log and the files in the home folder.
+    """
+
     def __init__(
         self, ledger: Ledger, clock: Clock | None = None, quiet: frozenset[int] = frozenset()
     ) -> None:
@@ -57,6 +62,11 @@ class RequestHandler:
         return live
 
     def handle(self, request: requests.Request) -> object:
+        """Carry out the request and return its answer.
+
+        Requests about the status or a take need a daemon, and have their own answer types. All
+        others return a sentence that says what was done.
+        """
         match request:
             case requests.AskStatus():
                 return self._require_capture().status()
@@ -93,7 +103,10 @@ class RequestHandler:
                 return self._erase(request)
 
     def housekeep(self) -> None:
-        """Call every few seconds."""
+        """Read the clock, clear an expired pause and retry the clean-up after an erasure.
+
+        The daemon calls this every few seconds.
+        """
         self.live.anchor(self.clock.reading())
         with suppress(OSError, EgologError):  # the log's own writes report a failing disk
             self.pause_state.clear_if_expired(self.live.boot, self.clock.now())
@@ -106,7 +119,7 @@ class RequestHandler:
         return self.capture
 
     def _erase(self, request: requests.Erase) -> str:
-        """Video goes first, which leaves room to write even on a full disk."""
+        """Erase video and then records. That order frees space to write even on a full disk."""
         if self.capture:
             reaches_now = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
             self.capture.stop_for_erasure(discard_video=reaches_now)
@@ -128,7 +141,10 @@ class RequestHandler:
         return f"{done}, and {counted(damaged, 'damaged log')}." if damaged else f"{done}."
 
     def _wipe(self, request: requests.Wipe) -> str:
-        """Video goes first, so a log that says it was wiped is right even after a crash."""
+        """Remove all video and records.
+
+        Video goes first, so a log that says it was wiped is right even after a crash.
+        """
         if self.capture:
             self.capture.stop_for_erasure(discard_video=True)
             self.capture.close_records()
@@ -151,6 +167,7 @@ class RequestHandler:
         return damaged
 
     def _date(self, request: requests.DateBoot) -> str:
+        """Set the wall-clock time of a boot."""
         boots, anchor = self.live.boots(self.clock.now()), request.anchor
         place = next((n for n, boot in enumerate(boots) if boot.id == request.boot_id), None)
         if place is None:

@@ -1,4 +1,4 @@
-"""The wearable's state, from the daemon or, if there is none, from its files."""
+"""Read the wearable's status from the daemon or, if none is running, from its files."""
 
 from contextlib import suppress
 
@@ -30,7 +30,7 @@ def _own_status() -> Status:
 
 
 def boots_now() -> list[Boot]:
-    """The oldest first, and last the present one as far as it has come."""
+    """Return this device's boots, oldest first. The last is the current boot, up to now."""
     clock = Clock()
     with connect_reader() as database:
         boots = read_boots(database)

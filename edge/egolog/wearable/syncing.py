@@ -1,4 +1,4 @@
-"""Syncing this wearable: once, with a few retries, or whenever the hub is in reach."""
+"""Sync this wearable with its hub, either once or whenever the hub can be reached."""
 
 import random
 import subprocess
@@ -25,7 +25,7 @@ _INSTALL_TIMEOUT_S = 600.0
 
 
 def _install(path: Path) -> str:
-    """In a process of its own, which may crash, and which gives its memory back."""
+    """Install a model in a subprocess, which contains any crash and frees its memory on exit."""
     words = [sys.executable, "-m", "egolog", "install", str(path)]
     try:
         done = subprocess.run(
@@ -43,7 +43,10 @@ THIS_DEVICE = Device(perform, read_status, boots_now, _install)
 
 
 def sync_once(outcome: Outcome, folders: Sequence[str] = ()) -> None:
-    """`folders` of video are uploaded besides those in the settings."""
+    """Sync, with a few quick retries if the hub is unreachable, and fill in `outcome`.
+
+    Video is uploaded from `folders` as well as from the folders in the settings.
+    """
     if (pairing := load_pairing()) is None:
         raise EgologError("not paired with a hub; run `egolog hub invite NAME` there")
     settings = load_settings()
@@ -65,7 +68,10 @@ def sync_once(outcome: Outcome, folders: Sequence[str] = ()) -> None:
 
 
 def sync_forever(folders: Sequence[str]) -> Iterator[Outcome | EgologError | OSError]:
-    """Each attempt's result. Failures double the wait, and jitter keeps a fleet from bunching."""
+    """Sync repeatedly, and yield each attempt's error, if any, and then its outcome.
+
+    Each failure doubles the wait. Random jitter keeps many devices from syncing at the same time.
+    """
     wait_s = _INTERVAL_S
     while True:
         outcome = Outcome()

@@ -1,4 +1,7 @@
-"""Takes, as commands ask for them: from the running daemon, or else from one of their own."""
+"""Record takes for a command, through the running daemon or else a temporary one.
+
+A take is a recording of a set length that a user asked for, as with `egolog teach`.
+"""
 
 import sys
 import threading
@@ -20,7 +23,7 @@ _POLL_S = 0.1
 
 @contextmanager
 def ensure_daemon(source: str | None) -> Iterator[None]:
-    """Make sure that a daemon answers, with `source` or else the camera in the settings."""
+    """Make sure that a daemon is running on `source`, or by default on the settings' camera."""
     try:
         camera = ask(AskStatus(), Status).camera
     except NoDaemonError:
@@ -35,7 +38,7 @@ def ensure_daemon(source: str | None) -> Iterator[None]:
 
 
 def record_take(take: StartTake, announcement: str = "") -> tuple[TakeReport, bool]:
-    """Wait for a take to end. Ctrl-C ends it early, and the flag then says so."""
+    """Start a take and wait for it. Return its report, and whether Ctrl-C ended it early."""
     with suppress(KeyboardInterrupt):
         ask(take, type(None))
         if announcement:
@@ -48,7 +51,10 @@ def record_take(take: StartTake, announcement: str = "") -> tuple[TakeReport, bo
 
 @contextmanager
 def _own_daemon(source: str | None) -> Iterator[None]:
-    """It has no model, so it logs no events, but `pause` and `erase` reach it like any other."""
+    """Run a daemon on a thread of this process for the length of the block.
+
+    It has no model, so it logs no events, but `pause` and `erase` reach it like any other.
+    """
     from egolog.wearable.daemon import open_daemon  # a client has no need of numba
 
     settings = load_settings()

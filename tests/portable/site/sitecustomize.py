@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def called_by_egolog():
-    """Libraries know which system they are really on, and may go on using it."""
+    """Return whether egolog is the caller. Libraries may still use the real system's features."""
     frame = sys._getframe(2)
     while frame and (package := frame.f_globals.get("__name__", "").partition(".")[0]):
         if package not in sys.stdlib_module_names:

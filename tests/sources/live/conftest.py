@@ -25,7 +25,7 @@ PADDING = 64
 
 
 def draw_card(size):
-    """(height, width, 3) BGR: strong colours that blend slowly, and no symmetry."""
+    """Return an asymmetric (height, width, 3) BGR image of strong, slowly blending colours."""
     corners = [
         [(40, 40, 215), (40, 215, 40), (225,) * 3],
         [(215, 60, 40), (25,) * 3, (40, 200, 215)],
@@ -34,7 +34,7 @@ def draw_card(size):
 
 
 def to_yuv(image, matrix, full_range=False):
-    """Three full-size planes, by the standards' own formulas."""
+    """Return full-size Y, U and V planes, by the standards' own formulas."""
     weights = LUMA_WEIGHTS[matrix]
     luma = image @ np.array(weights)
     u, v = ((image[..., at] - luma) / (2 * (1 - weights[at])) for at in (0, 2))
@@ -80,7 +80,7 @@ def _mock_libcamera():
 
 @pytest.fixture(scope="module")
 def picamera2():
-    """The real package, on mocks of the compiled modules that only a Pi has."""
+    """Import the real picamera2, on mocks of the compiled modules that only a Pi has."""
     if not find_spec("picamera2"):
         pytest.skip("picamera2 is not installed; .ci/run shows how to install it without a Pi")
     mocks = {"libcamera": _mock_libcamera(), "kms": MagicMock(), "prctl": MagicMock()}
@@ -157,7 +157,7 @@ class Board:
         self.granted["lores"] = config["lores"] | {"size": (160, 90)}
 
     def _pixels(self, stream):
-        """(height * 3 / 2, stride) YUV420 whose padding is white, as `make_array` gives it."""
+        """Return (height * 3 / 2, stride) YUV420 with white padding, like `make_array`."""
         width, height = self.granted[stream]["size"]
         image = draw_card((width, height))
         if self.granted["transform"].hflip:

@@ -1,4 +1,4 @@
-"""The queue of packets, the clocks and the scalers that all cameras share."""
+"""Test the queue of packets, the clocks and the scalers that all cameras share."""
 
 from itertools import pairwise
 from types import SimpleNamespace

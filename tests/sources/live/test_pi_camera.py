@@ -1,4 +1,4 @@
-"""The Pi camera, against a double whose calls are checked by picamera2's real signatures."""
+"""Test the Pi camera against a double whose calls are checked by picamera2's real signatures."""
 
 import inspect
 import os
@@ -29,7 +29,7 @@ def step(board, camera, tick):
 
 
 def start_filming(board, camera, until, tick):
-    """The encoder starts or stops between frames, so this takes one."""
+    """Switch the encoder on, and consume the one frame that it needs to start."""
     until(lambda: board.jobs)
     earlier = board.encoder
     camera.set_encoding(True)

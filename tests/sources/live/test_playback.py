@@ -1,4 +1,4 @@
-"""Files played as cameras, and the names that open cameras."""
+"""Test files played as cameras, and the names that open cameras."""
 
 import subprocess
 import sys
@@ -22,7 +22,7 @@ RATE, COUNT = 60, 12
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    """A fifth of a second, in which frame `n` is a grey of `20 * n`."""
+    """Write a video of 0.2 s, in which frame `n` is a grey of `20 * n`."""
     path = tmp_path_factory.mktemp("played") / "greys.mp4"
     with VideoWriter(path, (64, 48), RATE) as writer:
         for number in range(COUNT):

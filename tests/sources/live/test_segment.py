@@ -1,4 +1,4 @@
-"""Segments: what they hold, and what is left of them after a crash or on a full disk."""
+"""Test what segments hold, and what is left of them after a crash or on a full disk."""
 
 import errno
 import os
@@ -41,7 +41,7 @@ def encoded(images):
 
 @pytest.fixture(scope="module")
 def packets():
-    """4.5 s of a dark, still scene, whose packets are too small to fill any buffer."""
+    """Encode 4.5 s of a dark, still scene, whose packets are too small to fill any buffer."""
     return encoded(np.full((48, 64, 3), number // 10, np.uint8) for number in range(45))
 
 

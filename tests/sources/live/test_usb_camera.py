@@ -1,4 +1,4 @@
-"""The USB camera, against a double of OpenCV's capture and a plain file for its device."""
+"""Test the USB camera against a double of OpenCV's capture and a plain file for its device."""
 
 import time
 from contextlib import closing
@@ -17,7 +17,7 @@ SIZE = (128, 96)
 
 
 class Webcam:
-    """Has one mode, at 30 frames a second. `ticks` holds frame numbers; None pulls the plug."""
+    """A fake capture at 30 frames a second. `ticks` holds frame numbers, and None unplugs it."""
 
     def __init__(self, card, fourcc):
         self.ticks, self.damaged, self.released = Queue(), set(), False

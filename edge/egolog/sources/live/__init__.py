@@ -1,1 +1,1 @@
-"""Cameras, and files played as if they were: the newest frame, and H.264 to record."""
+"""Live cameras, and files played like cameras. Each gives frames, and H.264 to record."""

@@ -1,4 +1,4 @@
-"""What every live camera offers. Importing this loads no video library."""
+"""The interface of every live camera. Importing this module loads no video library."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ class FootageEnded(Exception):  # noqa: N818 (it is no error)
 
 @dataclass(frozen=True)
 class Coding:
-    """How to show encoded pictures. The Pi's encoders state this wrongly or not at all."""
+    """The rate, rotation and colours needed to display a stream.
+
+    They are carried separately, because the Pi's encoders state them wrongly or not at all.
+    """
 
     rate: float  # nominal frames a second
     quarter_turns: int  # anticlockwise, from the stored picture to the upright one
@@ -31,10 +34,10 @@ class Coding:
 
 @dataclass(frozen=True)
 class Packet:
-    """One picture of H.264 in Annex B form, with no B-frames. A keyframe brings SPS and PPS."""
+    """One H.264 picture in Annex B form, never a B-frame. A keyframe includes its SPS and PPS."""
 
     data: bytes
-    time: float  # that of its frame
+    time: float  # the same as its frame's
     keyframe: bool
     coding: Coding
 
@@ -46,20 +49,21 @@ class Camera(ABC):
 
     @abstractmethod
     def frame(self, timeout_s: float) -> Frame | None:
-        """The newest frame not yet given, or None if none comes in time.
+        """Return the newest frame not yet returned, or None if none arrives in time.
 
-        Its time is on the `boot_time` clock, and later than the last. It may be kept.
-        Raises CameraError once the camera has broken, and FootageEnded after a file's last frame.
+        Its time is on the `boot_time` clock, and later than the previous frame's. The caller may
+        keep it. Raises CameraError once the camera has broken, and FootageEnded after a file's last
+        frame.
         """
 
     @abstractmethod
     def set_encoding(self, on: bool) -> None:
-        """Start the encoder, at a keyframe; or stop it, and discard the packets not collected."""
+        """Start the encoder at a keyframe, or stop it and discard any uncollected packets."""
 
     @abstractmethod
     def packets(self) -> list[Packet]:
-        """What has been encoded since the last call. After a loss, it resumes at a keyframe."""
+        """Return the packets encoded since the last call. After a loss, a keyframe is first."""
 
     @abstractmethod
     def close(self) -> None:
-        """Stop the camera. Safe to repeat, never raises, and waits a few seconds at most."""
+        """Stop the camera. This is safe to repeat, never raises, and takes seconds at most."""

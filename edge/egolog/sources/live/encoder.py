@@ -1,4 +1,4 @@
-"""H.264 in software, for cameras that have no encoder of their own."""
+"""Encode H.264 in software, for cameras that have no encoder of their own."""
 
 import math
 from contextlib import suppress
@@ -30,7 +30,7 @@ _X264 = {
 
 
 class SoftwareEncoder:
-    """Encodes on a thread of its own. Leaving the `with` block finishes the frames that wait."""
+    """Encodes on its own thread. Leaving the `with` block finishes the frames still queued."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -48,7 +48,7 @@ class SoftwareEncoder:
         self._thread.join()
 
     def offer(self, frame: DecodedFrame, queue: PacketQueue | None) -> None:
-        """Have the frame encoded onto `queue`, if there is one. Never waits."""
+        """Submit the frame to be encoded onto `queue`, unless that is None. This never blocks."""
         if self._failure:
             raise self._failure
         if queue or self._encoding:  # the first frame without a queue frees x264's memory
@@ -70,7 +70,10 @@ class SoftwareEncoder:
 
 
 class _EncoderSession:
-    """One run of x264. Pictures keep their matrix and turn, which costs nothing to state."""
+    """One run of x264, which feeds one packet queue.
+
+    Pictures keep their colour matrix and rotation, since stating those is cheaper than converting.
+    """
 
     def __init__(self, queue: PacketQueue, first: DecodedFrame, rate: float) -> None:
         self.queue = queue

@@ -1,4 +1,4 @@
-"""From the name of a live source to a way of opening it."""
+"""Turn the name of a live source into a function that opens it."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,10 @@ def is_live(name: str) -> bool:
 
 
 def camera_opener(name: str, *, rotation: int = 0, rate: float = 15) -> Callable[[], Camera]:
-    """A function that opens the camera, and returns at its first frame or raises CameraError.
+    """Return a function that opens the camera and waits for a frame, or raises CameraError.
 
-    What waiting cannot mend raises EgologError here. `rotation` is the clockwise turn, in
-    degrees, that makes the picture upright, and `rate` the frames a second to ask for.
+    Problems that a retry cannot fix raise EgologError here instead. `rotation` is the clockwise
+    turn, in degrees, that makes the picture upright. `rate` is the frames per second to ask for.
     """
     boot_id()  # refuses systems that lack the boot's clock
     if rotation not in (0, 90, 180, 270):

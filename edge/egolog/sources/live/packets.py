@@ -1,4 +1,4 @@
-"""Encoded pictures on their way from an encoder's thread to whoever records them."""
+"""Pass encoded packets from an encoder's thread to the recorder."""
 
 from collections import deque
 from threading import Lock
@@ -11,7 +11,11 @@ _LONGEST_S = 10.0
 
 
 class PacketQueue:
-    """The packets of one spell of encoding. The oldest give way, and what is left decodes."""
+    """A thread-safe queue for the packets of one encoder run.
+
+    When it grows too long, the oldest packets are dropped up to a keyframe, so the rest still
+    decode.
+    """
 
     def __init__(self) -> None:
         self._packets: deque[Packet] = deque()
@@ -32,6 +36,7 @@ class PacketQueue:
                     waiting.popleft()
 
     def drain(self) -> list[Packet]:
+        """Remove and return all packets."""
         with self._lock:
             packets = list(self._packets)
             self._packets.clear()

@@ -1,4 +1,4 @@
-"""A Raspberry Pi camera, through picamera2."""
+"""Capture from a Raspberry Pi camera through picamera2."""
 
 import atexit
 import gc
@@ -62,14 +62,14 @@ class PiCamera(ThreadedCamera):
             with suppress(AttributeError):
                 os.close(camera.notifyme_w)
             raise
-        atexit.unregister(camera.close)  # it can wait for ever, and ours cannot
+        atexit.unregister(camera.close)  # it can hang, unlike our own `close`
         return camera
 
     def _stream(self, camera: Any, encoding: ExitStack) -> None:
-        granted = camera.camera_configuration()  # libcamera adjusts requests without a word
+        granted = camera.camera_configuration()  # libcamera adjusts requests silently
         if granted["lores"]["format"] != "YUV420":
             raise self._error(f"the camera gives {granted['lores']['format']}, not YUV420")
-        # The sensor can flip for nothing. Any turn that it does not make is left to software.
+        # Flipping in the sensor is free. Any remaining rotation is done in software.
         flipped = granted["transform"].hflip and granted["transform"].vflip
         mounting = (self._rotation - 180 * flipped) % 360
         coding = _coding(granted["colour_space"], mounting, self._rate)
@@ -87,12 +87,15 @@ class PiCamera(ThreadedCamera):
             if queue is not self._queue:
                 if queue:
                     encoding.close()
-                    gc.collect()  # and so it does with an encoder's memory
+                    gc.collect()  # picamera2 leaves the encoder's memory in cycles too
                 if queue := self._queue:
                     self._start_encoder(camera, queue, coding, encoding)
 
     def _next_request(self, camera: Any) -> Any:
-        """None once closing. One job is awaited, as each that timed out would stay queued."""
+        """Return the next completed capture request, or None once the camera is closing.
+
+        One job is polled repeatedly, because every job that timed out would stay queued.
+        """
         job = camera.capture_request(wait=False)
         while not self._closing.is_set():
             with suppress(TimeoutError):
@@ -102,7 +105,7 @@ class PiCamera(ThreadedCamera):
     def _start_encoder(
         self, camera: Any, queue: PacketQueue, coding: Coding, encoding: ExitStack
     ) -> None:
-        """A new encoder starts at a keyframe. Forcing one would crash that of the Pi 5."""
+        """Start a new encoder, which begins with a keyframe. Forcing one would crash a Pi 5's."""
         rate = round(self._rate)
         encoder = H264Encoder(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
         encoder.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
@@ -122,7 +125,10 @@ def _coding(colours: Any, mounting: int, rate: float) -> Coding:
 
 
 class _QueueOutput(Output):  # type: ignore[misc]
-    """Runs on picamera2's threads, which any exception would end, so it only passes bytes on."""
+    """A picamera2 output that copies packets to a queue.
+
+    It does nothing more, because it runs on picamera2's threads, which any exception would end.
+    """
 
     def __init__(
         self, encoder: Any, queue: PacketQueue, coding: Coding, clock: SensorClock
@@ -138,7 +144,7 @@ class _QueueOutput(Output):  # type: ignore[misc]
         packet: object = None,
         audio: bool = False,
     ) -> None:
-        """`timestamp` is in microseconds from the encoder's first frame."""
+        """Queue one packet. `timestamp` is in microseconds from the encoder's first frame."""
         first = self._encoder.firsttimestamp
         if first is not None and timestamp is not None:
             time = (first + timestamp) / 1e6 + self._clock.offset

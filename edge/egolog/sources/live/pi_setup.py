@@ -1,4 +1,4 @@
-"""Chooses a Pi camera's sensor mode, streams and controls."""
+"""Choose a Pi camera's sensor mode, streams and controls."""
 
 import math
 from typing import Any
@@ -19,7 +19,10 @@ _modes: dict[str, list[dict[str, Any]]] = {}  # by sensor; listing them tries ea
 
 
 def configuration(camera: Any, upside_down: bool, rate: float) -> Any:
-    """For a `Picamera2`: the whole view, as `main` to record and as `lores` to analyse."""
+    """Return a `Picamera2` configuration for the sensor's whole field of view.
+
+    The `main` stream is for recording, and the `lores` stream is for analysis.
+    """
     sensor, size = {}, camera.sensor_resolution
     if "ColorFilterArrangement" in camera.camera_properties:  # only a bare sensor has modes
         model = camera.camera_properties["Model"]
@@ -43,7 +46,7 @@ def configuration(camera: Any, upside_down: bool, rate: float) -> Any:
 
 
 def widest_mode(modes: list[dict[str, Any]], rate: float) -> dict[str, Any]:
-    """Of the modes that are fast enough, the smallest that sees the most of the sensor."""
+    """Return the smallest of the modes that are fast enough and see the most of the sensor."""
 
     def rank(mode: dict[str, Any]) -> tuple[float, ...]:
         view, pixels = math.prod(mode["crop_limits"][2:]), math.prod(mode["size"])
@@ -53,7 +56,7 @@ def widest_mode(modes: list[dict[str, Any]], rate: float) -> dict[str, Any]:
 
 
 def stream_sizes(sensor: Size) -> tuple[Size, Size]:
-    """`main` and `lores` in the sensor's shape, since any other shape is a crop."""
+    """Return the sizes of `main` and `lores` in the sensor's aspect ratio, to avoid a crop."""
     fitting = min(math.isqrt(MOST_PIXELS * sensor[0] // sensor[1]), sensor[0])
     width = fitting - fitting % _ALIGNMENT
     main, lores = (

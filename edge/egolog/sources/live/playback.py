@@ -1,4 +1,4 @@
-"""A video file played in real time, as a stand-in for a camera."""
+"""Play a video file in real time, as a stand-in for a camera."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from egolog.util.uptime import boot_time
 
 
 class PlaybackFile:
-    """The world that a `PlaybackCamera` sees. It goes on while no camera is open."""
+    """The video that a `PlaybackCamera` shows. Its time runs on while no camera is open."""
 
     def __init__(self, path: Path, loops: bool) -> None:
         next(read_frames(path))  # refuses what cannot be decoded
@@ -27,11 +27,11 @@ class PlaybackFile:
         self._path, self._loops = path, loops
         self.length = duration(path)
         self.origin: float | None = None  # the `boot_time` of the file's first frame
-        # A lap's decoder, as the last camera left it: the next need not start from the top.
+        # The last camera's decoder, by lap, so that the next need not decode from the start.
         self._paused_decoders: dict[int, Iterator[DecodedFrame]] = {}
 
     def frames_from(self, start: float, closing: Event) -> Iterator[DecodedFrame]:
-        """The frames from `start` on, timed like it by the boot's clock, as fast as they decode."""
+        """Yield the frames from `start` on, as fast as they decode. Times are `boot_time`s."""
         if self.origin is None:
             self.origin = start
         lap = int((start - self.origin) // self.length)
@@ -49,7 +49,7 @@ class PlaybackFile:
 
 
 class PlaybackCamera(ThreadedCamera):
-    """A frame at `time` shows second `(time - origin) % length` of the file."""
+    """A camera whose frame at `time` shows second `(time - origin) % length` of a file."""
 
     _remedy = "try a shorter or smaller video"
 

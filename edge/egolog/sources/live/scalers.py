@@ -1,4 +1,4 @@
-"""Scaling for frames that are wanted at several sizes, by several threads."""
+"""Scale frames that several threads need at several sizes."""
 
 from functools import lru_cache
 from threading import Lock
@@ -11,7 +11,7 @@ _SIZES_KEPT = 2  # for analysis and for recording
 
 
 class ScalerCache:
-    """A `Reformatter` with a scaler for each size, as one alone is rebuilt at every change."""
+    """A `Reformatter` that keeps a scaler per size, since one is rebuilt whenever that changes."""
 
     def __init__(self) -> None:
         self._scaler_for = lru_cache(_SIZES_KEPT)(lambda *_: VideoReformatter())

@@ -1,4 +1,4 @@
-"""Writes a camera's packets as a Matroska file that survives a crash or a power cut."""
+"""Write a camera's packets to a Matroska file that survives a crash or a power cut."""
 
 import errno
 import io
@@ -19,10 +19,11 @@ _FLUSH_OPTIONS = {"cluster_time_limit": "500", "flush_packets": "1"}
 
 
 class SegmentWriter:
-    """A new, owner-only file whose time 0 is that of `first`, a keyframe that is not yet written.
+    """Writes a new file that only its owner can read.
 
-    Matroska gives tag names back in capitals, except `title` and `creation_time`.
-    Every failure is an OSError. The file then keeps what was written before it.
+    `first` must be a keyframe. It sets the file's time 0, and must still be passed to `write`.
+    Matroska returns tag names in capitals, except `title` and `creation_time`. Every failure is an
+    OSError, and the file then keeps what was written before it.
     """
 
     def __init__(self, path: Path, first: Packet, tags: Mapping[str, str]) -> None:
@@ -56,7 +57,7 @@ class SegmentWriter:
             self._open = stack.pop_all()
 
     def write(self, packet: Packet) -> None:
-        """At each keyframe, all that came before it is put safely on the disk."""
+        """Write one packet. At each keyframe, everything before it is synced to the disk."""
         self._last_tick = max(round((packet.time - self._start) / _TICK), self._last_tick + 1)
         with self._reporting():
             muxed = av.Packet(self._data(packet))
@@ -93,7 +94,7 @@ def _owner_only(path: str, flags: int) -> int:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Without this, a power cut can lose the new file's name."""
+    """Sync the folder to the disk, so that a power cut cannot lose a new file's name."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):  # some filesystems cannot; a failing disk shows at the next write

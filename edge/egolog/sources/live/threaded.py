@@ -1,4 +1,4 @@
-"""A camera whose device is touched by one thread of its own, so that a hang stays there."""
+"""A base class for cameras that use their device on one thread, so a hang blocks no other."""
 
 import atexit
 import math
@@ -16,16 +16,14 @@ _unfinished: dict[str, Thread] = {}  # by camera name, threads that `close` gave
 
 
 class ThreadedCamera(Camera):
-    """Subclasses write `_capture`; `open` starts it."""
+    """A camera with a capture thread. Subclasses implement `_capture`, and `open` starts it."""
 
     _remedy: str  # what to try when the camera fails
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._closing = Event()
-        self._queue: PacketQueue | None = (
-            None  # where packets should go; each encoding has a new one
-        )
+        self._queue: PacketQueue | None = None  # new for each encoder run
         self._changed = Condition()
         self._newest: Frame | None = None
         self._latest = -math.inf
@@ -80,7 +78,7 @@ class ThreadedCamera(Camera):
             _unfinished[self._name] = self._thread
 
     def _deliver(self, frame: Frame, missed: int = 0) -> None:
-        """`missed` frames were lost, before they reached us, since the last one."""
+        """Make this the newest frame. `missed` counts those the driver lost since the last."""
         with self._changed:
             self.dropped += missed + (self._newest is not None or frame.time <= self._latest)
             if frame.time > self._latest:

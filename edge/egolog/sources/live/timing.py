@@ -1,4 +1,4 @@
-"""When a camera's frames were taken, which of them to keep, and how many went missing."""
+"""Timestamp a camera's frames, limit their rate, and count the missing ones."""
 
 import math
 import time
@@ -10,7 +10,7 @@ _OLDEST_STAMP_S = 10.0
 
 
 class SensorClock:
-    """Puts a driver's stamps on the boot's clock.
+    """Converts a driver's timestamps to the `boot_time` clock.
 
     libcamera promises CLOCK_BOOTTIME, but the Pi's and V4L2's drivers give CLOCK_MONOTONIC,
     which stands still during a suspend. A fresh stamp shows which it is: the nearer one.
@@ -21,19 +21,19 @@ class SensorClock:
         self._slept = 0.0
 
     def time_of(self, stamp: float) -> float:
-        """From the seconds that the driver gave a frame just now to `boot_time` seconds."""
+        """Convert a driver's timestamp for a fresh frame to `boot_time` seconds."""
         now = boot_time()
         if abs((slept := now - time.monotonic()) - self._slept) > _SHORTEST_SLEEP_S:
             self._slept = slept
         age = now - stamp
         offset = min(0.0, self._slept, key=lambda offset: abs(age - offset))
-        # A stamp on neither clock says nothing, and the time of arrival has to do.
+        # If the stamp fits neither clock, use the time of arrival.
         self.offset = offset if abs(age - offset) < _OLDEST_STAMP_S else age
         return stamp + self.offset
 
 
 class RateLimiter:
-    """Thins frames to `rate` a second, for sources that cannot be told to run slower."""
+    """Drops frames down to `rate` per second, for sources that cannot be told to run slower."""
 
     def __init__(self, rate: float) -> None:
         self._period = 1 / rate
@@ -47,5 +47,5 @@ class RateLimiter:
 
 
 def frames_missed(before: float | None, time: float, period: float) -> int:
-    """How many frames, `period` seconds apart, belong between two that came."""
+    """Return how many frames, `period` seconds apart, are missing between two that arrived."""
     return 0 if before is None else max(int((time - before) / period - 0.75), 0)

@@ -1,7 +1,7 @@
-"""A USB camera, through OpenCV's V4L2 backend.
+"""Capture from a USB camera through OpenCV's V4L2 backend.
 
-That waits for a frame with a timeout and keeps four buffers. FFmpeg's blocks in the driver
-with no timeout, and asks for 256.
+OpenCV waits for a frame with a timeout and keeps four buffers. FFmpeg's backend blocks in the
+driver with no timeout, and asks for 256 buffers.
 """
 
 import os
@@ -66,7 +66,7 @@ class UsbCamera(ThreadedCamera):
         return capture
 
     def _configure(self, capture: cv2.VideoCapture) -> int | None:
-        """The height of the YUYV pictures to come, or None if OpenCV has to convert them."""
+        """Request YUYV, and return the pictures' height, or None if OpenCV must convert them."""
         capture.set(cv2.CAP_PROP_FOURCC, _YUYV)
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, _WIDTH)
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, _HEIGHT)
@@ -77,7 +77,7 @@ class UsbCamera(ThreadedCamera):
 
 
 def _picture(capture: cv2.VideoCapture, raw_height: int | None) -> VideoFrame | None:
-    """The grabbed frame, or None if it was damaged on its way."""
+    """Return the grabbed frame, or None if it arrived damaged."""
     try:
         found, pixels = capture.retrieve()
         if not found:

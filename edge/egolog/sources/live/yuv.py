@@ -1,4 +1,4 @@
-"""A Pi camera's frame. It is converted without FFmpeg, which only recording has to load."""
+"""A Pi camera's frame, which is converted without FFmpeg so that only recording loads that."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from egolog.sources.stored import turned_size
 
 @dataclass(frozen=True)
 class YuvFrame:
-    """A `Frame` held as planar 4:2:0: (height * 3 / 2, stride), whose rows may be padded."""
+    """A `Frame` in planar YUV 4:2:0. `pixels` is (height * 3 / 2, stride), and may be padded."""
 
     pixels: Image
     width: int
