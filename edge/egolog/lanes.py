@@ -1,4 +1,4 @@
-"""32 floats as one value, for kernels whose sums must stay in registers.
+"""A SIMD vector of 32 floats, for numba kernels whose sums must stay in registers.
 
 numba vectorises loops, but keeps an array of running sums in memory. LLVM maps this type onto
 whatever the processor has: NEON, SSE, AVX or plain registers. Nothing is bounds-checked.
@@ -52,7 +52,7 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, array: Any, at: Any) -> Any:
-    """From a flat index of a contiguous float32 array."""
+    """Load a vector from a contiguous float32 array, starting at the flat index `at`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args[0], *values), align=4)
@@ -62,13 +62,13 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def spread(_: Any, value: Any) -> Any:
-    """One number in every lane."""
+    """Return a vector with `value` in every lane."""
     return _LANES(types.float32), lambda _, builder, __, values: _spread(builder, *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, lanes: Any) -> Any:
-    """The largest value, and the first lane that holds it."""
+    """Return the vector's largest value, and the index of the first lane that holds it."""
     result = types.Tuple([types.float32, types.int32])
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -86,6 +86,8 @@ def largest(_: Any, lanes: Any) -> Any:
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
+    """Overload a binary Python operator on two vectors with an LLVM instruction."""
+
     @intrinsic  # type: ignore[untyped-decorator]
     def apply(_: Any, a: Any, b: Any) -> Any:
         return _LANES(a, b), lambda _, builder, __, values: getattr(builder, instruction)(*values)

@@ -1,4 +1,4 @@
-"""Array types, and the one way in which kernels are compiled."""
+"""Array type aliases, and the decorators with which all numba kernels are compiled."""
 
 import sys
 from collections.abc import Callable
@@ -24,9 +24,10 @@ _KERNELS: list[Any] = []
 
 
 def _load_numba_without_scipy() -> None:
-    """Where SciPy is installed, numba loads its BLAS to look at it. No kernel has any use for that.
+    """Import numba's array maths while SciPy is hidden from it.
 
-    It would cost half a second and 20 MB.
+    If SciPy is installed, numba loads its BLAS. No kernel needs that, and it costs half a second
+    and 20 MB.
     """
     if "scipy.linalg" not in sys.modules:
         sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
@@ -40,15 +41,16 @@ _load_numba_without_scipy()
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use and cache on disk. Only fused multiply-adds may change the rounding.
+    """Compile a function with numba on first use, and cache the result on disk.
 
-    The cache misses edits to a helper in another file, so a kernel calls only its own module's.
+    Only fused multiply-adds may change the rounding. The cache does not notice edits to a helper in
+    another file, so a kernel must call only helpers in its own module.
     """
     return _compiled(function, {"contract"})
 
 
 def summing_kernel(function: _Function) -> _Function:
-    """A kernel whose sums may be taken in any order, so that they vectorise."""
+    """Compile like `kernel`, but allow sums to be reordered so that they vectorise."""
     return _compiled(function, {"contract", "reassoc", "nsz"})
 
 
@@ -66,32 +68,36 @@ def forget_compiled() -> None:
 
 
 def floats(array: Any) -> Floats:
-    """`array` as contiguous float32, copied only if it is not that already."""
+    """Return `array` as contiguous float32, copying it only if necessary."""
     return np.ascontiguousarray(array, np.float32)
 
 
 def widened(halves: Floats) -> Floats:
-    """float32 from (N, M) float16, ten times as fast as numpy does it."""
+    """Convert an (N, M) float16 array to float32, ten times as fast as NumPy does."""
     return _converted(halves, cv2.CV_32F, np.float32)
 
 
 def narrowed(array: Floats) -> Floats:
-    """float16 from (N, M) float32."""
+    """Convert an (N, M) float32 array to float16."""
     return _converted(array, cv2.CV_16F, np.float16)
 
 
 def _converted(array: Floats, depth: int, kind: type[np.floating[Any]]) -> Floats:
-    if array.size <= 4:  # which OpenCV would take for a colour
+    if array.size <= 4:  # OpenCV would mistake so few values for a scalar
         return array.astype(kind)
     return np.asarray(cv2.add(array, 0.0, dtype=depth), kind)
 
 
 def use_one_thread() -> None:
-    """On frames this small, thread pools save no time, and BLAS's threads spin between calls."""
+    """Limit OpenCV and BLAS to one thread.
+
+    On frames this small, thread pools save no time, and BLAS's threads spin between calls.
+    """
     cv2.setNumThreads(1)
     thread_pools().limit(limits=1)
 
 
 @cache
 def thread_pools() -> ThreadpoolController:
+    """Return the process's shared controller of native thread pools."""
     return ThreadpoolController()

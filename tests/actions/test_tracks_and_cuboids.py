@@ -27,7 +27,7 @@ SCENE = cv2.normalize(SCENE, None, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
 
 
 def film(pan=(0, 0), square=None, count=20):
-    """A texture that moves by `pan` pixels a frame, and a square that moves by its own."""
+    """Film a texture that moves by `pan` pixels a frame, and a square that moves separately."""
     for number in range(count):
         x, y = 100 - pan[0] * number, 60 - pan[1] * number
         grey = SCENE[y : y + SIZE[1], x : x + SIZE[0]].copy()
@@ -37,7 +37,7 @@ def film(pan=(0, 0), square=None, count=20):
 
 
 def described(kind, frames, flow="farneback", **channel):
-    """By part: all descriptors, and their centres."""
+    """Return all descriptors and their centres, for each type of descriptor."""
     recipe = rig.recipe(
         [kind], channel, analysis={"pixels": SIZE[0] * SIZE[1], "balance": False, "flow": flow}
     )
@@ -53,7 +53,7 @@ def described(kind, frames, flow="farneback", **channel):
 
 
 def plain_bins(x, y, bins, turn=360, still=-1):
-    """(H, W, bins + 1), with stillness last."""
+    """Return (H, W, bins + 1) orientation bins, of which the last is for no motion."""
     length, place = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % turn * bins / turn
     apart = np.abs((place[..., None] - np.arange(bins) + bins / 2) % bins - bins / 2)
     moves = (length > still)[..., None]
@@ -133,7 +133,7 @@ def test_a_pan_shows_in_shape_and_hof_and_mbh_ignores_it(flow):
         }
 
     def unevenness(mbh):
-        """0 where the floor that each bin gets is all that there is."""
+        """Give 0 where the bins hold nothing but the constant that is added to each."""
         return np.median(mbh.std(axis=1))
 
     panned, crossed = (

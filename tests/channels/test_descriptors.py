@@ -1,4 +1,4 @@
-"""Each descriptor against its definition, worked out patch by patch from the pixels."""
+"""Checks each descriptor against its definition, computed patch by patch from the pixels."""
 
 import math
 
@@ -13,7 +13,7 @@ GRIDS = [(4, 1), (4, 3), (1, 5), (2, 2), (5, 2), (7, 1), (8, 2)]  # spacing, cel
 
 
 def described(kind, spacing, cell, frames, shrink=4):
-    """The last 124×92 view (123×92 unshrunk), its blocks, and some patches: index, left, top."""
+    """Return the last view (124×92, or 123×92 unshrunk), its blocks, and some patches' places."""
     analysis = {"pixels": 123 * 92, "cue_shrink": shrink}
     recipe = rig.recipe([kind], {"spacing": spacing, "scales": [cell]}, analysis=analysis)
     view, blocks = rig.last_view(recipe, frames), rig.describe(recipe, rig.views(recipe, frames))
@@ -25,7 +25,7 @@ def described(kind, spacing, cell, frames, shrink=4):
 
 
 def cell_means(picture, left, top, side, cells):
-    """(cells, cells, F) from (H, W, F)."""
+    """Reduce an (H, W, F) array to (cells, cells, F)."""
     rows, columns = (
         [slice(at + k * side, at + (k + 1) * side) for k in range(cells)] for at in (top, left)
     )
@@ -110,14 +110,14 @@ def plain_hof(flow, tile):
 
 
 def plain_mbh(flow, tile):
-    """`tile` is a tile's side in lengths."""
+    """Compute the expected features, for tiles whose side is `tile` lengths."""
     down, across = np.gradient(flow, tile, axis=(0, 1))
     down[[0, -1]] = across[:, [0, -1]] = 0  # the border is mirrored
     return np.dstack([across, down, -across, -down]).clip(0)
 
 
 def assert_oriented(descriptor, cells, mirrored, floor):
-    """The descriptor is of the cells or of their mirror image: whichever has its mass earlier."""
+    """A descriptor is of the cells or their mirror image, whichever has its mass earlier."""
     places = np.arange(cells.size)
     lean = (mirrored.ravel() - cells.ravel()) @ places
     tied = abs(lean) < 1e-4 * cells.sum()

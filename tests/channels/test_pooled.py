@@ -1,4 +1,4 @@
-"""The channels that need no vocabulary: layout and neural."""
+"""Tests of the layout and neural channels, which need no vocabulary."""
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ SALIENCY = dict(zip(POOLS, floats(np.random.default_rng(0).random((2, 60, 80))),
 
 
 def plain_cells(values, across, down):
-    """(down × across, F): exact area means of (H, W, F), wherever the cells' edges fall."""
+    """Return exact (down × across, F) area means of (H, W, F), wherever the cells' edges fall."""
     height, width = values.shape[:2]
     rows = values.repeat(down, axis=0).reshape(down, height, width, -1).mean(axis=1, dtype=float)
     return rows.repeat(across, axis=1).reshape(down * across, width, -1).mean(axis=1)

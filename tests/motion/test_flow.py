@@ -26,7 +26,7 @@ def test_a_blank_wall_does_not_move():
 
 
 def plain_level(first, second, guess, stiffness):
-    """Two rounds of least squares in each 5×5 window, for a shift and a change of brightness."""
+    """Solve for a shift and a change of brightness in each 5×5 window, in two iterations."""
     (height, width), flow = first.shape, guess.astype(float)
     dy, dx = np.gradient(first.astype(float))
     dx[:, [0, -1]] = dy[[0, -1]] = 0

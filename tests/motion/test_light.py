@@ -8,7 +8,7 @@ from recognition import rig
 
 
 def room(size=(320, 240)):
-    """Flat surfaces of many colours, with sharp edges between them."""
+    """Return an image of flat surfaces in many colours, with sharp edges between them."""
     return cv2.resize(rig.noise(16, 12), size, interpolation=cv2.INTER_NEAREST)
 
 
@@ -18,7 +18,7 @@ def lit(image, gains, noise=0):
 
 
 def balanced(images):
-    """At five a second."""
+    """Run the images through as a stream of five frames a second."""
     balancer = Balancer()
     return [
         light.balanced(im, balancer.gains(inspect(im)[1], k / 5)) for k, im in enumerate(images)

@@ -28,7 +28,7 @@ SHOWN = (*OBJECTS, *ACTIVITIES, "idle")  # the bins of the colour histogram of `
 
 
 def recipe(kinds=("surf",), channel=None, pools=None, **sections):
-    """A validated recipe whose channels are named after their kinds, and use every pool."""
+    """Return a validated recipe whose channels are named after their kinds and use every pool."""
     pools = pools or {"all": {}}
     channels = {kind: {"kind": kind, "pools": list(pools), **(channel or {})} for kind in kinds}
     return msgspec.convert(
@@ -37,7 +37,7 @@ def recipe(kinds=("surf",), channel=None, pools=None, **sections):
 
 
 def views(recipe, frames):
-    """The views of (time, image) pairs. Use each before taking the next."""
+    """Yield the views of (time, image) pairs. Use each before taking the next."""
     viewer = Viewer(recipe.analysis)
     return filter(None, (viewer.push(ArrayFrame(image, time)) for time, image in frames))
 
@@ -47,7 +47,7 @@ def last_view(recipe, frames):
 
 
 def saliencies(frames, cues, settings=None, arm_colours=None, **pool):
-    """The saliency map of each view, for one pool of these cues."""
+    """Compute the saliency map of each view, for one pool of these cues."""
     made = recipe(pools={"only": {"cues": cues, **pool}}, cues=settings or {})
     attention = Attention(made, arm_colours)
     return [attention.look(view)["only"] for view in views(made, frames)]
@@ -58,7 +58,7 @@ def describer(recipe):
 
 
 def describe(recipe, views, saliency=None, networks=None):
-    """The last view's blocks from a recipe's only channel. Saliency is even unless given."""
+    """Return the last view's blocks from the only channel. Saliency is uniform unless given."""
     (channel,) = make_channels(recipe, Assets(networks=networks or {}))
     for view in views:
         even = dict.fromkeys(recipe.pools, floats(np.ones(view.cue_size[::-1])))
@@ -116,13 +116,13 @@ def model(reach=0.0):
 
 
 def chunks(count, seed):
-    """Slices of random lengths, some empty, that cover range(count)."""
+    """Split range(count) into slices of random lengths, some of them empty."""
     cuts = np.sort(np.random.default_rng(seed).integers(0, count, count // 3))
     return [slice(*ends) for ends in zip([0, *cuts], [*cuts, count], strict=True)]
 
 
 def now(times, part):
-    """The time of the last step that has come once this chunk has."""
+    """Return the time of the latest step up to the end of this chunk."""
     return max(times[: part.stop], default=-np.inf)
 
 
@@ -131,7 +131,7 @@ def noise(width, height, seed=0):
 
 
 def film(times, pan=(0, 0), patch=None, size=(320, 240)):
-    """(time, image) pairs of a textured scene. Velocities are in frame widths a second.
+    """Film a textured scene as (time, image) pairs. Velocities are in frame widths a second.
 
     The view sweeps over the scene at `pan`. If `patch` is given, a square 0.3 widths across
     moves over the scene at that velocity, and is in the middle of the last frame.

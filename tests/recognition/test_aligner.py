@@ -14,7 +14,7 @@ RATES = [8, 10]  # tenths of a second are not exact in binary
 
 
 class Lagging(Channel):
-    """Tells each frame's number LATE frames late, in a span from the frame before to the next."""
+    """Reports each frame's number LATE frames late, spanning the frames on either side."""
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
@@ -30,7 +30,7 @@ class Lagging(Channel):
 
 @pytest.fixture
 def closed(fps, monkeypatch):
-    """Each step with the frame that closed it (FRAMES for the flush). Colour is on time."""
+    """Pair each step with the frame that closed it (FRAMES for the flush). Colour has no lag."""
     monkeypatch.setitem(
         CHANNELS, "surf", type("Late", (Lagging,), {"fps": fps, "lag_frames": LATE})
     )

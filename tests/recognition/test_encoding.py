@@ -1,4 +1,4 @@
-"""Visual words and the χ² map."""
+"""Tests of the vocabulary and of the χ² map."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def test_the_tree_counts_the_nearest_word_of_the_nearest_branch(shape, count):
 
 @pytest.fixture
 def histograms():
-    """Flat and peaked ones, with empty bins; the last is wholly empty."""
+    """Return flat and peaked histograms with some empty bins. The last is wholly empty."""
     random = np.random.default_rng(0)
     counts = random.gamma(np.geomspace(0.1, 10, 20)[:, None], size=(20, 256))
     counts *= random.random(counts.shape) < 0.6

@@ -1,4 +1,4 @@
-"""Hand-made steps, five a second, through a hand-made model."""
+"""Tests of the interpreter, on synthetic steps (five a second) and a synthetic model."""
 
 import itertools
 import pickle
@@ -17,7 +17,7 @@ LAPSES = ["dark", "blurred", "stalled"]
 
 
 def steps(script):
-    """From (seconds, words) rows. A row's words are a lapse, or what is shown and where."""
+    """Make steps from (seconds, words) rows. The words name a lapse, or what is shown and where."""
     rows = [text.split() for seconds, text in script for _ in range(round(5 * seconds))]
     for number, words in enumerate(rows):
         if words in (["dark"], ["blurred"]):
@@ -31,7 +31,7 @@ def steps(script):
 
 
 def run(script, reach=0.0):
-    """All findings, and how long after its end each event was given."""
+    """Return all findings, and the seconds after its end at which each event was reported."""
     interpreter, found, delays = Interpreter(rig.model(reach)), Findings(), []
     for step in steps(script):
         found.extend(fresh := interpreter.push([step]))

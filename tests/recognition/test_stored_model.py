@@ -15,7 +15,7 @@ from tiny_networks import tiny_model
 
 
 def full_model():
-    """Random numbers in every kind of part: words, a network, arm colours and object history."""
+    """Return a random model with words, a network, arm colours and an object history."""
     random = np.random.default_rng(0)
 
     def numbers(*shape):

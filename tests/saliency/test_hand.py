@@ -36,7 +36,7 @@ def peak(cue):
 
 
 def plain_reach(regions):
-    """Dijkstra's shortest paths. A diagonal step is 1.4."""
+    """Compute shortest paths by Dijkstra's algorithm. A diagonal step costs 1.4."""
     height, width = regions.shape
     reach = np.full(regions.shape, np.inf)
     queue = [
@@ -54,7 +54,7 @@ def plain_reach(regions):
 
 
 def limbs(seed):
-    """Numbered regions: an arm from anywhere below, a stub, a speck and an island."""
+    """Return labelled regions: an arm that enters from below, a stub, a speck and an island."""
     random, mask = np.random.default_rng(seed), np.zeros((40, 50), np.uint8)
     start = [(int(random.integers(10, 35)), 39), (0, int(random.integers(15, 35)))][seed % 2]
     cv2.polylines(mask, [np.array([start, *random.integers(10, 32, (2, 2))])], False, 1, 4)

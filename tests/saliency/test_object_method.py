@@ -1,4 +1,4 @@
-"""The settings of the object paper, each against a plain oracle."""
+"""Checks each setting of the object paper against a plain reference implementation."""
 
 import numpy as np
 import pytest

@@ -14,7 +14,7 @@ def hill(across, down, sigma=14):
 
 
 def plain_weights(size, spacing, span, maps):
-    """By corner, each map's value under the middle of every patch that fits in the frame."""
+    """Return each map's value at the centre of every patch in the frame, keyed by its corner."""
     (width, height), side, weights = size, span * spacing, {}
     for top in range(0, height - side + 1, spacing):
         for left in range(0, width - side + 1, spacing):

@@ -1,4 +1,4 @@
-"""Synthetic files, tagged as cameras tag theirs."""
+"""Helpers that write synthetic files, tagged as cameras tag theirs."""
 
 import av
 import numpy as np
@@ -6,7 +6,7 @@ from PIL import Image
 
 
 def clip(path, pictures=5, tags=(), track=(), muxer=(), own=True):
-    """A count of grey pictures or BGR ones, at 10 fps. A camera's `own` file names no encoder."""
+    """Write BGR pictures, or that many grey ones, at 10 fps. An `own` file names no encoder."""
     if isinstance(pictures, int):
         pictures = [np.full((32, 48, 3), 40 + 3 * n, np.uint8) for n in range(pictures)]
     options = {"fflags": "+bitexact"} if own else {}
@@ -27,7 +27,7 @@ def clip(path, pictures=5, tags=(), track=(), muxer=(), own=True):
 
 
 def photo(path, taken, picture=None, offset=None, fraction=None, camera="Clip"):
-    """`taken` is a datetime, or the text of the tag."""
+    """Write a photo with EXIF data. `taken` is a datetime, or the text of the tag."""
     exif = Image.Exif()
     exif[0x110] = camera
     text = taken if isinstance(taken, str) else f"{taken:%Y:%m:%d %H:%M:%S}"

@@ -16,7 +16,7 @@ LOCAL, FROM_UTC = "2024-07-05T17:02:03+02:00", "2024-07-05T19:02:03+02:00"
 
 
 def starts(path):
-    """Without a zone, and in Berlin."""
+    """Return the file's start time when no zone is given, and when the zone is Berlin."""
     stamp = stamp_of(reel_of(path))
     times = (stamp and stamp.placed(zone) for zone in (None, BERLIN))
     return tuple(time and time.isoformat() for time in times)

@@ -138,7 +138,7 @@ def test_colours_follow_the_range_and_matrix(tmp_path, matrix, tag, full, width)
 
 @pytest.mark.parametrize("seed", range(4))
 def test_scaling_is_free_of_aliasing(tmp_path, seed):
-    """On white noise, the worst case, within 3 levels of area scaling on average."""
+    """Even on white noise, the result is on average within 3 levels of area scaling."""
     random = np.random.default_rng(seed)
     noise = np.repeat(random.integers(0, 256, (360, 640, 1), np.uint8), 3, axis=2)
     (frame,) = read_frames(encode(tmp_path / "a.mp4", [noise], options={"qp": "0"}))
@@ -307,7 +307,7 @@ def test_proxies_and_litter_are_skipped_even_when_named(tmp_path):
 
 
 def with_sps(path, columns, rows):
-    """A raw stream whose header states this many macroblocks and, like raspivid's, no rate."""
+    """Make a raw stream whose header states this many macroblocks and, like raspivid's, no rate."""
     encode(path, fading(6), options={"profile": "baseline"})
     stream = path.read_bytes()
     sizes = "".join(f"{n:0{2 * n.bit_length() - 1}b}" for n in (columns, rows))

@@ -22,7 +22,7 @@ def to_xyz(primaries):
 
 
 def signal_of(rgb, transfer):
-    """What an HDR camera records for BT.709 light, in which a white card is 1. By BT.2100."""
+    """Return the BT.2100 signal for BT.709 light, in which a white card is 1."""
     nits = 203 * np.linalg.solve(to_xyz(BT2020), to_xyz(BT709) @ rgb)
     if transfer == PQ:
         power = (nits / 10_000) ** (2610 / 16384)
@@ -40,7 +40,7 @@ def shown(rgb, transfer):
 
 @pytest.mark.parametrize("transfer", [HLG, PQ])
 def test_ordinary_light_comes_out_as_from_an_ordinary_camera(transfer):
-    """Within 6 levels, which the rounding of a deep colour's weakest part accounts for."""
+    """The tolerance of 6 levels allows for the rounding of a deep colour's weakest channel."""
     for rgb in np.random.default_rng(0).uniform(0.03, 0.5, (200, 3)):
         assert shown(rgb, transfer) == pytest.approx(255 * rgb ** (1 / 2.4), abs=6)
 

@@ -1,4 +1,4 @@
-"""What a channel is, and the part that all channels on a dense grid share."""
+"""The base classes of descriptor channels, and the grid arithmetic that they share."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -33,7 +33,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Assets:
-    """What describing needs besides the recipe. Training supplies it."""
+    """The learned data, besides the recipe, that is needed to compute descriptors."""
 
     arm_colours: Floats | None = None  # for the hand cue; None if training saw no arms
     networks: Mapping[str, bytes] = field(default_factory=dict)  # ONNX graphs, by channel
@@ -55,26 +55,32 @@ class Channel(ABC):
 
     @abstractmethod
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
-        """`saliency` is given for the frames on which a time step falls."""
+        """Return the blocks that this frame completes.
+
+        `saliency` is given for usable frames on which a time step falls, and is otherwise None.
+        """
 
     def hold(self) -> None:  # noqa: B027 (most channels remember nothing)
-        """A step has passed unseen, and is taken to be like the last."""
+        """Account for a step that was not analysed, by treating it as a repeat of the last."""
 
     def weights_for(self, saliency: Floats) -> Floats:
-        """(pools, N) from the saliency of N descriptors in each pool."""
+        """Return (pools, N) histogram weights, from the (pools, N) saliency of descriptors."""
         if self.settings.weight == "none":
             return np.ones(saliency.shape, np.float32)
         return floats(saliency)
 
 
 class FrameChannel(Channel):
-    """Follows every frame, and is given the saliency of each usable one.
+    """A channel that processes every frame, and is given the saliency of each usable one.
 
     Its descriptors come unevenly, so its histograms are normalised over a window, not a step.
     """
 
     def saliency_at(self, saliency: Saliency, places: Floats) -> Floats:
-        """(pools, N) at (N, 2) shares of the frame; NaN in a pool that is blank."""
+        """Return the (pools, N) saliency at (N, 2) positions, given as shares of the frame.
+
+        A pool whose map is blank gives NaN.
+        """
         values = np.full((len(self.settings.pools), len(places)), np.nan, np.float32)
         for row, pool in zip(values, self.settings.pools, strict=True):
             if not saliency.is_blank(pool):
@@ -91,7 +97,7 @@ class FrameChannel(Channel):
         radius: float,
         span: tuple[float, float],
     ) -> list[Block]:
-        """One for each of its parts."""
+        """Return a block for each type of descriptor, all with the same weights and positions."""
         weights = self.weights_for(np.where(np.isnan(saliency), 1, saliency))
         shared = weights, floats(centres), radius, *span, saliency[0]
         return [
@@ -115,10 +121,10 @@ class GridChannel(Channel):
 
     @abstractmethod
     def tiles(self, view: View, grid: Grid) -> Floats | None:
-        """(rows, columns, F) tile means, or None if this frame cannot give them."""
+        """Return (rows, columns, F) mean features of the tiles, or None if the frame has none."""
 
     def finish(self, cells: Floats) -> Floats:
-        """Descriptors from (N, depth × cells² × F) cell means, which may be overwritten."""
+        """Return descriptors from (N, depth × cells² × F) cell means, which may be overwritten."""
         return cells
 
     def hold(self) -> None:
@@ -157,12 +163,15 @@ class GridChannel(Channel):
 
 
 def gather_cells(tiles: Sequence[Floats], corners: Indices, cell: int, cells: int) -> Floats:
-    """(N, len(tiles) × cells² × F): the mean cells of the patches at (N, 2) corners of each."""
+    """Return the (N, len(tiles) × cells² × F) cell means of the patches at (N, 2) `corners`.
+
+    Each of `tiles` is (rows, columns, F). A cell is `cell` tiles wide, and a patch `cells` cells.
+    """
     return _gathered(tuple(_cell_means(own, cell) for own in tiles), corners, cell, cells)
 
 
 def _cell_means(tiles: Floats, cell: int) -> Floats:
-    """(rows, columns, F): the mean of the cell that starts at each tile, where one fits."""
+    """Return the (rows, columns, F) mean of the cell that starts at each tile, where one fits."""
     return _box_means(tiles, cell) if cell > 1 else tiles
 
 
@@ -191,7 +200,10 @@ def _add_shifted(values: Floats, shift: int, count: int, scale: Single, sums: Fl
 
 
 def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
-    """(rows, columns, F) from an (H, W, F) picture, of any size, that covers the grid's frame."""
+    """Return the (rows, columns, F) mean of each tile of an (H, W, F) picture.
+
+    The picture may have any size, and must cover the grid's frame.
+    """
     if picture.shape[1::-1] == grid.tiles and grid.is_whole:
         return floats(picture)
     width, height = (
@@ -202,7 +214,7 @@ def tile_means(picture: np.ndarray, grid: Grid) -> Floats:
 
 
 def _gathered(steps: tuple[Floats, ...], corners: Indices, cell: int, cells: int) -> Floats:
-    """(N, steps × cells² × F): each patch's cells, row by row, from each step's cell means."""
+    """Return each patch's cells from each step, row by row, as (N, steps × cells² × F)."""
     # A tuple's length is part of its type, so the copying is compiled for this number of features.
     return _gather(steps, corners, cell, cells, (0,) * steps[0].shape[2])
 

@@ -1,4 +1,4 @@
-"""Local colour."""
+"""The colour channel, which describes patches by their mean CIE Lab values."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ _LAB_SCALE = floats([0.5, 1, 1]) / 32
 
 
 class Colour(GridChannel):
-    """12 values: CIE Lab of 2×2 cells, averaged over each cell's tiles."""
+    """Describes a patch by 12 values: the mean CIE Lab colour of each of 2×2 cells."""
 
     cells = 2
 

@@ -18,11 +18,13 @@ _FRAMES_A_CELL = (5, 7)  # the two scales in time
 _TILE, _TILES_A_CELL, _CELLS = 3, 2, 3
 _SPAN = _TILES_A_CELL * _CELLS  # tiles: 18 pixels of the level
 _HOG_BINS, _HOF_BINS = 4, 5
-_FLOOR = 1.0  # a cuboid with smaller sums than this stays short
+_FLOOR = 1.0  # a cuboid with a smaller norm is not scaled up to unit length
 
 
 class Cuboids(FrameChannel):
-    """HOG (72 values: 4 orientations) and HOF (90: 4 directions and stillness), of unit length.
+    """Describes cuboids by HOG (72 values) and HOF (90 values), each of unit length.
+
+    HOG has 4 orientations. HOF has 4 directions and a bin for no motion.
 
     The smallest cuboid is 18×18 pixels by 10 frames, and neighbours overlap by half. Scales are
     √2 apart. The flow is that of Dense Trajectories. A cuboid has the saliency at its centre.
@@ -72,7 +74,10 @@ class Cuboids(FrameChannel):
 
 
 def _tiles(before: View, flows: list[Floats]) -> list[Floats]:
-    """For each level, (rows, columns, 9) sums. Those past the pyramid come from its last."""
+    """Return each level's (rows, columns, 9) sums of HOG and HOF bins over tiles.
+
+    Levels beyond the pyramid are resampled from its last level.
+    """
     pyramid, levels = before.pyramid, []
     for level in range(_LEVELS):
         size, last = pyramid.size_at(level), min(level, len(flows) - 1)
@@ -90,5 +95,6 @@ def _tiles(before: View, flows: list[Floats]) -> list[Floats]:
 
 
 def _unit(cells: Floats) -> Floats:
+    """Flatten (N, cells, bins) histograms, and scale each row to at most unit length."""
     flat = cells.reshape(len(cells), cells.shape[1] * cells.shape[2])
     return floats(flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), _FLOOR))

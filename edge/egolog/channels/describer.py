@@ -1,4 +1,4 @@
-"""All of a recipe's channels, fed from one saliency."""
+"""Runs all of a recipe's channels on a stream of frames, with shared saliency maps."""
 
 from collections import deque
 from dataclasses import replace
@@ -31,6 +31,7 @@ CHANNELS: dict[ChannelKind, type[Channel]] = {
 
 
 def make_channels(recipe: Recipe, assets: Assets | None = None) -> list[Channel]:
+    """Return a new channel for each one in the recipe, in the recipe's order."""
     return [
         CHANNELS[settings.kind](name, settings, assets or Assets())
         for name, settings in recipe.channels.items()
@@ -38,7 +39,10 @@ def make_channels(recipe: Recipe, assets: Assets | None = None) -> list[Channel]
 
 
 class Describer:
-    """Where a cue comes some frames late, the channels get each frame that much later too."""
+    """Turns a stream of views into blocks of saliency-weighted descriptors.
+
+    If a cue lags by some frames, the channels are given each frame that much later too.
+    """
 
     def __init__(self, recipe: Recipe, assets: Assets) -> None:
         self._attention = Attention(recipe, assets.arm_colours)
@@ -51,6 +55,7 @@ class Describer:
         self.saliency: Saliency | None = None  # of the last frame that was described
 
     def push(self, view: View) -> list[Block]:
+        """Take the next view, and return the blocks that are now complete."""
         if not self._attention.lag_frames:
             return self._describe(view)
         blocks = self.flush() if view.before is None else []
@@ -61,20 +66,21 @@ class Describer:
         return blocks
 
     def hold(self) -> list[Block]:
-        """A step has passed unseen, which ends a run of frames."""
+        """End the run of frames at a step that was not analysed, and return delayed blocks."""
         blocks = self.flush() if self._waiting else []
         for channel in self._channels:
             channel.hold()
         return blocks
 
     def flush(self) -> list[Block]:
-        """An unbroken run of frames has ended."""
+        """End an unbroken run of frames, and return the blocks that were delayed."""
         self._attention.end_run()
         return [block for _ in range(len(self._waiting)) for block in self._release()]
 
     def _release(self) -> list[Block]:
+        """Describe the oldest delayed view."""
         view, before = self._waiting.popleft()
-        own, view.before = view.before, before  # the viewer has let go of it since
+        own, view.before = view.before, before  # restore the link, which was cut to free memory
         blocks = self._describe(view)
         view.before = own
         return blocks
@@ -86,7 +92,7 @@ class Describer:
         return [block for channel in self._channels for block in self._ask(channel, view, saliency)]
 
     def _ask(self, channel: Channel, view: View, saliency: Saliency | None) -> list[Block]:
-        """Within a channel's period, its last blocks are given again."""
+        """Return a channel's blocks for a view, reusing its last ones within its `period_s`."""
         if isinstance(channel, FrameChannel):
             return channel.push(view, saliency)
         if view.before is None:

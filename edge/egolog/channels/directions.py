@@ -1,4 +1,4 @@
-"""Sums of vectors by their direction, for the channels that follow the action paper."""
+"""Orientation histograms over tiles, for the cuboid and trajectory channels."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ STILL = 0.4  # pixels a frame: flow up to this counts as 1 in a bin of its own
 
 
 def gradient(plane: Floats | Image) -> tuple[Floats, Floats]:
-    """Central differences across and down."""
+    """Return the horizontal and vertical central differences of an (H, W) plane."""
     across, down = (floats(cv2.Sobel(plane, cv2.CV_32F, k, 1 - k, ksize=1)) for k in (1, 0))
     return across, down
 
@@ -42,7 +42,7 @@ def add_to_tiles(
 
 @kernel
 def integrate(tiles: Floats) -> None:
-    """Make each of (rows, columns, F) tiles the total of all down to it and across to it."""
+    """Turn (rows, columns, F) tile sums into an integral image, in place."""
     rows, columns, features = tiles.shape
     for y in range(rows):
         for x in range(1, columns):
@@ -59,9 +59,10 @@ def integrate(tiles: Floats) -> None:
 def _share_out(
     x: Floats, y: Floats, bins_a_turn: int, still: float, lower: Indices, amounts: Floats
 ) -> None:
-    """For a row of W vectors: (W,) the bin below each direction, and (2, W) for it and the next.
+    """Split a row of W vectors between the two orientation bins nearest to each.
 
-    A vector no longer than `still` gets the bin −1, and 1 for it.
+    `lower` (W,) receives the first bin, and `amounts` (2, W) the magnitude for it and for the next.
+    A vector no longer than `still` gets the bin −1 and the amount 1.
     """
     one, quarter, least = np.float32(1), np.float32(bins_a_turn / 4), np.float32(still)
     for k in range(len(x)):

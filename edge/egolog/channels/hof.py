@@ -9,7 +9,7 @@ from egolog.saliency.pruning import Grid
 
 
 class Hof(OrientedChannel):
-    """40 values: 8 directions of the flow in one cell over 5 steps, much like a short track."""
+    """Histograms of residual flow: 40 values, for 8 directions in one cell over 5 steps."""
 
     cells, depth = 1, 5
     mirrored_bins = (4, 3, 2, 1, 0, 7, 6, 5)

@@ -13,7 +13,10 @@ from egolog.sources.scaling import resized
 
 
 class Hog(OrientedChannel):
-    """36 values: 4 orientations in 3×3 cells, from the frame at half its size."""
+    """Histograms of oriented gradients: 36 values, for 4 orientations in 3×3 cells.
+
+    They are taken from the frame at half its size, and ignore the sign of the contrast.
+    """
 
     cells, depth = 3, 1
     mirrored_bins = (0, 3, 2, 1)
@@ -26,7 +29,7 @@ class Hog(OrientedChannel):
 
 @kernel
 def _orientation_tiles(grey: Image, spacing: int, columns: int, rows: int) -> Floats:
-    """(rows, columns, 4) means over tiles of `spacing` / 2 pixels, to whole pixels.
+    """Return (rows, columns, 4) mean gradients over tiles of about `spacing` / 2 pixels.
 
     Each central difference is a sum of the nearest two of 0°, 45°, 90° and 135°.
     """

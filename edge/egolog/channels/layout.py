@@ -1,4 +1,4 @@
-"""Where in the frame the action is, and which way it goes: what a bag of words forgets."""
+"""The layout channel, which keeps the position and direction that a bag of words discards."""
 
 from functools import cache
 
@@ -16,7 +16,7 @@ _SLOW = 0.02  # lengths a second: the size of the bin that stands for stillness
 
 
 class Layout(Channel):
-    """For each pool, two histograms over a coarse grid of the frame.
+    """Gives two histograms for each pool, over a coarse grid of the frame.
 
     `place` holds the saliency itself. `drift` holds 8 directions of the salient residual flow in
     each cell, 8 directions of the camera's pan, and a fixed bin that keeps slow apart from fast.
@@ -47,7 +47,7 @@ class Layout(Channel):
 
 @kernel
 def _weighted_means(flow: Floats, level: Floats, down: Floats, across: Floats) -> Floats:
-    """(cells down × across × 8,): the cells' means of (H, W, 8) `flow` times (H, W) `level`."""
+    """Return each cell's mean of (H, W, 8) `flow` times (H, W) `level`, as (cells × 8,)."""
     means = np.zeros((len(down), len(across), 8), np.float32)
     strip = np.empty(flow[0].size, np.float32)
     for row in range(len(down)):
@@ -71,6 +71,6 @@ def _averagers(shape: tuple[int, ...], cells: tuple[int, int]) -> tuple[Floats, 
 
 
 def _averager(pixels: int, cells: int) -> Floats:
-    """(cells, pixels): each pixel's share of each cell's mean."""
+    """Return a (cells, pixels) matrix that averages pixels into cells."""
     identity = np.eye(pixels, dtype=np.float32)
     return floats(cv2.resize(identity, (pixels, cells), interpolation=cv2.INTER_AREA))

@@ -10,7 +10,7 @@ from egolog.saliency.pruning import Grid
 
 
 class Mbh(OrientedChannel):
-    """96 values from 2×2 cells over 3 steps.
+    """Motion boundary histograms: 96 gradients of the residual flow, in 2×2 cells over 3 steps.
 
     For flow (u, v), a cell has the positive parts of du/dx, dv/dx, du/dy and dv/dy, and then of
     their negatives.
@@ -29,7 +29,7 @@ class Mbh(OrientedChannel):
 
 @kernel
 def _boundaries(flow: Floats, scale: Single) -> Floats:
-    """(H, W, 8) from (H, W, 2). Nothing changes across the border."""
+    """Return the (H, W, 8) rectified gradients of (H, W, 2) flow; 0 across the border."""
     height, width, _ = flow.shape
     bins, zero = np.empty((height, width, 8), np.float32), np.float32(0)
     across = np.zeros(2 * width, np.float32)

@@ -13,14 +13,14 @@ _FATAL_ONLY = 4  # errors still come as exceptions
 
 
 class Network:
-    """`graph` takes (1, 3, H, W) float32 RGB in 0..1, and gives (1, channels, rows, columns)."""
+    """An ONNX graph from (1, 3, H, W) float32 RGB in 0..1 to (1, channels, rows, columns) maps."""
 
     def __init__(self, graph: bytes) -> None:
         self._session = _open_session(graph)
         (self._input,) = self._session.get_inputs()
 
     def maps(self, bgr: np.ndarray) -> list[Floats]:
-        """(rows, columns, channels) for each output, from an (H, W, 3) uint8 picture.
+        """Return a (rows, columns, channels) map for each output, from (H, W, 3) uint8 BGR.
 
         Every map covers the whole picture, which is stretched if the graph's size is fixed.
         """
@@ -40,7 +40,10 @@ class Network:
 
 @lru_cache(maxsize=4)
 def _open_session(graph: bytes) -> Any:
-    """Shared, as each of many short files makes its own recogniser. Sessions hold no state."""
+    """Return a cached ONNX Runtime session for a graph.
+
+    Sessions hold no state, so the recognisers of many short files can share one.
+    """
     # Slow to load, and most models do without.
     import onnxruntime  # type: ignore[import-untyped]
 

@@ -15,7 +15,7 @@ from egolog.sources.scaling import resized
 
 
 class Neural(Channel):
-    """One block for each chosen output. A cell of a map weighs the mean saliency under it.
+    """Gives a block for each chosen network output, weighting cells by their mean saliency.
 
     Negative values count as 0, since the χ² kernel takes none.
     """

@@ -1,4 +1,4 @@
-"""What HOG, HOF and MBH share: cells of orientation histograms."""
+"""The HOG, HOF and MBH channels, which describe patches by cells of orientation histograms."""
 
 from typing import ClassVar
 
@@ -10,14 +10,14 @@ from egolog.schema import recipe
 
 
 class OrientedChannel(GridChannel):
-    """Descriptors are L1-normalised and square-rooted. Nothing is tracked.
+    """A grid channel whose histograms are L1-normalised and square-rooted.
 
     A patch and its mirror image get the same descriptor, so that what was taught going one way
     is known going the other.
     """
 
     mirrored_bins: ClassVar[tuple[int, ...]]  # the bin that each becomes in a mirror
-    floor: ClassVar[float]  # a patch with a smaller sum than this stays short
+    floor: ClassVar[float]  # added to a patch's sum, so that faint patches are not amplified
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         super().__init__(name, settings, assets)
@@ -32,7 +32,7 @@ class OrientedChannel(GridChannel):
 
 @summing_kernel
 def _finish(histograms: Floats, mirror: Indices, moves: Floats, floor: float) -> Floats:
-    """Of a patch and its mirror image, take the one whose mass lies earlier in the descriptor."""
+    """Normalise (N, D) histograms, and mirror those whose mass would then lie earlier."""
     count, width = histograms.shape
     finished = np.empty_like(histograms)
     for patch in range(count):

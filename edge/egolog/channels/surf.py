@@ -9,11 +9,11 @@ from egolog.saliency.pruning import Grid
 from egolog.sources.frame import Image
 
 _CELL_SIGMA = 1.5  # cells
-_NOISE_FLOOR = 4.0  # grey levels: a patch with less contrast stays short instead of being blown up
+_NOISE_FLOOR = 4.0  # grey levels: added to the norm, so that faint patches are not amplified
 
 
 class Surf(GridChannel):
-    """64 values: the means of dx, dy, |dx| and |dy| over 4×4 cells, scaled towards unit length.
+    """Describes a patch by the means of dx, dy, |dx| and |dy| in 4×4 cells: 64 values.
 
     Departures from the paper, which let overlapping patches share their sums: the Haar wavelets
     are 2×2 pixels and taken at every pixel, and the Gaussian weights whole cells.
@@ -34,6 +34,7 @@ _CELL_WEIGHTS = floats(np.outer(_SIDE_WEIGHTS, _SIDE_WEIGHTS).repeat(4))
 
 @summing_kernel
 def _finish(cells: Floats) -> Floats:
+    """Weight (N, 64) cell means by a Gaussian, and scale them towards unit length, in place."""
     for patch in range(len(cells)):
         square = np.float32(0)
         for k in range(len(_CELL_WEIGHTS)):
@@ -47,7 +48,10 @@ def _finish(cells: Floats) -> Floats:
 
 @kernel
 def _haar_tiles(grey: Image, spacing: int) -> Floats:
-    """(rows, columns, 4) tile means. The last row repeats; the last column has no response."""
+    """Return the (rows, columns, 4) tile means of the Haar responses of an (H, W) image.
+
+    The last row of pixels is repeated, and the last column gives no response.
+    """
     height, width = grey.shape
     tiles = np.empty((height // spacing, width // spacing, 4), np.float32)
     strip = np.empty((4, width), np.int16)  # 32 rows of at most 510

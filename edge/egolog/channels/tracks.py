@@ -1,4 +1,4 @@
-"""Following points through the flow at one scale, by the rules of Dense Trajectories."""
+"""Point tracking through optical flow at one scale, by the rules of Dense Trajectories."""
 
 import math
 from typing import NamedTuple
@@ -21,13 +21,18 @@ _LONGEST_STEP, _LARGEST_SHARE = 20.0, 0.7
 
 
 class Finished(NamedTuple):
+    """The N tracks that reached their full length at one frame."""
+
     points: Floats  # (N, STEPS + 1, 2), in pixels of the analysis frame
     histograms: Floats  # (N, 12, 33): by t, x and y, the bins of the four descriptors end to end
     saliency: Floats  # (N, pools), where each began
 
 
 class Tracks:
-    """A pruned track is followed all the same, so that no other is seeded in its place."""
+    """Tracks points at one level of the pyramid.
+
+    A pruned track is still followed, though not described, so that no other is seeded in its place.
+    """
 
     def __init__(self, shape: tuple[int, ...], scale: float, pools: int) -> None:
         self._shape, self._scale = shape, scale
@@ -39,11 +44,12 @@ class Tracks:
         return bool((self._described & (self._ages >= 0)).any())
 
     def find_seeds(self, grey: Image) -> Floats:
-        """(N, 2): the middles of the grid's empty cells that have some texture."""
+        """Return the (N, 2) centres in pixels of the textured grid cells that hold no track."""
         texture = floats(cv2.cornerMinEigenVal(grey, 3))
         return _empty_cells(texture, _QUALITY * float(texture.max()), self._points, self._ages)
 
     def begin(self, seeds: Floats, saliency: Floats, described: Flags) -> None:
+        """Start tracks at (N, 2) `seeds`, with (N, pools) saliency and an (N,) mask to describe."""
         if len(free := np.flatnonzero(self._ages < 0)) < len(seeds):
             self._grow(len(seeds) + len(self._ages) // 2, saliency.shape[1])
             free = np.flatnonzero(self._ages < 0)
@@ -56,7 +62,10 @@ class Tracks:
         )
 
     def advance(self, flow: Floats, sums: Floats, tile: int) -> Finished:
-        """Describe each track where it is, by integral histograms of tiles, and move it on."""
+        """Describe each track, move it by (2, H, W) `flow`, and return those that finish.
+
+        `sums` is a (rows, columns, 33) integral histogram over tiles of `tile` pixels.
+        """
         state = self._points, self._ages, self._described, self._histograms
         done = _advance(flow, sums, tile, self._shape, self._scale, *state)
         points = self._points[done] * np.float32(self._scale)
@@ -104,7 +113,10 @@ def _advance(
     described: Flags,
     histograms: Floats,
 ) -> Indices:
-    """The slots of the described tracks that are complete and valid. They are free again."""
+    """Move all tracks on, and return the slots of the valid, described ones that finished.
+
+    Those slots are free for new tracks from then on.
+    """
     height, width = shape
     shift, span = int(flow.shape[1] < height), PATCH // tile
     done, count = np.empty(len(ages), np.int64), 0
@@ -169,7 +181,7 @@ def _describe(sums: Floats, left: int, top: int, side: int, room: Floats, total:
 
 @kernel
 def _is_valid(points: Floats, scale: float) -> bool:
-    """False for a track that stands still, strays far, or jumps."""
+    """Return False for a track that stands still, strays far, or jumps."""
     spread = scale * max(points[:, 0].std(), points[:, 1].std())
     length = longest = 0.0
     for k in range(STEPS):

@@ -20,7 +20,7 @@ _TILE = 4  # pixels
 
 
 class Trajectories(FrameChannel):
-    """Shape (30 values), HOG (96), HOF (108), MBHx (96) and MBHy (96) along tracks of 15 frames.
+    """Describes 15-frame tracks by shape (30 values), HOG (96), HOF (108), MBHx and MBHy (96).
 
     A track has the saliency of the place where it begins, so that a pruned one is never described.
     """
@@ -42,7 +42,7 @@ class Trajectories(FrameChannel):
         return self.blocks(descriptors_of(found), found.saliency.T, centres, PATCH / 2, span)
 
     def follow(self, view: View, saliency: Saliency | None) -> list[Finished]:
-        """The tracks that end at this frame, scale by scale."""
+        """Advance and seed the tracks, and return those that end at this frame, by scale."""
         if saliency is None or min(view.size) < PATCH:
             self._levels = []
             return []
@@ -62,7 +62,10 @@ class Trajectories(FrameChannel):
 
 
 def _advance(tracks: Tracks, grey: Image, flow: Floats) -> Finished:
-    """With flow of half the size, patches are placed to the nearest tile, not the nearest pixel."""
+    """Build one level's integral histograms, advance its tracks, and return the finished ones.
+
+    With half-size flow, patches are placed to the nearest tile instead of the nearest pixel.
+    """
     side, flow_side = (1, 1) if flow.shape[1:] == grey.shape else (_TILE, _TILE // 2)
     sums = np.zeros((grey.shape[0] // side, grey.shape[1] // side, sum(BINS)), np.float32)
     if tracks.any_described:
@@ -75,7 +78,10 @@ def _advance(tracks: Tracks, grey: Image, flow: Floats) -> Finished:
 
 
 def descriptors_of(found: Finished) -> list[Floats]:
-    """A shape is a track's steps, as shares of its length."""
+    """Return the five (N, dimensions) descriptor arrays of finished tracks.
+
+    The shape descriptor is a track's displacements, divided by its total length.
+    """
     steps = np.diff(found.points, axis=1)
     shapes = steps / np.linalg.norm(steps, axis=2).sum(axis=1)[:, None, None]
     parts = [shapes, *np.split(found.histograms, _FIRST_BINS[1:], axis=2)]

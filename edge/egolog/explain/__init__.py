@@ -1,1 +1,1 @@
-"""Footage with what the recogniser computed drawn on it."""
+"""Rendering of footage with the recogniser's saliency, scores and events drawn on it."""

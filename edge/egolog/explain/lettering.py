@@ -1,4 +1,4 @@
-"""Users' labels as text on a picture, in any script."""
+"""Drawing on images: the colour palette, filled rectangles, and text in any script."""
 
 import unicodedata
 from functools import lru_cache
@@ -18,7 +18,7 @@ _IN_NO_FONT = "\U0010ffff"
 
 
 class Lettering:
-    """OpenCV's own font has Latin, Cyrillic, Hebrew and Arabic letters.
+    """Draws text in a given font or in OpenCV's, which has Latin, Cyrillic, Hebrew and Arabic.
 
     Text with a letter that the font lacks is romanised, where OpenCV would draw question marks.
     """
@@ -30,12 +30,13 @@ class Lettering:
         self.legible = lru_cache(1024)(self._legible)
 
     def width(self, text: str, size: int) -> int:
+        """Return the width of `text` in pixels, at a font size in pixels."""
         return self._width(self.legible(text), size)
 
     def write(
         self, image: Image, text: str, at: tuple[int, int], size: int, colour: Colour, room: int
     ) -> None:
-        """One line from the left of its baseline `at`, shortened to fit in `room` pixels."""
+        """Draw a line of text whose baseline starts at `at`, shortened to fit `room` pixels."""
         whole = shown = self.legible(text)
         keep = len(whole)
         while keep and (width := self._width(shown, size)) > room:
@@ -50,6 +51,7 @@ class Lettering:
         return self._face.set(str(font.absolute())) and self._drawn("Ra1?") != own
 
     def _legible(self, text: str) -> str:
+        """Return `text` without control characters, romanised if the font lacks a letter."""
         text = " ".join(unicodedata.normalize("NFC", text).split())
         text = "".join(char for char in text if unicodedata.category(char) not in ("Cc", "Cs"))
         missing = self._drawn(_IN_NO_FONT)

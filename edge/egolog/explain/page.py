@@ -1,4 +1,4 @@
-"""One explained frame: the footage, and under it a caption, the top scores and the timeline."""
+"""The layout of an explained frame: the footage above a caption, top scores and events."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -25,7 +25,10 @@ _MARGIN, _ROW, _TEXT, _SMALL, _BADGE = 12, 22, 16, 13, 32  # pixels
 def explained_frames(
     frames: Iterable[Frame], story: Story, sight: Sight, seconds: float, lettering: Lettering
 ) -> Iterator[ArrayFrame]:
-    """Pages of one size. `story` is of the same `frames`, which last `seconds`: 0 for a still."""
+    """Yield annotated frames, all of one size and at a limited rate.
+
+    `story` must hold the results for these same `frames`, which last `seconds` (0 for a still).
+    """
     page, shown = None, Ticker(1 / MOST_RATE)
     for frame in frames:
         sight.push(frame)
@@ -67,7 +70,7 @@ class _Page:
         return page
 
     def _badges(self, page: Image, time: float) -> None:
-        """The coverage state unless it is watching, and the events in progress."""
+        """Draw a badge for each event in progress, and for any state other than watching."""
         badges = [
             (event.label, self._colours[event.kind, event.label], GROUND)
             for kind in self._story.labels
@@ -106,5 +109,5 @@ class _Page:
 
 
 def _even(pixels: float) -> int:
-    """As 4:2:0 video needs."""
+    """Round to an even number of pixels, as 4:2:0 video requires."""
     return max(2 * round(pixels / 2), 2)

@@ -21,11 +21,12 @@ _LABEL_COLOURS: tuple[Colour, ...] = (
 
 
 def label_colours(labels: Mapping[Kind, Sequence[str]]) -> dict[tuple[Kind, str], Colour]:
-    """Colours repeat after ten labels. All are light enough to carry dark text."""
+    """Return a light colour for each kind and label. Colours repeat after ten labels."""
     keys = [(kind, label) for kind, own in labels.items() for label in own]
     return {key: _LABEL_COLOURS[number % len(_LABEL_COLOURS)] for number, key in enumerate(keys)}
 
 
 def fill(image: Image, left: int, top: int, width: int, height: int, colour: Colour) -> None:
+    """Draw a filled rectangle, unless it has no width. All sizes are in pixels."""
     if width > 0:
         cv2.rectangle(image, (left, top, width, height), colour, cv2.FILLED)

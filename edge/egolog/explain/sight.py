@@ -1,4 +1,4 @@
-"""Where the recogniser looks, by its own viewer and describer, and how that is shown."""
+"""An overlay that shows the saliency and the patches that the recogniser used."""
 
 import cv2
 import numpy as np
@@ -24,7 +24,7 @@ _NO_SALIENCY = np.zeros((1, 1), np.float32)
 
 
 class Sight:
-    """One pool's saliency at the last step, and the patches of the channels that it weights.
+    """Draws one pool's saliency at the last step, and the patches that the pool weights.
 
     Pooled channels take in the whole frame, so they have no patches to show.
     """
@@ -47,6 +47,7 @@ class Sight:
         self._layers: tuple[Image, Image] | None = None
 
     def push(self, frame: Frame) -> None:
+        """Analyse the next frame as the recogniser does, and update the saliency and patches."""
         if (view := self._viewer.push(frame)) is None:
             return
         blocks = self._describer.push(view)
@@ -62,16 +63,17 @@ class Sight:
                 self._layers = None
 
     def shade(self, picture: Image) -> Image:
-        """Salient places glow and the rest is dimmed; each kept patch has a dot at its centre.
+        """Return a BGR picture with salient regions lit, the rest dimmed, and a dot on each patch.
 
-        Pictures are all of one size. Saliency is shown relative to its maximum, as a histogram
-        is normalised and feels no more than that.
+        All pictures must have the same size. Saliency is shown relative to its maximum, because its
+        scale has no effect on a normalised histogram.
         """
         self._layers = self._layers or self._paint((picture.shape[1], picture.shape[0]))
         gain, glow = self._layers
         return np.asarray(cv2.add(cv2.multiply(picture, gain, scale=1 / 255), glow), np.uint8)
 
     def _paint(self, size: Size) -> tuple[Image, Image]:
+        """Return the (H, W, 3) layers by which a picture is multiplied, and that are then added."""
         levels = (self.saliency / max(self.saliency.max(), 1e-20) * 255).astype(np.uint8)
         levels = resized(levels, size)
         grey = cv2.cvtColor(levels, cv2.COLOR_GRAY2BGR)

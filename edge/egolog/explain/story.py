@@ -1,4 +1,4 @@
-"""What the recogniser found in a whole file, to be looked up by time."""
+"""An index of what the recogniser found in a whole file, for lookup by time."""
 
 from array import array
 from bisect import bisect_left
@@ -12,7 +12,10 @@ TOP_SCORES = 4
 
 
 class Story:
-    """Only each step's top scores are kept, at 72 bytes a step for each kind."""
+    """Holds a file's events, its gaps in coverage, and the top scores of each step.
+
+    The scores take 72 bytes a step for each kind of label.
+    """
 
     def __init__(self, model: Model, stream: Iterable[Findings]) -> None:
         self.labels = {head.settings.kind: head.settings.labels for head in model.heads}
@@ -33,7 +36,7 @@ class Story:
         self.events.sort(key=lambda event: event.start)
 
     def top_scores(self, kind: Kind, step_time: float) -> list[tuple[str, float]]:
-        """Labels and their scores at one step, best first; none if the step was not scored."""
+        """Return a step's best labels with their scores, best first; empty if it was not scored."""
         times, labels = self._times[kind], self.labels[kind]
         step, count = bisect_left(times, step_time), min(TOP_SCORES, len(labels))
         if step == len(times) or times[step] != step_time:
@@ -42,11 +45,16 @@ class Story:
         return [(labels[self._best[kind][row]], self._scores[kind][row]) for row in rows]
 
     def events_at(self, time: float) -> list[Event]:
-        """An event holds its end too, as a still's has no length, unless a lapse begins there."""
+        """Return the events in progress at `time`.
+
+        An event includes its end, since a still's has no length, unless a gap in coverage starts
+        there.
+        """
         watching = self.state_at(time) == "watching"
         return [e for e in self.events if e.start <= time < e.end or (e.end == time and watching)]
 
     def state_at(self, time: float) -> CoverageState:
+        """Return the coverage state at `time`."""
         for lapse in self.lapses:
             if lapse.start <= time < lapse.end or lapse.start == time:
                 return lapse.state

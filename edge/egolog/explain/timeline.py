@@ -18,6 +18,8 @@ _Bar = tuple[float, float, str, Colour]  # start, end, text, colour
 
 
 class Timeline:
+    """Draws a video's events and gaps in coverage as bars along a time axis."""
+
     def __init__(self, story: Story, seconds: float, width: int, lettering: Lettering) -> None:
         self._seconds, self._width, self._lettering = seconds, width, lettering
         colours = label_colours(story.labels)
@@ -37,6 +39,7 @@ class Timeline:
         self.height = len(self._strip)
 
     def draw(self, area: Image, time: float) -> None:
+        """Draw the strip into `area`, with the cursor at `time` seconds."""
         area[:] = self._strip
         fill(area, self._x(time) - 2, 0, 4, self.height, GROUND)
         fill(area, self._x(time) - 1, 0, 2, self.height, BRIGHT)
@@ -58,7 +61,7 @@ class Timeline:
 
 
 def _lanes(bars: Sequence[_Bar]) -> list[list[_Bar]]:
-    """Each bar, in order of start, goes to the first lane that is free."""
+    """Distribute bars, which are sorted by start, each to the first lane that is free."""
     lanes: list[list[_Bar]] = [[]]
     for bar in bars:
         free = [lane for lane in lanes if not lane or lane[-1][1] <= bar[0]]

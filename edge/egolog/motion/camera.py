@@ -1,4 +1,4 @@
-"""The camera's own motion: the affine map that most of the background follows."""
+"""Estimation of the camera's motion, as the affine map that most of the background follows."""
 
 from functools import cache
 
@@ -15,14 +15,18 @@ _DRAWS = floats(np.random.default_rng(0).random((60, 3)) * 0.9999)
 
 
 def fit_camera(grey: Image, origin: Floats) -> Floats:
-    """(2, 3) from (H, W, 2) places: RANSAC on the best textured points of a sparse grid."""
+    """Return the (2, 3) affine map from a pixel's x, y to its position in the previous frame.
+
+    `grey` is the (H, W) frame, and `origin` (H, W, 2) gives each pixel's previous position by
+    optical flow. The map is fitted by RANSAC to the best textured points of a sparse grid.
+    """
     points = _textured(grey, origin, _grid_points(grey.shape))
     return _ransac(points, _DRAWS, _INLIER_LENGTHS * max(grey.shape))
 
 
 @cache
 def _grid_points(shape: tuple[int, ...]) -> Indices:
-    """(N, 2): x, y. They leave out the frame's centre, and two pixels at its border."""
+    """Return the (N, 2) x, y of a grid that omits the frame's centre and a two-pixel border."""
     stride = max(round(max(shape) / _POINTS_ACROSS), 1)
     axes = (np.arange(2, side - 2, stride) for side in shape[::-1])
     points, half = np.stack(np.meshgrid(*axes), axis=2).reshape(-1, 2), np.divide(shape[::-1], 2)
@@ -31,7 +35,10 @@ def _grid_points(shape: tuple[int, ...]) -> Indices:
 
 @kernel
 def _textured(grey: Image, origin: Floats, points: Indices) -> Floats:
-    """(4, M): x, y and their origins, where the gradients' smaller eigenvalue is largest."""
+    """Return the best textured points as (4, M) rows: x, y, previous x and previous y.
+
+    Texture is measured by the smaller eigenvalue of the gradients' covariance.
+    """
     texture = np.empty(len(points), np.float32)
     for k in range(len(points)):
         near = grey[points[k, 1] - 2 :, points[k, 0] - 2 :]
@@ -57,7 +64,10 @@ def _textured(grey: Image, origin: Floats, points: Indices) -> Floats:
 
 @kernel
 def _ransac(points: Floats, draws: Floats, tolerance: float) -> Floats:
-    """Least squares on the points that agree with the best of the drawn triples."""
+    """Return the (2, 3) least-squares affine map for the inliers of the best random triple.
+
+    `points` is (4, M), `draws` is (trials, 3) random numbers in 0..1, and `tolerance` is in pixels.
+    """
     count = points.shape[1]
     affine, members = np.zeros((2, 3), np.float32), np.empty(count, np.int64)
     best, agree, most = np.zeros(count, np.bool_), np.empty(count, np.bool_), np.int32(0)
@@ -85,7 +95,10 @@ def _ransac(points: Floats, draws: Floats, tolerance: float) -> Floats:
 
 @kernel
 def _fit(points: Floats, members: Indices, affine: Floats) -> bool:
-    """False if the members lie on a line."""
+    """Fit `affine` in place to the points indexed by `members`.
+
+    Return False if they are collinear.
+    """
     mean_x = mean_y = xx = xy = yy = 0.0
     for k in members:
         mean_x, mean_y = mean_x + points[0, k] / len(members), mean_y + points[1, k] / len(members)

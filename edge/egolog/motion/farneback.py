@@ -12,13 +12,16 @@ import numpy as np
 from egolog.numeric import Floats, floats, kernel
 
 _REACH, _SIGMA = 7, 1.5  # of the polynomial fit, in pixels
-_WINDOW, _WINDOW_SIGMA = (11, 11), 1.5  # over which the flow is taken to be even
+_WINDOW, _WINDOW_SIGMA = (11, 11), 1.5  # the flow is assumed constant within this window
 _ITERATIONS = 2
 _RIM_TRUST = (0.14, 0.14, 0.4472, 0.4472, 0.4472)  # by distance from the border, as in OpenCV
 
 
 def expand(grey: Floats) -> Floats:
-    """(H, W, 5): the terms in x, y, xx, yy and xy of the quadratic that fits around each pixel."""
+    """Return the (H, W, 5) polynomial expansion of an (H, W) image.
+
+    The five values are the x, y, xx, yy and xy terms of the quadratic fitted around each pixel.
+    """
     filters = _filters()
     return floats(
         cv2.merge([cv2.sepFilter2D(grey, -1, *f, borderType=cv2.BORDER_REPLICATE) for f in filters])
@@ -26,7 +29,10 @@ def expand(grey: Floats) -> Floats:
 
 
 def refine(before: Floats, now: Floats, flow: Floats) -> Floats:
-    """(H, W, 2) in pixels, from `before` to `now`, given their expansions and a first guess."""
+    """Return the (H, W, 2) flow in pixels from `before` to `now`, starting from the guess `flow`.
+
+    Both frames are given as their (H, W, 5) polynomial expansions.
+    """
     for _ in range(_ITERATIONS):
         equations = _equations(before, now, flow, _rim(flow.shape[0]), _rim(flow.shape[1]))
         summed = cv2.GaussianBlur(
@@ -38,7 +44,10 @@ def refine(before: Floats, now: Floats, flow: Floats) -> Floats:
 
 @cache
 def _filters() -> list[tuple[Floats, Floats]]:
-    """Each term's filters across and down: the least-squares fit under a Gaussian is separable."""
+    """Return the horizontal and vertical filter for each term of the expansion.
+
+    A least-squares fit under Gaussian weights is separable.
+    """
     x = np.arange(-_REACH, _REACH + 1)
     bell = np.exp(-0.5 * (x / _SIGMA) ** 2)
     bell /= bell.sum()
@@ -50,6 +59,7 @@ def _filters() -> list[tuple[Floats, Floats]]:
 
 @cache
 def _rim(length: int) -> Floats:
+    """Return (length,) weights that reduce the influence of pixels near the border."""
     trust = np.ones(length, np.float32)
     trust[: len(_RIM_TRUST)] *= _RIM_TRUST
     trust[::-1][: len(_RIM_TRUST)] *= _RIM_TRUST
@@ -58,7 +68,7 @@ def _rim(length: int) -> Floats:
 
 @kernel
 def _equations(before: Floats, now: Floats, flow: Floats, rows: Floats, columns: Floats) -> Floats:
-    """(H, W, 5): each pixel's normal equations for its displacement."""
+    """Return the (H, W, 5) normal equations for each pixel's displacement."""
     height, width = flow.shape[:2]
     out = np.empty((height, width, 5), np.float32)
     here, there, target = before.reshape(-1), now.reshape(-1), out.reshape(-1)
@@ -99,6 +109,7 @@ def _equations(before: Floats, now: Floats, flow: Floats, rows: Floats, columns:
 def _blend(
     values: Floats, at: np.uint64, right: np.uint64, below: np.uint64, shares: tuple[float, ...]
 ) -> float:
+    """Interpolate bilinearly between the four values around the flat index `at`."""
     return (  # type: ignore[no-any-return]
         shares[0] * values[at]
         + shares[1] * values[at + right]
@@ -109,6 +120,7 @@ def _blend(
 
 @kernel
 def _solve(equations: Floats) -> Floats:
+    """Solve (H, W, 5) normal equations, and return the (H, W, 2) flow in pixels."""
     flow = np.empty((*equations.shape[:2], 2), np.float32)
     rows, target = equations.reshape(-1, 5), flow.reshape(-1, 2)
     for k in range(len(rows)):

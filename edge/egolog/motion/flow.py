@@ -18,7 +18,10 @@ _STEPS_A_PIXEL = np.float32(128)
 
 
 class Motion:
-    """How the picture moved between two grey frames, on the later frame's (H, W) pixels."""
+    """The motion between two grey frames, given at each of the later frame's (H, W) pixels.
+
+    Speeds are in lengths a second, where a length is the frame's longer side.
+    """
 
     def __init__(
         self, now: Image, before: Image, seconds: float, origin: Floats, camera: Floats
@@ -33,7 +36,7 @@ class Motion:
 
     @cached_property
     def directions(self) -> Floats:
-        """(H, W, 8), of the residual."""
+        """The residual flow, split into 8 direction bins as an (H, W, 8) array."""
         return directions(self.residual)
 
 
@@ -44,12 +47,15 @@ class MotionMeter:
         self.method = method
 
     def measure(self, now: Image, before: Image, time: float, seconds: float) -> Motion:
-        """`now` was seen at `time`, which is `seconds` after `before`."""
+        """Return the motion from `before` to `now`, captured `seconds` later at `time`."""
         origin = _origin(self.flow(now, before, time))
         return Motion(now, before, seconds, origin, fit_camera(now, origin))
 
     def flow(self, now: Image, before: Image, time: float) -> Flow:
-        """The costly part, in a form that is small enough for the trainer to cache by `time`."""
+        """Return the (2, H, W) flow from `now` back to `before`, in 1/128 of a pixel.
+
+        This is the costly step, so the trainer overrides it with a cache keyed by `time`.
+        """
         # Backwards, so that the flow lies on the pixels of the frame being described.
         if self.method != "lucas-kanade":
             flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)
@@ -59,7 +65,7 @@ class MotionMeter:
 
 @kernel
 def directions(vectors: Floats) -> Floats:
-    """(H, W, 8) from (H, W, 2): each vector as a sum of the two nearest of 8 unit directions.
+    """Split (H, W, 2) vectors into (H, W, 8) amounts along their two nearest of 8 directions.
 
     Bin k points k × 45° from x towards y. This needs no arctangent.
     """
@@ -78,6 +84,7 @@ def directions(vectors: Floats) -> Floats:
 
 @kernel
 def _fixed(flow: Floats) -> Flow:
+    """Convert (2, H, W) flow in pixels to 16-bit fixed point."""
     fixed, most = np.empty(flow.shape, np.int16), np.float32(32767)
     source, target = flow.reshape(-1), fixed.reshape(-1)
     for k in range(len(source)):
@@ -87,6 +94,7 @@ def _fixed(flow: Floats) -> Flow:
 
 @kernel
 def _origin(flow: Flow) -> Floats:
+    """Return each pixel's (H, W, 2) position in the previous frame, from fixed-point flow."""
     _, height, width = flow.shape
     origin = np.empty((height, width, 2), np.float32)
     for y in range(height):
@@ -99,6 +107,7 @@ def _origin(flow: Flow) -> Floats:
 
 @kernel
 def _split(origin: Floats, camera: Floats, per_second: float) -> tuple[Floats, Floats, Floats]:
+    """Return the camera's share of `origin`, the residual flow and the pan, as in `Motion`."""
     height, width, _ = origin.shape
     moved, residual, pan = np.empty_like(origin), np.empty_like(origin), np.empty(2, np.float32)
     (a, b, c), (d, e, f) = camera[0], camera[1]

@@ -1,4 +1,4 @@
-"""Whether a frame shows anything, and undoing the camera's exposure and white balance."""
+"""Detection of dark and blurred frames, and correction of exposure and white balance."""
 
 import math
 
@@ -13,8 +13,8 @@ from egolog.sources.scaling import grey_of, resized
 Gains = list[float]  # for blue, green and red
 
 _THUMBNAIL_PIXELS = 80 * 60
-FEWEST_PIXELS = _THUMBNAIL_PIXELS // 2  # that a frame can be judged by
-_WHITE_SHARE = 0.98  # of the pixels are no brighter than what is taken for white
+FEWEST_PIXELS = _THUMBNAIL_PIXELS // 2  # a smaller image is too small for `inspect`
+_WHITE_SHARE = 0.98  # the quantile of the pixels that is taken as white
 _BLACK, _DIM = 20, 80  # levels of white: too dark to use, and dark enough for noise to show
 _EDGE = 0.18  # of white: the Laplacian of a sharp edge in the thumbnail
 _ABOVE_NOISE = 5  # times the median Laplacian, which noise alone almost never reaches
@@ -27,9 +27,10 @@ _DEAD_BAND = 1.25  # the remembered white is never further than this from the fr
 
 
 def inspect(bgr: Image) -> tuple[Sight, Floats]:
-    """Whether the frame can be used, and the (3,) levels of its brightest surfaces.
+    """Return whether a BGR frame is usable, dark or blurred, and its (3,) white levels.
 
-    A covered lens and a badly blurred frame have no edges. Nor has a blank wall.
+    The white levels are those of the brightest surfaces, in 0..255. A frame without edges counts as
+    blurred or dark, which also covers a blocked lens and a blank wall.
     """
     shrink = max(round(math.sqrt(bgr.size / 3 / _THUMBNAIL_PIXELS)), 1)
     small = resized(bgr, (bgr.shape[1] // shrink, bgr.shape[0] // shrink)) if shrink > 1 else bgr
@@ -42,7 +43,7 @@ def inspect(bgr: Image) -> tuple[Sight, Floats]:
 
 @kernel
 def _white_and_edges(bgr: Image, bends: np.ndarray) -> tuple[Floats, float]:
-    """(3,) levels, and the share of pixels that lie on an edge."""
+    """Return the (3,) white levels, and the share of pixels that lie on an edge."""
     counts, pixels, flat = np.zeros((4, 1024), np.int32), bgr.reshape(-1, 3), bends.reshape(-1)
     for pixel in range(len(flat)):
         for colour in range(3):
@@ -60,6 +61,7 @@ def _white_and_edges(bgr: Image, bends: np.ndarray) -> tuple[Floats, float]:
 
 @kernel
 def _level_with(counts: Indices, below: float) -> int:
+    """Return the first level at which a histogram's cumulative count reaches `below`."""
     level, total = 0, counts[0]
     while total < below:
         level += 1
@@ -68,12 +70,12 @@ def _level_with(counts: Indices, below: float) -> int:
 
 
 def is_bright(bgr: Image) -> bool:
-    """Whether there is light enough for the sensor's noise not to show."""
+    """Return whether a frame is bright enough for the sensor's noise not to show."""
     return float(np.median(inspect(bgr)[1])) >= _DIM
 
 
 def sharpness(bgr: Image) -> float:
-    """0 to 1: how much of its edges the picture would lose to more blur, on the worse axis."""
+    """Return the share (0..1) of edge strength that more blur would remove, on the worse axis."""
     grey, shares = floats(grey_of(bgr)), []
     for axis, smear in enumerate([(1, 7), (7, 1)]):
         steps, blurred = (np.abs(np.diff(g, axis=axis)) for g in (grey, cv2.blur(grey, smear)))
@@ -94,7 +96,7 @@ class Balancer:
         self._log_white = [0.0] * 3
 
     def gains(self, white: Floats, time: float) -> Gains:
-        """For a frame whose brightest surfaces have these (3,) levels."""
+        """Return the blue, green and red gains for a frame with these (3,) white levels."""
         self._weight = self._weight * math.exp((self._time - time) / self._memory_s) + 1
         self._time, band, levels, gains = time, math.log(_DEAD_BAND), white.tolist(), []
         for colour, level in enumerate(levels):
@@ -109,7 +111,7 @@ class Balancer:
 
 
 def balanced(image: Image, gains: Gains | None) -> Image:
-    """A BGR or a grey picture, with each colour scaled."""
+    """Return a BGR or grey image scaled by `gains`, or the image itself if there are none."""
     if gains is None:
         return image
     if image.ndim == 3:

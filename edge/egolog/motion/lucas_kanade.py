@@ -19,11 +19,12 @@ _FINE_STIFFNESS, _COARSE_STIFFNESS = 2.0, 30.0
 
 
 def dense_flow(first: Image, second: Image) -> Floats:
-    """(2, H, W): how far across and down each pixel of `first` lies from there in `second`."""
+    """Return the (2, H, W) x and y displacement in pixels from `first` to `second`."""
     return _flow(floats(first), floats(second), _FINE_STIFFNESS)
 
 
 def _flow(first: Floats, second: Floats, stiffness: float) -> Floats:
+    """Estimate the flow at half size recursively, and then refine it at this size."""
     height, width = first.shape
     flow = np.zeros((2, height, width), np.float32)
     if min(height, width) >= 2 * _SHORTEST_SIDE:
@@ -85,7 +86,7 @@ def _refine(first: Floats, second: Floats, flow: Floats, stiffness: Single) -> N
 
 @kernel
 def _gradient(picture: Floats, dx: Floats, dy: Floats) -> None:
-    """Central differences; 0 across the border."""
+    """Fill (H, W) `dx` and `dy` with central differences, which are 0 across the border."""
     height, width = picture.shape
     for y in range(height):
         row, left, right = dx[y, 1:], picture[y], picture[y, 2:]
@@ -99,7 +100,7 @@ def _gradient(picture: Floats, dx: Floats, dy: Floats) -> None:
 
 @kernel
 def _warp(picture: Floats, across: Floats, down: Floats, seen: Floats) -> None:
-    """`picture` at each shifted place. Its border repeats."""
+    """Fill `seen` with `picture` sampled at each displaced pixel, repeating the border."""
     height, width = picture.shape
     flat, one, below = picture.reshape(-1), np.uint32(1), np.uint32(width)
     places, shares = np.empty(width, np.int32), np.empty((2, width), np.float32)
@@ -122,7 +123,7 @@ def _warp(picture: Floats, across: Floats, down: Floats, seen: Floats) -> None:
 
 @kernel
 def _window_means(plane: Floats, width: int, spare: Floats) -> None:
-    """In place, for a flat (H × W) plane. A window at the border is moved inside."""
+    """Box-filter a flat (H × W) plane in place. Windows at the border are moved inwards."""
     side = 2 * _REACH + 1
     rows, share = len(plane) // width - side + 1, np.float32(1 / side**2)
     for k in range(rows * width):

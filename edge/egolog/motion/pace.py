@@ -1,4 +1,4 @@
-"""Saving power: which steps of a live stream need not be analysed, as the last one stands."""
+"""Power saving on a live stream, by skipping time steps that need no new analysis."""
 
 import math
 
@@ -8,16 +8,18 @@ from egolog.motion.view import View
 from egolog.sources.frame import Frame, Image
 
 _THUMBNAIL = (40, 30)
-_CHANGE, _NOISE = 0.08, 4  # in any cell of it: a share of the mean brightness, and at least levels
+# A thumbnail pixel has changed if it differs by this share of the mean, and this many levels.
+_CHANGE, _NOISE = 0.08, 4
 _SETTLING_S = 1.5  # by then the motion channels have forgotten the last movement
 _DARK_STRIDE = 3
 
 
 class Pace:
-    """A step that is held repeats the last one's histograms, so events keep their time scale.
+    """Decides which time steps to hold instead of analysing them.
 
-    Steps are held while the scene is still, two in three while it is dark, and all but one in
-    `stride`, which the caller raises when the board is hot.
+    A held step repeats the previous step's histograms, so events keep their time scale. All steps
+    are held while the scene is still, and two in three while it is dark. Otherwise one step in
+    `stride` is analysed; the caller raises `stride` when the board is hot.
     """
 
     def __init__(self, stride: int = 1) -> None:
@@ -30,7 +32,10 @@ class Pace:
         self._can_stride = True
 
     def step(self, frame: Frame, view: View | None) -> None:
-        """Take each step's frame, with its view unless it was held."""
+        """Record a time step, and decide whether to hold the next.
+
+        `view` is None for a held step.
+        """
         if view is None:
             self.held, self._held_in_a_row = self.held + 1, self._held_in_a_row + 1
         else:
@@ -44,7 +49,7 @@ class Pace:
         self.holding = still or self._held_in_a_row + 1 < stride
 
     def restart(self, every_frame: bool) -> None:
-        """A new stream has no step to repeat. One that follows every frame cannot stride."""
+        """Reset for a new stream. If the model needs `every_frame`, `stride` is ignored."""
         self._can_stride = not every_frame
         self.holding, self._reference = False, None
 

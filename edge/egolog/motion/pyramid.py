@@ -19,6 +19,8 @@ _MEDIAN = 5
 
 
 class Pyramid:
+    """An image pyramid of up to 8 levels, each √2 smaller than the one before."""
+
     def __init__(self, grey: Image) -> None:
         self.greys = [grey]
         while len(self.greys) < _MOST_LEVELS:
@@ -28,16 +30,19 @@ class Pyramid:
             self.greys.append(np.asarray(cv2.resize(self.greys[-1], size), np.uint8))
 
     def size_at(self, level: int) -> Size:
+        """Return the width and height of a level, even of one beyond the last."""
         height, width = self.greys[0].shape
         return round(width / SCALE_STEP**level), round(height / SCALE_STEP**level)
 
     @cached_property
     def half(self) -> "Pyramid":
+        """The pyramid of the same frame at half its size."""
         height, width = self.greys[0].shape
         return Pyramid(resized(self.greys[0], (width // 2, height // 2)))
 
     @cached_property
     def expansions(self) -> list[Floats]:
+        """Each level's (H, W, 5) polynomial expansion, for Farnebäck's flow."""
         grey, levels = floats(self.greys[0]), []
         for level in range(len(self.greys)):
             sigma = (SCALE_STEP**level - 1) / 2
@@ -48,7 +53,7 @@ class Pyramid:
 
 
 def flows_between(before: Pyramid, now: Pyramid, method: str) -> list[Floats]:
-    """For each level, (2, H, W): how far each pixel of `before` moves, in that level's pixels.
+    """Return each level's (2, H, W) flow from `before` to `now`, in that level's pixels.
 
     The paper's Farnebäck flow is refined at every level. The others are found once, at half the
     frame's size, and each level's is stored at half its size too.
@@ -76,7 +81,7 @@ def _refined_flows(before: Pyramid, now: Pyramid) -> list[Floats]:
 
 
 def scaled_flow(flow: Floats, size: Size, gain: float) -> Floats:
-    """(2, H, W) on a grid of another size, times `gain`."""
+    """Return (2, H, W) `flow` resampled to `size` and multiplied by `gain`."""
     scaled = np.empty((2, size[1], size[0]), np.float32)
     for axis in (0, 1):
         cv2.resize(flow[axis], size, scaled[axis])

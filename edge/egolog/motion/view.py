@@ -1,4 +1,4 @@
-"""A frame at the analysis size, with all that several cues and channels share."""
+"""Frames scaled to the analysis size, with the results that cues and channels share."""
 
 import math
 from collections.abc import Sequence
@@ -48,10 +48,12 @@ class View:
 
     @cached_property
     def bgr(self) -> Image:
+        """The white-balanced (H, W, 3) image at the analysis size."""
         return balanced(self._frame.bgr(self.size), self._gains)
 
     @cached_property
     def grey(self) -> Image:
+        """The white-balanced (H, W) grey image at the analysis size."""
         return balanced(self._frame.grey(self.size), self._gains)
 
     @cached_property
@@ -64,14 +66,14 @@ class View:
 
     @cached_property
     def flows(self) -> list[Floats]:
-        """From the frame before, at each level of the pyramid."""
+        """The (2, H, W) flow from the previous frame at each pyramid level; empty without one."""
         if self.before is None:
             return []
         return flows_between(self.before.pyramid, self.pyramid, self._meter.method)
 
     @cached_property
     def motion(self) -> Motion | None:
-        """Motion since the last analysed frame, at the cues' size; None if there is none."""
+        """The motion since the last analysed frame, at the cues' size; None without one."""
         if self.before is None:
             return None
         seconds = self.time - self.before.time
@@ -90,27 +92,30 @@ class Viewer:
         self._latest = self._previous = -math.inf
 
     def push(self, frame: Frame) -> View | None:
-        """The frame's view, or None if it is skipped. A view's motion lasts until the next."""
+        """Return the frame's view, or None if the frame is skipped.
+
+        The view's motion can be computed only until the next view is made.
+        """
         is_step, is_needed = self._tick(frame.time)
         if not is_step and not is_needed:
             return None
         sizes = analysis_sizes(frame.size, self._analysis)
-        if self._analysis.every_frame:  # it is looked at again after its owner may have reused it
+        if self._analysis.every_frame:  # copy it, as the caller may reuse its buffer
             frame = ArrayFrame(frame.bgr(sizes[0]), frame.time)
         view = View(frame, is_step, sizes, self._balancer, self._meter)
         if (last := self._last) is not None:
-            last.before = None  # or every frame would stay alive
+            last.before = None  # otherwise the chain would keep every frame in memory
             if last.size == view.size and view.time - last.time <= LONGEST_FLOW_GAP_S:
                 view.before = last
         self._last = view if view.sight == "watching" else None
         return view
 
     def skip(self, frame: Frame) -> bool:
-        """Let a frame pass unseen, and tell whether a step fell on it."""
+        """Advance past a frame without analysing it, and return whether a time step fell on it."""
         return self._tick(frame.time)[0]
 
     def _tick(self, time: float) -> tuple[bool, bool]:
-        """Whether a step falls at `time`, and whether the frame is needed anyway."""
+        """Return whether a step falls at `time`, and whether the frame is needed for motion."""
         if not self._latest < time < math.inf:
             raise EgologError(f"a frame at {time} s: times must be finite and increase")
         self._latest = time
@@ -123,7 +128,10 @@ class Viewer:
 
 
 def analysis_sizes(source: Size, analysis: Analysis) -> tuple[Size, Size]:
-    """The analysis frame, of the recipe's area and the source's shape, and the cues' size."""
+    """Return the size of the analysis frame and the size of the cue maps, in pixels.
+
+    The analysis frame has the recipe's area and the source's aspect ratio.
+    """
     aspect = min(max(source[0] / source[1], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
     height, shrink = math.sqrt(analysis.pixels / aspect), analysis.cue_shrink
     across = max(round(height * aspect / shrink), _SMALLEST_CUE_SIDE)

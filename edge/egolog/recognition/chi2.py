@@ -19,12 +19,12 @@ _LEAST, _MOST = (int(np.float32(x).view(np.int32)) >> _DROPPED_BITS for x in (2.
 
 
 def chi2_map(histograms: Floats) -> Floats:
-    """(N, bins × 3) from (N, bins) in 0..1, each bin's three values together."""
+    """Map (N, bins) histograms in 0..1 to (N, bins × 3), with each bin's values adjacent."""
     return _map(floats(histograms).view(np.int32), _table())
 
 
 class Chi2Product:
-    """The map of a histogram times (outputs, bins × 3) weights.
+    """Multiplies the χ² map of a histogram by (outputs, bins × 3) weights.
 
     Reading the weights is most of the cost, so they are held as 16-bit integers.
     """
@@ -34,7 +34,7 @@ class Chi2Product:
         self._weights = np.rint(weights / self._units[:, None]).astype(np.int16, order="C")
 
     def __call__(self, histogram: Floats) -> Floats:
-        """(outputs,) from (bins,)."""
+        """Return the (outputs,) responses to a (bins,) histogram."""
         if len(histogram) * VALUES_A_BIN != self._weights.shape[1]:
             raise ValueError("the histogram does not fit the weights")
         return _multiply(floats(histogram).view(np.int32), _table(), self._weights) * self._units
@@ -42,7 +42,10 @@ class Chi2Product:
 
 @cache
 def _table() -> Floats:
-    """(entries, 3), for the middle of each entry's range. The first is for empty bins."""
+    """Return the (entries, 3) map at the middle of each entry's range.
+
+    Entry 0 is for empty bins.
+    """
     bits = np.arange(_LEAST, _MOST + 1, dtype=np.int32) << _DROPPED_BITS | 1 << _DROPPED_BITS - 1
     x = bits.view(np.float32).astype(np.float64)
     level, phase = np.sqrt(x * INTERVAL) * (bits > bits[0]), INTERVAL * np.log(x)

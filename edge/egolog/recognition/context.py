@@ -12,23 +12,23 @@ SLACK_S = 0.03  # so that jitter does not move a step on a window's edge in or o
 
 
 class Context:
-    """Streaming window means. Pushing steps singly or all at once gives the same result."""
+    """Computes window means on a stream, with the same result however the steps are batched."""
 
     def __init__(self, windows: Sequence[Window], lookahead: float, width: int) -> None:
         self._windows, self._lookahead = np.array(windows, np.float64), lookahead
         self._memory = max(-min(start for start, _ in windows), 0) + 2 * SLACK_S
         # Running totals, so that a long window costs no more. Row k precedes step k.
         self._sums, self._times = np.zeros((1, width)), np.empty(1)
-        self._first = self._given = self._end = 0  # the steps still needed, given back, and taken
+        self._first = self._given = self._end = 0  # first needed, first not returned, and end
 
     def push(
         self, times: Times, values: Floats, now: float, only: Times | None = None
     ) -> tuple[Times, Floats]:
-        """Take (T, width) values; give the steps whose windows are now complete.
+        """Add (T, width) values at (T,) times, and return the steps whose windows are complete.
 
-        The result is their times and (steps, windows, width) means. No other step will come
-        before `now`; at infinity, all that was held back is given. With `only`, the means are those
-        of just the steps at these times.
+        The result is their times and (steps, windows, width) means. The caller promises that no
+        other step will come before `now`; infinity releases all remaining steps. With `only`, means
+        are computed just for the steps at those times.
         """
         self._append(times, values)
         first, known = self._first, self._times[self._first : self._end]
@@ -64,7 +64,10 @@ def _accumulate(sums: Floats, values: Floats) -> None:
 
 @kernel
 def _means(sums: Floats, times: Times, at: Times, windows: Times) -> Floats:
-    """An empty window, as at either end of a recording, takes the next step on the side of `at`."""
+    """Return the (len(at), windows, width) means, from running totals of the steps at `times`.
+
+    An empty window, as at either end of a recording, uses the nearest step on the side of `at`.
+    """
     means = np.empty((len(at), len(windows), sums.shape[1]), np.float32)
     for step in range(len(at)):
         for window in range(len(windows)):

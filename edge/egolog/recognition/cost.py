@@ -1,4 +1,4 @@
-"""What a model costs on the machine at hand, measured on a synthetic pan over a busy scene."""
+"""Warming up a model and measuring its CPU cost, on a synthetic pan over a busy scene."""
 
 import pickle
 import time
@@ -42,7 +42,7 @@ def warm_up(model: Model) -> None:
 
 
 def cpu_share(model: Model) -> float:
-    """CPU seconds for each second of video, decoding aside."""
+    """Return the CPU seconds that the model needs for a second of video, without decoding."""
     warm_up(model)
     frames = list(_pan(model.recipe.analysis, _STEPS))
     started = time.process_time()
@@ -51,7 +51,10 @@ def cpu_share(model: Model) -> float:
 
 
 def untrained_model(recipe: Recipe) -> Model:
-    """Random, but as costly as a model of ten objects and ten activities. No neural channels."""
+    """Return a random model that costs as much as one of ten objects and ten activities.
+
+    Neural channels are not supported.
+    """
     random, assets = np.random.default_rng(0), Assets(np.zeros(COLOUR_BINS, np.float32))
     describer, viewer = Describer(recipe, assets), Viewer(recipe.analysis)
     views = filter(None, map(viewer.push, _pan(recipe.analysis, _STEPS)))
@@ -74,7 +77,7 @@ def untrained_model(recipe: Recipe) -> Model:
 
 
 def _pan(analysis: Analysis, steps: int) -> Iterator[ArrayFrame]:
-    """640×360 frames."""
+    """Yield 640×360 frames that pan over random texture for `steps` time steps."""
     scene = resized(np.random.default_rng(0).integers(0, 256, (45, 160, 3), np.uint8), (1280, 360))
     for moment in np.arange(0, steps * analysis.step_s, 1 / analysis.rate).tolist():
         left = round(30 * moment)

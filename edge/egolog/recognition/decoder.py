@@ -11,14 +11,15 @@ from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
 
 LOOKAHEAD_S = 1.4
-_FURTHEST_EDGE_S = 0.3  # before a step; or an end inside a lapse would be reported over 3 s late
+# An event's edge lies at most this far before a step, so that ends are reported within 3 s.
+_FURTHEST_EDGE_S = 0.3
 _MOST_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
 _OFF, _ON, _MAYBE = range(3)
 _RUN = np.dtype([("level", int), ("steps", int), ("start", float), ("total", float)])
 
 
 class Decoder:
-    """Pushing steps singly or all at once gives the same events.
+    """Turns a stream of log-odds into events, with the same result however steps are batched.
 
     Exclusive labels are the states of one chain. Otherwise each label is a chain, off or on.
     While it is off, evidence in its favour adds up, so that a faint, long event is found too, and
@@ -32,14 +33,14 @@ class Decoder:
         self._log_odds: Floats = np.empty((0, settings.outputs))
         self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
         self._credit = np.zeros(len(self._state), np.float32)
-        self._decided = math.nan  # the time of the last step that is
+        self._decided = math.nan  # the time of the last decided step
         self._runs = np.zeros(len(settings.labels), _RUN)
 
     def push(self, times: Times, log_odds: Floats, now: float) -> list[Event]:
-        """Take (T, outputs) log-odds, and give the events that are now over.
+        """Add (T, outputs) log-odds at (T,) times, and return the events that have now ended.
 
-        No other step will come before `now`. At infinity the stream stops: all is decided, and
-        open events end at its last step.
+        The caller promises that no other step will come before `now`. Infinity ends the stream:
+        every step is decided, and open events end at the last step.
         """
         times = np.concatenate([self._times, times])
         log_odds = np.concatenate([self._log_odds, log_odds])
@@ -60,7 +61,7 @@ class Decoder:
         return events
 
     def open_events(self) -> list[Event]:
-        """Each event that has begun and not yet ended, up to the last step that is decided."""
+        """Return the events that have begun and not ended, up to the last decided step."""
         return [
             self._event(label, start, self._decided, total / steps)
             for label, (level, steps, start, total) in enumerate(self._runs.tolist())
@@ -74,7 +75,7 @@ class Decoder:
 
 @kernel
 def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool) -> Floats:
-    """(T, chains, states), with each chain's best state at 0."""
+    """Return the (T, chains, states) log-likelihoods, relative to each chain's best state."""
     steps, outputs = log_odds.shape
     evidence = np.empty((steps, 1, outputs) if exclusive else (steps, outputs, 2), np.float32)
     for step in range(steps):
@@ -95,7 +96,7 @@ def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool) -> Floats:
 def _decide(
     evidence: Floats, times: Times, ready: int, costs: Floats, state: Indices, credit: Floats | None
 ) -> Indices:
-    """(ready, chains): for each step, the first state of the best path to its horizon.
+    """Return (ready, chains) states: for each step, the start of the best path to its horizon.
 
     Each path goes on from `state` (chains,), which is updated; −1 is a free start. Chains that
     are off or on also carry `credit` (chains,): what they would have gained by switching on at
@@ -139,9 +140,9 @@ def _follow_runs(
     confidence: Floats,
     exclusive: bool,
 ) -> list[tuple[int, float, float, float]]:
-    """The label, start, end and mean confidence of each run of active steps that ends.
+    """Update `runs`, and return the label, start, end and mean confidence of those that end.
 
-    Runs begin and end midway between steps. One that is _MAYBE to its end is no event.
+    Runs begin and end midway between steps. A run that is still _MAYBE at its end is discarded.
     """
     ended = []
     for step in range(len(states)):

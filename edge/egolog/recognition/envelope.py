@@ -1,4 +1,4 @@
-"""A model file's outside: safetensors, with a JSON description and a digest in its metadata.
+"""The model file's format: safetensors, with a JSON description and a digest as metadata.
 
 Reading it loads neither numba nor OpenCV.
 """
@@ -23,12 +23,14 @@ _METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a ran
 
 
 class Contents(NamedTuple):
+    """The description and the named tensors that a model file holds."""
+
     description: Description
     tensors: dict[str, np.ndarray]
 
 
 class _Envelope(msgspec.Struct):
-    """The part that every format version shares."""
+    """The metadata fields that every format version shares."""
 
     format_version: Annotated[int, msgspec.Meta(ge=1)]
     digest: str
@@ -36,10 +38,12 @@ class _Envelope(msgspec.Struct):
 
 
 def digest_of(contents: Contents) -> str:
+    """Return the SHA-256 digest of the description and the tensors, in hexadecimal."""
     return _digest(msgspec.json.encode(contents.description), contents.tensors)
 
 
 def write_contents(contents: Contents, path: Path) -> None:
+    """Write a model file atomically."""
     description = msgspec.Raw(msgspec.json.encode(contents.description))
     envelope = msgspec.json.encode(_Envelope(FORMAT_VERSION, digest_of(contents), description))
     with atomic_write(path) as draft:
@@ -49,7 +53,7 @@ def write_contents(contents: Contents, path: Path) -> None:
 
 
 def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
-    """With their digest, which has been checked."""
+    """Return a model file's contents and its verified digest, or raise EgologError."""
     if not Path(path).is_file():
         raise EgologError(f"{path}: no such model file; make one with `egolog train`")
     if Path(path).stat().st_size > MOST_BYTES:
@@ -82,6 +86,7 @@ def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
 
 
 def no_model(path: str | os.PathLike[str]) -> EgologError:
+    """Return the error for a file that is not a valid model."""
     return EgologError(f"{path}: not an egolog model, or a damaged one")
 
 

@@ -9,11 +9,14 @@ from egolog.numeric import Floats
 
 @dataclass(frozen=True)
 class Familiarity:
-    """Typical histograms of one part, and how near to one of them a familiar step comes."""
+    """Detects novel scenes, by comparing a histogram with prototypes from the training footage."""
 
-    prototypes: Floats  # (K, the part's bins): square roots of histograms, of unit length
+    prototypes: Floats  # (K, bins): square roots of histograms, of unit length
     bar: float
 
     def likeness(self, histograms: Floats) -> Floats:
-        """(T,) from (T, bins): the best Hellinger similarity, where 1 just reaches the bar."""
+        """Return the (T,) best Hellinger similarity of (T, bins) histograms to a prototype.
+
+        It is divided by the threshold, so a step is familiar from 1 up.
+        """
         return np.asarray((np.sqrt(histograms) @ self.prototypes.T).max(axis=1) / self.bar)

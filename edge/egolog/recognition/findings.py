@@ -1,4 +1,4 @@
-"""What a recogniser gives back."""
+"""The results that a recogniser returns."""
 
 from dataclasses import dataclass, field
 
@@ -16,13 +16,14 @@ class Scores:
 
 @dataclass
 class Findings:
-    """What has become final. Each list is in order of time for any one label."""
+    """The events, scores and coverage that have become final, in order of time for each label."""
 
     events: list[Event] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
 
     def extend(self, other: "Findings") -> None:
+        """Append the results in `other` to these."""
         self.events += other.events
         self.scores += other.scores
         self.coverage += other.coverage

@@ -13,7 +13,10 @@ from egolog.schema.description import HeadSettings
 
 @dataclass(frozen=True)
 class Decoding:
-    """Evidence is measured in log-odds × seconds, so it does not depend on the step."""
+    """The parameters with which a head's log-odds are decoded into events.
+
+    Evidence is measured in log-odds × seconds, so that it does not depend on the length of a step.
+    """
 
     offsets: Floats  # (outputs,): added to the log-odds; these are the thresholds
     switch_costs: Floats  # (from, to) between outputs if exclusive, else between off and on
@@ -21,7 +24,10 @@ class Decoding:
 
 @dataclass(frozen=True)
 class Head:
-    """All scaling, channel weights and calibration are folded into `weights` and `bias`."""
+    """The linear classifiers for one kind of label.
+
+    All scaling, channel weights and calibration are folded into `weights` and `bias`.
+    """
 
     settings: HeadSettings
     weights: Floats  # (outputs, 3 × the bins of its inputs)
@@ -34,13 +40,13 @@ class Head:
 
 
 def lookahead(heads: Iterable[Head]) -> float:
-    """Seconds by which all scores wait, so that the heads give theirs together."""
+    """Return the seconds by which all scores are delayed, so that the heads report together."""
     return max(end for head in heads for _, end in head.settings.windows)
 
 
 @kernel
 def probabilities(log_odds: Floats, exclusive: bool) -> Floats:
-    """(T, outputs) in 0..1: a softmax over exclusive outputs, or else a sigmoid of each."""
+    """Convert (T, outputs) log-odds to probabilities, by softmax if `exclusive`, else sigmoid."""
     chances = np.empty(log_odds.shape)
     for step in range(len(log_odds)):
         if exclusive:

@@ -1,4 +1,4 @@
-"""From blocks of descriptors, which may come late, to one set of histograms a time step."""
+"""Encoding of descriptor blocks, which may arrive late, as histograms for each time step."""
 
 import math
 from collections import deque
@@ -20,7 +20,7 @@ _ROUNDING_S = 1e-6
 
 @dataclass(frozen=True)
 class Part:
-    """The histogram of one block under one pool, and its place among a step's bins."""
+    """The bins of a step's feature vector that hold one block's histogram under one pool."""
 
     block: str
     pool: str
@@ -33,7 +33,7 @@ class Part:
 
     @property
     def is_counted(self) -> bool:
-        """Its steps hold sums of weights, which are normalised only over a window."""
+        """Whether steps hold raw sums of weights, which are normalised only over a window."""
         return self.settings.kind in FRAME_CHANNELS
 
     @property
@@ -43,6 +43,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Step:
+    """The histograms of one time step, and whether its frame was usable."""
+
     time: float
     sight: Sight
     histograms: Floats  # (bins,): all parts end to end, each summing to 1 unless empty or counted
@@ -50,7 +52,10 @@ class Step:
 
 
 def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
-    """A block without a vocabulary, such as motion in a model trained on stills, has no part."""
+    """Return the slices of a step's feature vector, in order.
+
+    A block without a vocabulary, such as motion in a model trained on stills, has no slice.
+    """
     parts, first = [], 0
     for channel in make_channels(recipe):
         for block in filter(vocabularies.__contains__, channel.block_names):
@@ -61,7 +66,7 @@ def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
 
 
 class Aligner:
-    """Closes each step once the slowest channel, `lag_frames` views late, has had its say.
+    """Collects blocks into steps, waiting `lag_frames` views for the slowest channel.
 
     A block counts towards the first step at or after the middle of its span. A video's first
     frame has no motion yet, so its step takes the histograms of the next.
@@ -74,7 +79,7 @@ class Aligner:
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
         ends = [(p.bins.start, p.bins.stop) for p in self._parts if not p.is_counted]
         self._normalised = np.array(ends, np.int64).reshape(-1, 2)
-        # Each step's time, its sight unless it is held, and whether it had motion.
+        # Each step's time, its visibility (None if held), and whether it had motion.
         self._open: deque[tuple[float, Sight | None, bool]] = deque()
         self._opening: Step | None = None
         self._last: Step | None = None
@@ -82,17 +87,19 @@ class Aligner:
         self._encoded: dict[tuple[str, float], tuple[Floats, Floats]] = {}  # descriptors, counts
 
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
+        """Add a view and the blocks that came with it, and return the steps that are complete."""
         if view.is_step:
             self._open.append((view.time, view.sight, view.before is not None))
         self._recent.append(view.time)
         return self._close(blocks, self._recent[0])
 
     def hold(self, time: float, blocks: Iterable[Block]) -> list[Step]:
-        """A step that was not analysed, and repeats the one before it."""
+        """Add a step that was not analysed and repeats the last, and return the complete steps."""
         self._open.append((time, None, True))
         return self._close(blocks, time)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
+        """Add the stream's last blocks, and return all remaining steps."""
         return self._close(blocks, math.inf) + ([self._opening] if self._opening else [])
 
     def _close(self, blocks: Iterable[Block], until: float) -> list[Step]:
@@ -115,7 +122,7 @@ class Aligner:
         return steps
 
     def _counts(self, block: Block) -> Floats:
-        """A block that is given again is not encoded again."""
+        """Return a block's flat (pools × words) counts, reusing them if the block is a repeat."""
         last, counts = self._encoded.get(key := (block.name, block.radius), (None, block.weights))
         if last is not block.descriptors:
             counts = self._vocabularies[block.name].encode(block.descriptors, block.weights).ravel()
@@ -138,6 +145,7 @@ class Aligner:
 
 @summing_kernel
 def _normalise(histograms: Floats, parts: Indices) -> None:
+    """Scale each of (N, 2) ranges of bins to a sum of 1, in place."""
     for first, stop in parts:
         own, total = histograms[first:stop], np.float32(0)
         for k in range(len(own)):

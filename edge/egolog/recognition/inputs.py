@@ -1,4 +1,4 @@
-"""What a head classifies: histograms averaged over its windows, and the history of objects."""
+"""The input vector of a head: histograms averaged over its windows, and the object history."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _IDLE_WEIGHT = 0.1  # so that a pause does not drown what was handled around it
 
 
 class Inputs:
-    """Each step's histograms end to end: all parts for each window in turn, then the history.
+    """Builds each step's input vector: all histograms for each window in turn, then the history.
 
     The history has a histogram for each of its lengths: how much each of the `objects`, and none
     of them, was handled over that many seconds. It looks only backwards, so it adds no lag.
@@ -27,7 +27,7 @@ class Inputs:
         objects: int,
         lookahead: float | None = None,
     ) -> None:
-        """Heads that are given the same `lookahead` give their steps at the same time."""
+        """Prepare a head's inputs. Heads with the same `lookahead` complete steps together."""
         own = [part for part in parts if settings.kind in part.settings.used_for]
         self._bins = [slice(0), *(part.bins for part in own)]
         edges = np.cumsum([0, *(part.size for part in own)])
@@ -56,10 +56,10 @@ class Inputs:
         chances: Floats | None,
         only: Times | None = None,
     ) -> Floats:
-        """(steps, width) for the steps that are complete, given (T, all bins) new histograms.
+        """Add (T, all bins) histograms, and return (steps, width) inputs for the complete steps.
 
-        `chances` is (at least that many steps, objects), from the first step not yet given. With
-        `only`, the result has just the steps at these times.
+        `chances` holds (at least that many steps, objects) probabilities, from the first step not
+        yet returned. With `only`, the result has just the steps at those times.
         """
         own = np.concatenate([histograms[:, bins] for bins in self._bins], axis=1)
         times, means = self._context.push(times, own, now, only)
@@ -76,6 +76,7 @@ class Inputs:
 
 @kernel
 def _with_idle(chances: Floats) -> Floats:
+    """Append a column for "no object" to (T, objects) probabilities."""
     handled = np.empty((len(chances), chances.shape[1] + 1), np.float32)
     for step in range(len(chances)):
         handled[step, :-1] = chances[step]

@@ -14,9 +14,10 @@ from egolog.schema.events import Coverage, Sight
 
 
 class Interpreter:
-    """Bridges up to two seconds without a usable step. A longer lapse ends all events.
+    """Turns a stream of steps into findings, bridging up to two seconds without a usable step.
 
-    It is then reported as coverage: dark or blurred, or stalled if no frames came at all.
+    A longer gap ends all events, and is reported as coverage: dark or blurred, or stalled if no
+    frames came at all.
     """
 
     def __init__(self, model: Model, responders: Responders | None = None) -> None:
@@ -27,6 +28,7 @@ class Interpreter:
         self._unscored: list[float] = []
 
     def push(self, steps: Iterable[Step]) -> Findings:
+        """Add steps in order of time, and return the findings that have become final."""
         findings = Findings()
         for step in steps:
             if step.time - self._latest > LONGEST_GAP_S:
@@ -42,10 +44,11 @@ class Interpreter:
         return findings
 
     def ongoing(self) -> Findings:
+        """Return the events and coverage that have begun and not ended."""
         return self._stretch.ongoing() if self._stretch else Findings(coverage=self._lapse_so_far())
 
     def flush(self) -> Findings:
-        """Decide all that is held back. Events that are still open end at the last usable step."""
+        """Return all remaining findings. Open events end at the last usable step."""
         findings = self._end_stretch()
         findings.coverage += self._end_lapse()
         self._seen = self._latest = math.nan
@@ -65,6 +68,7 @@ class Interpreter:
         return self._stretch.bridge(step.time) if self._stretch else self._end_stretch()
 
     def _end_stretch(self) -> Findings:
+        """End the current run, and give its trailing unusable steps scores of 0."""
         findings = self._stretch.push([], math.inf) if self._stretch else Findings()
         findings.scores += [
             Scores(time, head.settings.kind, dict.fromkeys(head.settings.labels, 0.0))
@@ -80,5 +84,5 @@ class Interpreter:
         return spans
 
     def _lapse_so_far(self) -> list[Coverage]:
-        """One span, named for what most of its steps were."""
+        """Return the current gap, if any, as one span in its most common state."""
         return [Coverage(s, self._seen, self._latest) for s, _ in self._lapse.most_common(1)]

@@ -12,11 +12,15 @@ from egolog.schema.recipe import Recipe
 
 @dataclass(frozen=True)
 class Model:
+    """A recipe, with everything that training learned for it."""
+
     recipe: Recipe
     vocabularies: dict[str, Words]  # by block
     assets: Assets
     heads: tuple[Head, ...]  # objects before activities
-    familiarity: dict[str, Familiarity] = field(default_factory=dict)  # by part; any one will do
+    familiarity: dict[str, Familiarity] = field(
+        default_factory=dict
+    )  # by histogram; one match suffices
     figures: tuple[ClassFigures, ...] = ()
     trained_on: tuple[str, ...] = ()  # the files' content digests
     digest: str = field(default="", compare=False)  # of the model file, once there is one

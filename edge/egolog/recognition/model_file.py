@@ -1,4 +1,4 @@
-"""Taking a model apart into the contents of its file, and putting it together again."""
+"""Saving and loading of models, by converting them to and from named tensors."""
 
 import os
 from collections.abc import Mapping
@@ -20,12 +20,12 @@ from egolog.schema.description import Description
 
 
 def as_stored(array: Floats) -> Floats:
-    """Rounded to the 16 bits that large tensors have on disk, so that saving changes nothing."""
+    """Return `array` rounded to float16 precision, so that saving it will change nothing."""
     return floats(array.astype(np.float16))
 
 
 def fingerprint(model: Model) -> str:
-    """The digest that the model's file has or would have."""
+    """Return the digest that the model's file has, or would have if it were saved."""
     return digest_of(_take_apart(model))
 
 
@@ -59,11 +59,15 @@ def _take_apart(model: Model) -> Contents:
 
 
 def save_model(model: Model, path: Path) -> None:
+    """Write a model to a file atomically."""
     write_contents(_take_apart(model), path)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Raises EgologError for a file that is missing, damaged, too large or from a newer release."""
+    """Read a model file and verify its digest.
+
+    Raises EgologError if the file is missing, damaged, too large or from a newer release.
+    """
     contents, digest = read_contents(path)
     try:
         return _assemble(*contents, digest)

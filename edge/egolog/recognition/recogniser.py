@@ -24,7 +24,7 @@ class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
     From 5 frames a second up, it is at most 3 s behind, plus the frames that trajectories, cuboids
-    and tensor cues wait for. With a `pace`, it saves work while the scene is still or dark.
+    and tensor cues wait for. A `pace` saves work while the scene is still or dark.
     """
 
     def __init__(self, model: Model, pace: Pace | None = None) -> None:
@@ -45,6 +45,7 @@ class Recogniser:
         return self.push_frame(ArrayFrame(image, float(time)))
 
     def push_frame(self, frame: Frame) -> Findings:
+        """Take a `Frame`, and return the findings that have become final."""
         if self._pace and self._pace.holding:
             if not self._viewer.skip(frame):
                 return Findings()
@@ -58,11 +59,11 @@ class Recogniser:
         return self._interpreter.push(self._aligner.push(view, self._describer.push(view)))
 
     def ongoing(self) -> Findings:
-        """The events and coverage that have begun, as far as they are decided. Starts are final."""
+        """Return the events and coverage that have begun and not ended. Their starts are final."""
         return self._interpreter.ongoing()
 
     def flush(self) -> Findings:
-        """End the stream and give all that was held back. A new stream may then begin."""
+        """End the stream, and return all remaining findings. A new stream may then begin."""
         findings = self._interpreter.push(self._aligner.flush(self._describer.flush()))
         findings.extend(self._interpreter.flush())
         self._start()

@@ -13,30 +13,34 @@ from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
 from egolog.schema.events import Kind
 
-# From a step's inputs to its responses. Evaluation swaps in exact kernels here.
+# Functions from a step's inputs to its responses, by which evaluation substitutes exact kernels.
 Responders = Mapping[Kind, Callable[[Floats], Floats]]
 
-_DOUBT_COST = 20.0  # log-odds that an object loses in a scene with no likeness at all
+_DOUBT_COST = 20.0  # log-odds that an object loses in a completely novel scene
 _VETO = 8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
 
 
 @dataclass(frozen=True)
 class Scored:
+    """The log-odds of T steps for each kind of label, and which of the steps are unfamiliar."""
+
     times: Times  # (T,)
     log_odds: dict[Kind, Floats]  # (T, outputs)
     unfamiliar: Flags  # (T,)
 
     def without(self, times: Sequence[float]) -> "Scored":
+        """Return a copy without the steps at these times."""
         kept = ~np.isin(self.times, times)
         log_odds = {kind: rows[kept] for kind, rows in self.log_odds.items()}
         return Scored(self.times[kept], log_odds, self.unfamiliar[kept])
 
 
 class Scorer:
-    """The stranger a scene is, the more evidence an object needs.
+    """Computes each head's log-odds, and lowers them in scenes unlike the training footage.
 
-    A strange scene in which no object has that evidence is unfamiliar, and nothing is found in it.
-    So a known object still counts in a new room, and so does what is done with it.
+    The more novel a scene is, the more evidence an object needs. A novel scene in which no object
+    has that evidence is unfamiliar, and nothing is found in it. So a known object still counts in a
+    new room, and so does what is done with it.
     """
 
     def __init__(self, model: Model, responders: Responders) -> None:
@@ -57,9 +61,9 @@ class Scorer:
         ]
 
     def push(self, steps: Sequence[Step], now: float, alike: bool = False) -> Scored:
-        """Give the steps that can be scored, as no other step will come before `now`.
+        """Add steps, and return those that can be scored if no other comes before `now`.
 
-        If they are `alike`, the last is scored for them all.
+        If the steps are `alike`, only the last is classified, and the others copy its result.
         """
         times = np.array([step.time for step in steps])
         histograms = floats([step.histograms for step in steps]).reshape(len(steps), self._bins)
@@ -80,7 +84,7 @@ class Scorer:
         return Scored(scored, log_odds, self._apply_doubt(log_odds, doubt))
 
     def _apply_doubt(self, log_odds: dict[Kind, Floats], doubt: Floats) -> Flags:
-        """Lower `log_odds` in place, and tell which steps are unfamiliar."""
+        """Lower `log_odds` in place by (T,) novelty, and return a mask of the unfamiliar steps."""
         unfamiliar = doubt > 1e-6
         if not unfamiliar.any():
             return unfamiliar

@@ -20,13 +20,16 @@ from egolog.schema.events import Coverage, Event
 # Coverage is decoded like an activity, so that it does not flicker.
 _COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
 _COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
-_LOOSE_EDGE = 0.25  # of an activity, at most a second: an object seen only then is a neighbour's
+# An object seen only in this share of an activity (at most 1 s) at either end is not listed.
+_LOOSE_EDGE = 0.25
 # Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
 _SETTLED_S, _BATCH_S = 1.5, 0.55
 _REPLAYED_S = 1.0
 
 
 class Stretch:
+    """Scores and decodes one run of steps. A long gap needs a new instance."""
+
     def __init__(self, model: Model, responders: Responders) -> None:
         step_s = model.recipe.analysis.step_s
         self._scorer = Scorer(model, responders)
@@ -41,20 +44,25 @@ class Stretch:
         self._bridged: list[float] = []  # the times of the stand-ins that are yet to be scored
 
     def push(self, steps: Sequence[Step], now: float) -> Findings:
-        """No other step will come before `now`. At infinity, the stretch ends."""
+        """Add usable steps, and return the findings that have become final.
+
+        The caller promises that no other step will come before `now`. Infinity ends the run.
+        """
         self._recent += steps
         return self._advance(steps, now)
 
     def bridge(self, time: float) -> Findings:
-        """A step was unusable. In its neighbours' windows, the last steps stand in for it in turn.
+        """Fill in for an unusable step at `time`, by replaying the most recent steps in turn.
 
-        A window with a step or two left in it would show a movement's one direction alone.
+        The substitute counts only in its neighbours' windows. Without it, a window with only a step
+        or two left would show just one direction of a to-and-fro movement.
         """
         self._recent.rotate(-1)
         self._bridged.append(time)
         return self._advance([Step(time, "watching", self._recent[-1].histograms)], time)
 
     def ongoing(self) -> Findings:
+        """Return the events and coverage that have begun and not ended."""
         events = [event for decoder in self._decoders.values() for event in decoder.open_events()]
         return Findings(self._with_objects(events), [], _as_coverage(self._coverage.open_events()))
 
@@ -84,7 +92,10 @@ class Stretch:
         return findings
 
     def _with_objects(self, events: list[Event]) -> list[Event]:
-        """Both kinds are decided in step, so the objects of an activity are known as it ends."""
+        """Return `events`, with each activity listing the objects handled during it.
+
+        Both kinds are decoded in step, so an activity's objects are known by the time it ends.
+        """
         if not events or "object" not in self._decoders:
             return events
         handled = [

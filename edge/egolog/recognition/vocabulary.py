@@ -11,36 +11,36 @@ _CACHE_LINE = 64  # bytes
 
 
 class Vocabulary:
-    """A descriptor goes to its nearest branch, and then to the nearest word of that branch.
+    """Assigns a descriptor to its nearest branch, and then to that branch's nearest word.
 
     With a single branch the vocabulary is flat, and every descriptor finds its nearest word.
     """
 
     def __init__(self, branches: Floats, words: Floats) -> None:
-        """`branches` is (B, dimensions) and `words` is (B, words a branch, dimensions)."""
+        """Take (B, dimensions) `branches`, and (B, words a branch, dimensions) `words`."""
         self.branches, self.words = floats(branches), floats(words)
         self.size = words.shape[0] * words.shape[1]
         self._tables = _search_table(self.branches[None]), _search_table(self.words)
 
     def assign(self, descriptors: Floats) -> Indices:
-        """(N,) word numbers for (N, dimensions) descriptors."""
+        """Return the (N,) word indices of (N, dimensions) descriptors."""
         if descriptors.shape[1] != self.words.shape[2]:
             raise ValueError("the descriptors do not fit the vocabulary")
         return _descend(floats(descriptors), *self._tables, self.words.shape[1])
 
     def encode(self, descriptors: Floats, weights: Floats) -> Floats:
-        """(pools, size): the sums of the (pools, N) weights that fall on each word."""
+        """Return (pools, size) histograms: the (pools, N) weights, summed by word."""
         return _count(self.assign(descriptors), weights, self.size)
 
 
 @dataclass(frozen=True)
 class Pooling:
-    """For descriptors whose dimensions are words already, such as a network's features."""
+    """Sum-pools descriptors that need no quantising, such as a network's features."""
 
     size: int
 
     def encode(self, descriptors: Floats, weights: Floats) -> Floats:
-        """(pools, size): the weighted sums of (N, size) descriptors."""
+        """Return the (pools, size) sums of (N, size) descriptors under (pools, N) weights."""
         return weights @ descriptors
 
 
@@ -48,7 +48,10 @@ Words = Vocabulary | Pooling
 
 
 def _search_table(centres: Floats) -> Floats:
-    """(sets, K / WIDTH, 1 + dimensions, WIDTH): each centre as a column under −|centre|²/2.
+    """Lay out (sets, K, dimensions) centres for a SIMD search of the nearest one.
+
+    The result is (sets, K / WIDTH, 1 + dimensions, WIDTH), with each centre as a column under
+    −|centre|²/2.
 
     The nearest centre to x is then the one with the largest [1, x] · column.
     """
@@ -73,7 +76,7 @@ def _descend(descriptors: Floats, branches: Floats, words: Floats, count: int) -
 
 @kernel
 def _nearest(descriptors: Floats, table: Floats, sets: Indices) -> Indices:
-    """(N,): for each descriptor, the nearest centre of its own set."""
+    """Return the (N,) index of each descriptor's nearest centre, within its set in (N,) `sets`."""
     count, dimensions = descriptors.shape
     found = np.zeros(count, np.int32)
     for row in range(count):

@@ -1,1 +1,1 @@
-"""Where in the frame to look: cues, compacting, fusion and pruning."""
+"""Saliency maps, which say where in a frame to look: cues, their fusion, and pruning."""

@@ -22,7 +22,7 @@ _OF_PICTURE = ("spatial", "hand")
 
 
 class Saliency(dict[str, Floats]):
-    """By pool: a map at the cues' size. One that is missing is made when it is first asked for."""
+    """Maps a pool's name to its (H, W) saliency map, which is computed on first access."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Saliency(dict[str, Floats]):
         self._make, self._blank = make, set[str]()
 
     def is_blank(self, pool: str) -> bool:
-        """Whether its map is even because all its cues dropped out."""
+        """Return whether the pool's map is uniform because none of its cues was available."""
         return self[pool] is not None and pool in self._blank
 
     def __missing__(self, pool: str) -> Floats:
@@ -46,7 +46,10 @@ class Saliency(dict[str, Floats]):
 
 
 class Attention:
-    """A cue that a frame cannot give, such as motion in a still, drops out of the fusion."""
+    """Computes a recipe's cues for each frame of a stream, and fuses them for each pool.
+
+    A cue that a frame cannot give, such as motion in a still, is left out of the fusion.
+    """
 
     def __init__(self, recipe: Recipe, arm_colours: Floats | None = None) -> None:
         self._arm_colours = arm_colours
@@ -67,20 +70,23 @@ class Attention:
         self.lag_frames = tensor.LAG if any(cue.startswith("tensor") for cue in self._cues) else 0
 
     def look_ahead(self, view: View) -> None:
-        """Where there is a lag, take every frame of a run, `lag_frames` before it is looked at."""
+        """Feed the structure tensor. Call it for every frame, `lag_frames` before `look`."""
         self._tensor.push(view.grey)
 
     def end_run(self) -> None:
+        """Reset the structure tensor at the end of an unbroken run of frames."""
         self._tensor = tensor.StructureTensor()
 
     def look(self, view: View) -> Saliency:
-        # Cues that follow the stream are found now. Those of the picture alone can wait.
+        """Return the saliency maps of a frame. Frames must come in order of time."""
+        # Cues with state must be updated now. Single-image cues are computed only if needed.
         cues = {name: find(view) for name, find in self._cues.items() if name not in _OF_PICTURE}
         return Saliency(make=partial(self._fused, view, cues))
 
     def _fused(
         self, view: View, cues: dict[CueName, Floats | None], name: str
     ) -> tuple[Floats, bool]:
+        """Return a pool's fused map, and whether all of its cues were unavailable."""
         pool = self._pools[name]
         cues |= {cue: self._cues[cue](view) for cue in pool.cues if cue not in cues}
         present = [level for cue in pool.cues if (level := cues[cue]) is not None]

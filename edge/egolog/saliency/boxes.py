@@ -10,7 +10,11 @@ from egolog.sources.frame import Size
 
 
 def box_cue(size: Size, boxes: Iterable[Box]) -> Floats:
-    """(H, W): 1 on every pixel that a box touches, and 0 elsewhere."""
+    """Return an (H, W) map that is 1 on every pixel that a box touches, and 0 elsewhere.
+
+    The boxes are the true ones around the handled objects, so this cue is an upper bound for the
+    others.
+    """
     mask = np.zeros(size[::-1], np.float32)
     for box in boxes:
         left, top = np.floor(np.multiply(box[:2], size)).astype(int)

@@ -1,4 +1,4 @@
-"""Turning a ragged cue into a compact region."""
+"""Smoothing of a noisy cue map into a compact region."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,10 @@ _ACROSS, _DOWN = [0, 1, 0, 2, 0], [0, 0, 1, 0, 2]
 
 
 def compact(cue: Floats, settings: Cues) -> Floats:
-    """(H, W) in 0..1: a Gaussian blur (lpf), or the best fitting Gaussian surface (fgs)."""
+    """Return a smoothed copy of an (H, W) cue, in 0..1.
+
+    The recipe chooses between a Gaussian blur (lpf) and the best fitting Gaussian surface (fgs).
+    """
     if settings.compacting == "fgs":
         amplitude, centre, sigma = fit_gaussian(cue)
         surface = gaussian_surface(cue.shape[1], cue.shape[0], *centre.tolist(), *sigma.tolist())
@@ -24,10 +27,11 @@ def compact(cue: Floats, settings: Cues) -> Floats:
 
 
 def fit_gaussian(cue: Floats) -> tuple[float, Floats, Floats]:
-    """The least-squares axis-aligned Gaussian: amplitude, and (2,) centre and σ as x, y pixels.
+    """Fit an axis-aligned Gaussian to an (H, W) map, and return its amplitude, centre and σ.
 
-    Levenberg–Marquardt from the moments of the squared map. The surface is an outer product of
-    two profiles, so a round costs one thin matrix product. The centre stays in the frame.
+    Centre and σ are (2,) as x, y in pixels, and the centre stays in the frame. The fit is by
+    Levenberg–Marquardt, starting from the moments of the squared map. The surface is an outer
+    product of two profiles, so an iteration costs one thin matrix product.
     """
     size = np.array(cue.shape[::-1])
     values, axes = cue.astype(np.float64), [np.arange(side) for side in size]
@@ -41,7 +45,7 @@ def fit_gaussian(cue: Floats) -> tuple[float, Floats, Floats]:
     high = np.array([np.inf, *(size - 1), *np.log(4 * size)])
 
     def expand(x: Floats) -> tuple[float, Floats, Floats]:
-        """The squared error less a constant, and the two sides of the normal equations."""
+        """Return the squared error less a constant, and both sides of the normal equations."""
         across, down = (_profiles(axes[k], x[1 + k], np.exp(x[3 + k])) for k in (0, 1))
         scale = np.array([1, *[x[0]] * 4])
         normal = (across @ across.T)[_ACROSS][:, _ACROSS] * (down @ down.T)[_DOWN][:, _DOWN]
@@ -65,6 +69,6 @@ def fit_gaussian(cue: Floats) -> tuple[float, Floats, Floats]:
 
 
 def _profiles(at: np.ndarray, centre: float, sigma: float) -> Floats:
-    """(3, len(at)): a Gaussian, and its derivatives by the centre and by log σ."""
+    """Return (3, len(at)) rows: a Gaussian, and its derivatives by the centre and by log σ."""
     z = (at - centre) / sigma
     return np.asarray(np.exp(-0.5 * z**2) * [np.ones_like(z), z / sigma, z**2])

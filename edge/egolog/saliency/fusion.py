@@ -9,9 +9,10 @@ from egolog.schema.recipe import Pool
 
 
 def fuse(cues: Sequence[Floats], pool: Pool) -> Floats:
-    """(H, W) from one or more (H, W) cues in 0..1. A cue alone is left as it is.
+    """Combine one or more (H, W) cues in 0..1 into one (H, W) map, by the pool's fusion rule.
 
-    Square, which is the product plus the mean square, can reach 2.
+    A single cue is only raised to the pool's floor. The rule "square" is the product plus the mean
+    square, so its result can reach 2.
     """
     if pool.fusion in ("mult", "square") or len(cues) == 1:
         squared = pool.fusion == "square" and len(cues) > 1

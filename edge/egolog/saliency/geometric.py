@@ -10,7 +10,7 @@ from egolog.sources.frame import Size
 
 
 def geometric_cue(size: Size, pan: Floats | None, settings: Cues) -> Floats:
-    """(H, W) in 0..1: a Gaussian at the resting point, moved the way that the camera turns.
+    """Return an (H, W) Gaussian in 0..1 at the resting point, shifted as the camera turns.
 
     `pan` (2,) is in lengths a second. Degrees become pixels in proportion to the field of view,
     as on the wide lenses that wearables have.
@@ -28,7 +28,7 @@ def geometric_cue(size: Size, pan: Floats | None, settings: Cues) -> Floats:
 def gaussian_surface(
     width: int, height: int, x: float, y: float, sigma_x: float, sigma_y: float
 ) -> Floats:
-    """(H, W), peaking at 1. All is in pixels."""
+    """Return an (H, W) Gaussian that peaks at 1. All arguments are in pixels."""
     surface, across = np.empty((height, width), np.float32), np.empty(width, np.float32)
     for column in range(width):
         across[column] = math.exp(-0.5 * ((column - x) / sigma_x) ** 2)

@@ -23,12 +23,15 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def colour_bins(bgr: Image) -> Indices:
-    """(H, W) indices into a flattened table of COLOUR_BINS."""
+    """Return each pixel's index into a flattened table of shape COLOUR_BINS, as (H, W)."""
     return _bins(np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2YCrCb), np.uint8))
 
 
 def hand_cue(bgr: Image, arm_colours: Floats) -> Floats | None:
-    """(H, W) in 0..1, or None if no arm is in view. `arm_colours` has the shape COLOUR_BINS."""
+    """Return an (H, W) map in 0..1 that peaks at the hands, or None if no arm is in view.
+
+    `arm_colours` has the shape COLOUR_BINS, and holds the probability that a colour is an arm's.
+    """
     tips = find_arms(arm_colours.take(colour_bins(bgr)), ARM_THRESHOLD)
     if not cv2.hasNonZero(tips):
         return None
@@ -37,7 +40,10 @@ def hand_cue(bgr: Image, arm_colours: Floats) -> Floats | None:
 
 
 def find_arms(likeness: Floats, threshold: float) -> Floats:
-    """(H, W), positive on the arms and growing towards their ends, from how arm-like pixels are."""
+    """Return an (H, W) map that is positive on the arms and grows towards the hands.
+
+    `likeness` (H, W) is the probability that each pixel belongs to an arm.
+    """
     mask = (cv2.blur(likeness, (3, 3)) > threshold).astype(np.uint8)
     mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE), np.uint8)
     count, regions = cv2.connectedComponents(mask, connectivity=4)
@@ -59,7 +65,10 @@ def _bins(ycrcb: Image) -> Indices:
 
 @kernel
 def _weigh_tips(regions: Indices, count: int) -> Floats:
-    """Each region that enters from the border gets a weight of up to 1, heaped at its far end."""
+    """Return (H, W) weights that are concentrated at the far end of each arm.
+
+    `regions` labels connected components. One that enters from the border weighs up to 1 in all.
+    """
     height, width = regions.shape
     reach, length = _reach(regions), max(height, width)
     furthest, areas, totals = np.zeros(count), np.zeros(count), np.zeros(count)
@@ -91,7 +100,10 @@ def _weigh_tips(regions: Indices, count: int) -> Floats:
 
 @kernel
 def _reach(regions: Indices) -> Floats:
-    """(H, W): pixels walked within a region from where arms enter, by sweeps up and down."""
+    """Return (H, W) geodesic distances in pixels from where each region enters the frame.
+
+    They are infinite for the background, and for regions that do not touch an entry border.
+    """
     height, width = regions.shape
     reach = np.full((height + 2, width + 2), np.inf, np.float32)
     filled, counts = np.empty((height, width), np.int32), np.zeros(height, np.int32)  # by row

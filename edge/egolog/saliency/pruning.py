@@ -20,11 +20,12 @@ class Grid(NamedTuple):
 
     @property
     def tiles(self) -> Size:
+        """The number of whole tiles across and down."""
         return self.frame[0] // self.spacing, self.frame[1] // self.spacing
 
     @property
     def is_whole(self) -> bool:
-        """Whether the tiles leave nothing of the frame over."""
+        """Whether the tiles cover the frame exactly."""
         return not (self.frame[0] % self.spacing or self.frame[1] % self.spacing)
 
     @property
@@ -32,11 +33,13 @@ class Grid(NamedTuple):
         return self.span * self.spacing / 2
 
     def centres(self, corners: Indices) -> Floats:
-        """Pixel coordinates of the patches whose first tiles have these indices."""
+        """Return the pixel coordinates of the centres of patches, given their first tiles."""
         return corners.astype(np.float32) * self.spacing + self.radius
 
 
 class Patches(NamedTuple):
+    """The patches that were selected from a grid, with their weight in each pool."""
+
     corners: Indices  # (N, 2): the column and row of each patch's first tile
     weights: Floats  # (pools, N)
 
@@ -44,7 +47,7 @@ class Patches(NamedTuple):
 def select_patches(
     grid: Grid, saliency: Sequence[Floats], budget: int, maximum: bool = False
 ) -> Patches:
-    """Up to about `budget` patches for each (H, W) saliency map, or all for a budget of 0.
+    """Select up to about `budget` patches for each (H, W) saliency map, or all if it is 0.
 
     A patch's saliency is that of the map's pixel at its centre or, with `maximum` as in the
     paper, the largest of all the pixels within its radius of that one.
@@ -62,7 +65,7 @@ def select_patches(
 
 @cache
 def _map_positions(grid: Grid, shape: tuple[int, ...]) -> tuple[Indices, Indices]:
-    """The map's row under each row of patches, and its column under each column."""
+    """Return the map's row under each row of patches, and its column under each column."""
 
     def under(axis: int) -> Indices:
         centres = grid.centres(np.arange(grid.tiles[axis] - grid.span + 1))
@@ -79,7 +82,7 @@ def _disc(radius: float) -> Image:
 
 @cache
 def _dither(columns: int) -> Floats:
-    """(16, columns): Bayer's matrix repeated, evenly spread over 0..1."""
+    """Return (16, columns) thresholds spread evenly over 0..1, by tiling Bayer's matrix."""
     matrix = np.zeros((1, 1))
     for _ in range(4):
         matrix = np.block([[4 * matrix, 4 * matrix + 2], [4 * matrix + 3, 4 * matrix + 1]])
@@ -90,7 +93,10 @@ def _dither(columns: int) -> Floats:
 def _thin(
     maps: tuple[Floats, ...], rows: Indices, columns: Indices, budget: int, dither: Floats
 ) -> tuple[Indices, Floats]:
-    """The chances are worked out on the maps' own pixels, where the loops vectorise."""
+    """Return the kept patches' (N, 2) corners and their (pools, N) importance weights.
+
+    Probabilities are computed on the maps' own pixels, where the loops vectorise.
+    """
     height, width = maps[0].shape
     uses = np.zeros(width, np.float32)
     for column in columns:

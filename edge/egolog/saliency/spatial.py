@@ -10,7 +10,7 @@ _WARM_UNTIL_DEG, _WARM_FROM_DEG = 70.0, 340.0  # red, orange and yellow
 
 
 def spatial_cue(bgr: Image) -> Floats:
-    """(H, W) in 0..1: the mean of seven measures, scaled so that the frame's largest is 1.
+    """Return the (H, W) mean of seven colour measures, scaled so that its maximum is 1.
 
     González-Díaz et al. name the measures but give no formulas, so these are ours. With hue
     distance h in 0..1 (1 for opposite hues) and chroma c = saturation × value, five are means
@@ -30,6 +30,7 @@ def spatial_cue(bgr: Image) -> Floats:
 
 @kernel
 def _hsv(bgr: Image) -> tuple[Floats, Floats, Floats]:
+    """Return the (H, W) planes of hue in degrees, and of saturation and value in 0..1."""
     planes = np.empty((3, *bgr.shape[:2]), np.float32)
     source, target, tiny = bgr.reshape(-1), planes.reshape(3, -1), np.float32(1e-9)
     for k in range(target.shape[1]):
@@ -49,7 +50,7 @@ def _hsv(bgr: Image) -> tuple[Floats, Floats, Floats]:
 
 @kernel
 def _measures(hue: Floats, saturation: Floats, value: Floats) -> Floats:
-    """The sum of the measures, from planes with a border of one pixel; hue in degrees."""
+    """Return the (H, W) sum of the measures, from (H + 2, W + 2) planes with hue in degrees."""
     height, width = hue.shape[0] - 2, hue.shape[1] - 2
     chroma = saturation * value
     warm = (hue < _WARM_UNTIL_DEG) | (hue >= _WARM_FROM_DEG)

@@ -11,7 +11,7 @@ _FULL_EVIDENCE = 0.03  # a gain in fit of this share of the mean brightness is f
 
 
 def temporal_cue(motion: Motion, full_speed: float, verify: bool) -> Floats:
-    """(H, W) in 0..1: residual speed, as a share of `full_speed` in lengths a second.
+    """Return the (H, W) residual speed as a share (0..1) of `full_speed`, in lengths a second.
 
     `verify` departs from the paper. Flow on a blank table is a guess that follows the nearest
     edge, so it is believed only where it explains the pictures better than the camera does.
@@ -20,11 +20,11 @@ def temporal_cue(motion: Motion, full_speed: float, verify: bool) -> Floats:
 
 
 def _evidence(motion: Motion) -> Floats:
-    """(H, W): how much better the flow fits, where 1 is enough."""
+    """Return how much better the flow fits than the camera's motion, as (H, W); 1 is conclusive."""
     now, before = floats(motion.now), floats(motion.before)
 
     def misfit(origin: Floats) -> np.ndarray:
-        """NaN for pixels that have just come into view."""
+        """Return the (H, W) warping error, which is NaN for pixels that just came into view."""
         warped = cv2.remap(before, origin, None, cv2.INTER_LINEAR, borderValue=np.nan)
         return cv2.absdiff(warped, now)
 

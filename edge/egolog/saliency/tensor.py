@@ -33,6 +33,7 @@ class StructureTensor:
         self._count = 0
 
     def push(self, grey: Image) -> None:
+        """Add the next (H, W) grey frame of the run."""
         half = floats(resized(grey, (grey.shape[1] // 2, grey.shape[0] // 2)))
         if self._last is None:
             self._products, self._last = np.empty((_TAPS, *half.shape, 6), np.float32), half
@@ -42,7 +43,7 @@ class StructureTensor:
 
     @cached_property
     def invariants(self) -> Floats | None:
-        """(3, H/2, W/2): H, S and K. None while the run is too short to surround that frame."""
+        """The (3, H/2, W/2) invariants H, S and K, or None until enough frames have come."""
         if self._count < _TAPS:
             return None
         weights = np.roll(_BINOMIAL, self._count % _TAPS)
@@ -52,7 +53,7 @@ class StructureTensor:
 
 
 def tensor_cue(invariant: Floats, size: Size) -> Floats:
-    """In 0..1 at `size`: the eighth root, scaled so that the frame's largest is 1."""
+    """Return the invariant's eighth root, scaled to a maximum of 1 and resized to `size`."""
     root = np.sqrt(np.sqrt(np.sqrt(invariant)))
     return floats(
         cv2.resize(root / max(float(root.max()), 1e-6), size, interpolation=cv2.INTER_AREA)
@@ -73,7 +74,7 @@ def _multiply(padded: Floats, last: Floats, products: Floats) -> None:
 
 @kernel
 def _invariants(tensor: Floats) -> Floats:
-    """A third of the trace, the sum of the principal minors, and the determinant."""
+    """Return (3, H, W): a third of the trace, the sum of principal minors, and the determinant."""
     out = np.empty((3, *tensor.shape[:2]), np.float32)
     for y in range(tensor.shape[0]):
         for x in range(tensor.shape[1]):

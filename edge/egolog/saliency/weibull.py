@@ -1,4 +1,4 @@
-"""Keeping a wanted share of descriptors: the salient ones (Vig, Dorr and Cox 2012), or any."""
+"""Pruning of descriptors to a given share, by saliency (Vig, Dorr and Cox 2012) or at random."""
 
 import numpy as np
 
@@ -21,7 +21,10 @@ class Pruner:
         self._keep, self._scale, self._random = keep, scale, np.random.default_rng(seed)
 
     def survivors(self, saliency: Floats) -> Flags:
-        """(N,) from (N,). The same stream of descriptors always gives the same answers."""
+        """Return an (N,) mask of the descriptors to keep, given their (N,) saliency.
+
+        The same stream of descriptors always gives the same masks.
+        """
         chance: Floats | float = self._keep
         if self._scale is not None and self._keep < 1:
             chance = np.nan_to_num(_chance(saliency, self._scale), nan=self._keep)
@@ -29,14 +32,14 @@ class Pruner:
 
 
 def count_levels(saliency: Floats) -> Floats:
-    """A histogram of the values that there are, which can be added to others."""
+    """Return a histogram of saliency values on fixed logarithmic bins, ignoring NaN."""
     known = np.clip(saliency[~np.isnan(saliency)], _LEAST, _MOST)
     bins = np.rint(np.log(known / _LEAST) * ((_BINS - 1) / np.log(_MOST / _LEAST)))
     return floats(np.bincount(bins.astype(np.intp), minlength=_BINS))
 
 
 def solve_scale(counts: Floats, keep: float) -> float | None:
-    """The λ that keeps this share of the descriptors in a histogram; None if it is empty."""
+    """Return the λ that keeps the share `keep` of a histogram's descriptors, or None if empty."""
     if not counts.any():
         return None
     low, high = _LEAST / 2, _MOST * 2

@@ -1,4 +1,4 @@
-"""What a model file says of itself, beside its tensors."""
+"""The metadata that a model file stores as JSON beside its tensors."""
 
 from msgspec import Struct
 
@@ -9,6 +9,8 @@ Window = tuple[float, float]  # seconds from a step: negative is the past
 
 
 class HeadSettings(Struct, frozen=True):
+    """The labels and the temporal context of the classifier for one kind of label."""
+
     kind: Kind
     labels: tuple[str, ...]
     exclusive: bool  # one label at a time; "none" is then an output too, after the labels
@@ -21,7 +23,7 @@ class HeadSettings(Struct, frozen=True):
 
 
 class ClassFigures(Struct, frozen=True):
-    """What training saw of a class, and how it did on groups that the SVM was not fitted to."""
+    """How much training data a class had, and how well it was found in held-out groups."""
 
     kind: Kind
     label: str
@@ -35,9 +37,11 @@ class ClassFigures(Struct, frozen=True):
 
 
 class Description(Struct):
+    """Everything in a model file that is not a tensor."""
+
     recipe: Recipe
     pooled: dict[str, int]  # the size of each block that has no vocabulary
     heads: tuple[HeadSettings, ...]
-    familiarity: dict[str, float]  # each part's bar
+    familiarity: dict[str, float]  # the similarity threshold of each histogram, by name
     figures: tuple[ClassFigures, ...]
     trained_on: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""What a recogniser reports. Times are seconds on the clock of the frames pushed into it."""
+"""The records that a recogniser reports. Times are seconds on the clock of its frames."""
 
 from typing import Literal, get_args
 
@@ -7,7 +7,7 @@ from msgspec import Struct
 Kind = Literal["object", "activity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-Sight = Literal["watching", "dark", "blurred"]  # what one frame can tell by itself
+Sight = Literal["watching", "dark", "blurred"]  # whether a single frame is usable
 CoverageState = Literal[Sight, "unfamiliar", "paused", "stalled", "off"]
 
 

@@ -28,11 +28,11 @@ FRAME_CHANNELS = ("cuboids", "trajectories")  # they follow every frame, not onl
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt setting is an error, not a silent default."""
+    """The base of all recipe sections, which makes a misspelt setting an error."""
 
 
 class Analysis(Settings, frozen=True):
-    """Which frames are looked at, and at what size."""
+    """Settings for which frames are analysed, and at what size."""
 
     pixels: Annotated[int, Meta(ge=96 * 96, le=1280 * 960)] = 320 * 240  # the frame's area
     rate: Annotated[float, Meta(ge=1, le=60)] = 15.0  # flow is measured over one frame at this rate
@@ -45,7 +45,7 @@ class Analysis(Settings, frozen=True):
 
 
 class Cues(Settings, frozen=True):
-    """How the saliency cues are computed."""
+    """Settings for how the saliency cues are computed."""
 
     compacting: Literal["lpf", "fgs"] = "lpf"  # of the spatial and temporal cues
     blur: Share = 0.02  # lengths: the σ of lpf
@@ -55,12 +55,12 @@ class Cues(Settings, frozen=True):
     field_of_view_deg: Annotated[float, Meta(gt=0, le=360)] = 90.0  # along the longer side
     sigma_deg: Positive = 19.0  # of the geometric cue
     rest: tuple[Share, Share] = (0.5, 0.5)  # its place for a still camera: across, down
-    look_away: bool = False  # turn each pool inside out; training makes negatives this way
+    look_away: bool = False  # invert each pool's map; training makes negatives this way
     lead_s: Seconds = 1 / 15  # it moves by this much of the camera's motion
 
 
 class Pool(Settings, frozen=True):
-    """One weighting of the frame. With no cues, every patch counts the same."""
+    """A saliency weighting of the frame. With no cues, every patch counts the same."""
 
     cues: tuple[CueName, ...] = ()
     fusion: Literal["square", "mult", "mean", "max", "log"] = "square"
@@ -105,6 +105,8 @@ class Channel(Settings, frozen=True):
 
 
 class Training(Settings, frozen=True):
+    """Settings for fitting the vocabularies and the classifiers."""
+
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     descriptors: Annotated[int, Meta(ge=1000, le=2_000_000)] = 60_000  # for each vocabulary
     descriptors_a_frame: Annotated[int, Meta(ge=1)] = 200
@@ -115,10 +117,12 @@ class Training(Settings, frozen=True):
     context: bool = True  # False classifies each step alone
     learn_mix: bool = True  # False gives every histogram the same weight
     decoys: bool = True  # make negatives from the surroundings if the labels give none
-    familiarity: tuple[str, ...] = ()  # histograms that tell a strange scene, as "colour/focus"
+    familiarity: tuple[str, ...] = ()  # histograms that detect a new scene, as "colour/focus"
 
 
 class Recipe(Settings, frozen=True):
+    """A whole recipe. Creating one checks that its sections agree with each other."""
+
     name: str
     pools: dict[str, Pool]
     channels: Annotated[dict[str, Channel], Meta(min_length=1)]
@@ -150,9 +154,11 @@ class Recipe(Settings, frozen=True):
 
     @property
     def used_pools(self) -> dict[str, Pool]:
+        """The pools that at least one channel uses, by name."""
         used = {name for channel in self.channels.values() for name in channel.pools}
         return {name: pool for name, pool in self.pools.items() if name in used}
 
     @property
     def used_cues(self) -> set[CueName]:
+        """The cues that at least one used pool needs."""
         return {cue for pool in self.used_pools.values() for cue in pool.cues}

@@ -1,4 +1,4 @@
-"""Opening a video file safely, and what its header says."""
+"""Safe opening of video files, and reading of their headers."""
 
 import warnings
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ warnings.filterwarnings("ignore", r"The demuxer did not use these options: \{'fr
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The file and its main video track. Raises EgologError."""
+    """Open a video, and yield its container and main video track, or raise EgologError."""
     try:
         # Without the prefix, FFmpeg takes a name like "tcp:1.mp4" for an address.
         container: InputContainer = av.open(
@@ -51,13 +51,14 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 
 def stated_length(container: InputContainer, stream: VideoStream) -> float | None:
-    """Seconds that were recorded, which a damaged copy may fall short of."""
+    """Return the length in seconds that the header states. A damaged file may be shorter."""
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return container.duration / av.time_base if container.duration else None
 
 
 def rate_is_assumed(stream: VideoStream) -> bool:
+    """Return whether this is a raw stream that states no frame rate."""
     return stream.container.format.name in ("h264", "hevc") and not stream.codec_context.framerate
 
 

@@ -1,4 +1,4 @@
-"""When a recording began, by its metadata. Cameras disagree on what its fields mean."""
+"""Reading of a recording's start time from its metadata, which cameras fill in differently."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _AVCHD_DATE, _AVCHD_TIME = 0x18, 0x19
 
 
 class Stamp(NamedTuple):
-    """What a file says of the time of its first frame."""
+    """The time of a file's first frame according to its metadata, and how far to trust it."""
 
     time: datetime
     # A "zoneless" time is local if it is naive, and else in UTC. A "doubtful" one could be either,
@@ -36,7 +36,10 @@ class Stamp(NamedTuple):
     offset_s: int | None = None  # from UTC, to within whole days, if the file hints at it
 
     def placed(self, zone: tzinfo | None) -> datetime | None:
-        """With the UTC offset that held there, if that can be known."""
+        """Return the time with the UTC offset that applied, or None if that cannot be known.
+
+        `zone` is the time zone in which the footage is said to have been recorded.
+        """
         if self.meaning == "whole":
             return self.time
         time = in_zone(self.time, zone) if zone and self.meaning == "zoneless" else None
@@ -48,7 +51,10 @@ class Stamp(NamedTuple):
 
 
 def in_zone(time: datetime, zone: tzinfo) -> datetime | None:
-    """A naive time is local. None if the clocks there showed it twice, or skipped it."""
+    """Return `time` in `zone`, taking a naive time as local.
+
+    Return None if a change of the clocks repeated or skipped that local time.
+    """
     if time.tzinfo:
         return time.astimezone(zone)
     first, second = (time.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
@@ -56,7 +62,7 @@ def in_zone(time: datetime, zone: tzinfo) -> datetime | None:
 
 
 def stamp_of(reel: Reel) -> Stamp | None:
-    """None if it states no date, or that of a clock that was never set."""
+    """Return a recording's start time, or None if it has none or its clock was never set."""
     first = reel.paths[0]
     if is_still(first):
         from egolog.sources.stills import shot_of  # videos have no need of Pillow
@@ -74,11 +80,15 @@ def stamp_of(reel: Reel) -> Stamp | None:
 
 
 def photo_stamp(time: datetime) -> Stamp | None:
+    """Return the start time for a photo's EXIF time, or None if its clock was never set."""
     return _if_set(Stamp(time, "whole" if time.tzinfo else "zoneless"))
 
 
 def _if_set(stamp: Stamp | None) -> Stamp | None:
-    """A camera that has lost its battery starts again at some New Year's midnight."""
+    """Return `stamp`, or None if it seems to come from a clock that was never set.
+
+    A camera that has lost its battery restarts at midnight on some New Year's Day.
+    """
     if stamp is None or not FIRST_YEAR <= stamp.time.year <= datetime.now().year + 1:
         return None
     is_reset = (stamp.time.month, stamp.time.day, stamp.time.hour) == (1, 1, 0)
@@ -99,6 +109,7 @@ def _video_stamp(path: Path) -> Stamp | None:
 
 
 def _tagged_stamp(path: Path, container: "InputContainer", stream: "VideoStream") -> Stamp | None:
+    """Return the start time from a container's tags, read by the convention of their writer."""
     from egolog.sources.container import stated_length
 
     tags = {name.lower(): text for name, text in container.metadata.items()}
@@ -123,7 +134,7 @@ def _tagged_stamp(path: Path, container: "InputContainer", stream: "VideoStream"
 
 
 def _android_stamp(start: datetime, tags: Mapping[str, str]) -> Stamp:
-    """Android dates a file in UTC as it closes it."""
+    """Return the start time of an Android video, whose tags are in UTC."""
     start = start.replace(tzinfo=UTC)
     if offset := tags.get("com.samsung.android.utc_offset"):
         return Stamp(start.astimezone(datetime.strptime(offset, "%z").tzinfo), "whole")
@@ -131,7 +142,11 @@ def _android_stamp(start: datetime, tags: Mapping[str, str]) -> Stamp:
 
 
 def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> Stamp:
-    """Older ones mark local time as UTC, and newer ones mean it. The timecode is local in both."""
+    """Return a GoPro video's start time, using its timecode to tell local time from UTC.
+
+    Older models label local time as UTC, and newer ones store true UTC. The timecode is always
+    local.
+    """
     hours, minutes, seconds = map(int, re.split("[:;.]", track.get("timecode", "0:0:0"))[:3])
     timecode = timedelta(hours=hours, minutes=minutes, seconds=seconds)
     ahead = (created.replace(hour=0, minute=0, second=0) + timecode - created).total_seconds()
@@ -151,9 +166,10 @@ def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> Stamp:
 
 
 def _avchd_stamp(packet: bytes) -> Stamp | None:
-    """The first frame holds a count, then entries of a tag and four bytes, in decimal digits.
+    """Return the local start time from the first packet of an AVCHD video, if it has one.
 
-    The zone among them is left aside, as it may or may not include summer time.
+    The packet holds a count, and then entries of a tag and four bytes of binary-coded decimal. Its
+    time zone is ignored, as it may or may not include summer time.
     """
     table = packet.partition(_AVCHD_MARK)[2][:2000].replace(b"\0\0\3", b"\0\0")
     entries = {row[0]: row[1:] for row in re.findall(b"(?s).{5}", table[1:])[: sum(table[:1])]}

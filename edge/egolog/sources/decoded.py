@@ -19,7 +19,7 @@ _HD_SIDE = 1280
 
 
 class Reformatter(Protocol):
-    """PyAV's `VideoReformatter`, or something in front of several."""
+    """The interface of PyAV's `VideoReformatter`, which a wrapper may also provide."""
 
     @property
     def reformat(self) -> Callable[..., VideoFrame]: ...
@@ -27,7 +27,10 @@ class Reformatter(Protocol):
 
 @dataclass(slots=True)
 class DecodedFrame:
-    """A `Frame`. Those of one video share a reformatter, so use them from one thread."""
+    """A `Frame` that wraps a picture from FFmpeg's decoder.
+
+    The frames of one video share a reformatter, so use them from one thread.
+    """
 
     picture: VideoFrame
     time: float
@@ -51,12 +54,12 @@ class DecodedFrame:
 
     @property
     def stored_size(self) -> Size:
-        """In square pixels, before the picture is turned upright."""
+        """The size in square pixels, before the picture is rotated upright."""
         return round(self.picture.width * self.pixel_aspect), self.picture.height
 
     @property
     def quarter_turns(self) -> int:
-        """Anticlockwise, from the stored picture to the upright one."""
+        """The number of anticlockwise quarter turns that make the picture upright."""
         return round((self.picture.rotation - self.mounting) / 90) % 4
 
     def bgr(self, size: Size) -> Image:

@@ -26,7 +26,9 @@ def is_still(path: Path) -> bool:
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
-    """Frames at strictly increasing seconds from the first; a still is one frame at time 0.
+    """Yield a file's frames, timed in strictly increasing seconds from the first.
+
+    A still is one frame at time 0.
 
     Iterating yields at least one frame, or raises EgologError.
     """
@@ -43,7 +45,10 @@ def read_frames(path: Path) -> Iterator[Frame]:
 
 
 def duration(path: Path) -> float:
-    """Seconds from the first frame to the end of the last; 0 for a still. Decodes nothing."""
+    """Return the seconds from the first frame to the end of the last, without decoding.
+
+    A still lasts 0 seconds.
+    """
     _require_content(path)
     if is_still(path):
         return 0.0
@@ -53,7 +58,7 @@ def duration(path: Path) -> float:
 
 
 def media_files(paths: Iterable[Path]) -> list[Path]:
-    """`paths` in order, once each, with every folder replaced by the footage under it, sorted.
+    """Return `paths` without repeats, with each folder replaced by its sorted footage.
 
     A missing file, or a folder without footage, stays in the list. Reading it raises
     EgologError, so a caller can report it and go on to the next. Proxies and the ._ files of
@@ -73,11 +78,15 @@ def media_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _is_litter(path: Path) -> bool:
+    """Return whether the file is a camera's proxy, or a ._ file of macOS."""
     return path.name.startswith("._") or path.suffix.lower() in _PROXY_SUFFIXES
 
 
 def footage_in(folder: Path, _above: tuple[Path, ...] = (), *, deep: bool = True) -> list[Path]:
-    """The videos and stills in a folder, if `deep` at any depth, sorted, hidden ones aside."""
+    """Return a folder's videos and stills, sorted, without hidden ones.
+
+    With `deep`, subfolders are searched too.
+    """
     real = folder.resolve()
     if real in _above:  # a link back up the tree
         return []
@@ -95,6 +104,7 @@ def footage_in(folder: Path, _above: tuple[Path, ...] = (), *, deep: bool = True
 
 
 def _require_content(path: Path) -> None:
+    """Raise EgologError unless `path` is a readable file that is not empty."""
     try:
         if path.is_dir():
             next(path.iterdir(), None)  # raises if the folder may not be read

@@ -10,18 +10,21 @@ Size = tuple[int, int]  # width, height in pixels
 
 
 class Frame(Protocol):
-    """Most frames are skipped and the rest are shrunk, so colour conversion waits for `bgr`."""
+    """The interface of a video frame or a still.
+
+    Most frames are skipped and the rest are shrunk, so pixels are converted only on request.
+    """
 
     @property
     def time(self) -> float:
-        """Seconds; for a file, from its first frame."""
+        """The frame's time in seconds. A file's first frame is at 0."""
 
     @property
     def size(self) -> Size:
         """The upright picture's size, in square pixels."""
 
     def bgr(self, size: Size) -> Image:
-        """The upright picture scaled to `size`: (height, width, 3), full range, contiguous."""
+        """Return the upright picture at `size`, as contiguous full-range (height, width, 3) BGR."""
 
     def grey(self, size: Size) -> Image:
-        """Its luma in the same way: (height, width)."""
+        """Return the upright picture's luma at `size`, as (height, width)."""

@@ -1,4 +1,4 @@
-"""High dynamic range (BT.2100), shown as an ordinary camera would have filmed it."""
+"""Tone mapping of high dynamic range video (BT.2100), to look like an ordinary camera's."""
 
 from functools import cache
 
@@ -21,7 +21,7 @@ _TO_BT709 = np.array(
 
 
 def tone_mapped(signal: Image, transfer: int) -> Image:
-    """From (height, width, 3) BGR in PQ or HLG and BT.2020, to the same in BT.709."""
+    """Convert (height, width, 3) BGR from BT.2020 with a PQ or HLG transfer to BT.709."""
     light = cv2.LUT(signal, _light_of_levels(transfer))
     if transfer == HLG:  # a display raises the scene's luminance to the power 1.2
         gain = cv2.transform(light, _LUMINANCE) ** 0.2 * (_HLG_PEAK_NITS / _WHITE_NITS)
@@ -36,7 +36,10 @@ def tone_mapped(signal: Image, transfer: int) -> Image:
 
 @cache
 def _light_of_levels(transfer: int) -> NDArray[np.float32]:
-    """(256,) linear light: HLG's is the scene's, up to 1, and PQ's is in units of white."""
+    """Return a (256,) table from signal level to linear light.
+
+    HLG gives scene light in 0..1, and PQ gives multiples of reference white.
+    """
     level = np.arange(256) / 255
     if transfer == HLG:
         bright = (np.exp((level - 0.55991073) / 0.17883277) + 0.28466892) / 12

@@ -1,4 +1,4 @@
-"""A picture as cameras and decoders hold it. Planes are shrunk first, and converted after."""
+"""Planar YUV pictures, which are shrunk before they are converted to BGR or grey."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +18,7 @@ _OTHER_SHARES = {BT709: (0.0722, 0.2126), 7: (0.087, 0.212), 9: _BT2020_SHARES, 
 
 @dataclass(slots=True)
 class Planes:
-    """Luma and the two colour differences, each of any size, as stored."""
+    """The Y, U and V planes of a picture as a camera or decoder stores them, each of any size."""
 
     y: Image
     u: Image
@@ -28,13 +28,17 @@ class Planes:
     quarter_turns: int  # anticlockwise, to make it upright
 
     def bgr(self, size: Size) -> Image:
+        """Return the upright picture at `size`, as full-range (height, width, 3) BGR."""
         stored = turned_size(size, self.quarter_turns)
         yuv = cv2.merge([resized(plane, stored) for plane in (self.y, self.u, self.v)])
         image = cv2.transform(yuv, _to_bgr(self.matrix, self.full_range))
         return turned(np.asarray(image, np.uint8), self.quarter_turns)
 
     def grey(self, size: Size) -> Image:
-        """By BT.601's weights whatever the matrix, so that it is the same from every source."""
+        """Return the upright (height, width) luma at `size`.
+
+        It uses BT.601's weights whatever the matrix, so that all sources give the same grey.
+        """
         stored, (y, u, v, level) = (
             turned_size(size, self.quarter_turns),
             _to_grey(self.matrix, self.full_range),
@@ -53,14 +57,17 @@ class Planes:
 
 @cache
 def _to_grey(matrix: int, full_range: bool) -> list[float]:
-    """The factors of Y, U, V and 1."""
+    """Return the coefficients of Y, U, V and 1 that give full-range BT.601 luma."""
     blue, red = _BT601_SHARES
     return [float(factor) for factor in [blue, 1 - blue - red, red] @ _to_bgr(matrix, full_range)]
 
 
 @cache
 def _to_bgr(matrix: int, full_range: bool) -> NDArray[np.float64]:
-    """(3, 4): from (Y, U, V, 1) to full-range (B, G, R). OpenCV's own knows only BT.601."""
+    """Return the (3, 4) matrix from (Y, U, V, 1) to full-range (B, G, R).
+
+    OpenCV's own conversion supports only BT.601.
+    """
     blue, red = _OTHER_SHARES.get(matrix, _BT601_SHARES)
     luma = np.array([blue, 1 - blue - red, red])
     differences = (np.eye(3)[[0, 2]] - luma) / [[2 - 2 * blue], [2 - 2 * red]]

@@ -21,21 +21,23 @@ _SEAM_S = (-0.5, 2.0)
 
 
 class Part(NamedTuple):
+    """One file of a split recording, with its offset and duration in seconds."""
+
     path: Path
-    offset: float  # seconds from the reel's first frame to this file's
+    offset: float  # seconds from the recording's first frame to this file's
     duration: float
 
 
 @dataclass(frozen=True)
 class Reel:
-    """Files that were filmed without a break, in order."""
+    """A recording made without a break, as one or more files in order."""
 
     paths: tuple[Path, ...]
     offsets: tuple[float, ...] = (0.0,)
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
-        """Raises EgologError for a file that cannot be read."""
+        """The files with their offsets and durations. Raises EgologError if one is unreadable."""
         return tuple(map(Part, self.paths, self.offsets, map(duration, self.paths)))
 
     @property
@@ -45,7 +47,10 @@ class Reel:
         return place is not None and place.is_chapter and place.position > 0
 
     def frames(self, on_failure: Callable[[EgologError], object]) -> Iterator[Frame]:
-        """At strictly increasing seconds from its first. A part that fails leaves a gap."""
+        """Yield the frames of all files, in strictly increasing seconds from the first.
+
+        A file that cannot be read is reported to `on_failure`, and leaves a gap.
+        """
         for path, offset, end in zip(
             self.paths, self.offsets, (*self.offsets[1:], math.inf), strict=True
         ):
@@ -59,6 +64,8 @@ class Reel:
 
 @dataclass(slots=True)
 class _Later:
+    """A `Frame` with its time shifted onto the clock of the whole recording."""
+
     frame: Frame
     time: float
 
@@ -74,17 +81,19 @@ class _Later:
 
 
 class Place(NamedTuple):
-    """Where a file's name puts it."""
+    """A file's position in a series of chapters or segments, according to its name."""
 
     is_chapter: bool
     series: str  # the number of a GoPro's recording, or the boot of a segment
     position: int  # chapters before it, or milliseconds into the boot
 
     def precedes(self, other: "Place") -> bool:
+        """Return whether this file comes before `other` in the same series."""
         return self.series == other.series and self.position < other.position
 
 
 def place_of(name: str) -> Place | None:
+    """Parse the name of a GoPro chapter or an egolog segment. Return None for other names."""
     if match := _OLD_FIRST_CHAPTER.fullmatch(name):
         return Place(True, f"GP{match[1]}", 0)
     if (match := _CHAPTER.fullmatch(name)) and (number := int(match[2])):
@@ -96,9 +105,9 @@ def place_of(name: str) -> Place | None:
 
 
 def reel_of(path: Path) -> Reel:
-    """The recording that `path` is part of, among the files beside it; or else the file alone.
+    """Return the recording that `path` forms with the files beside it, or the file alone.
 
-    A missing or unreadable chapter, or a gap of over 2 s between segments, ends a reel.
+    A missing or unreadable chapter, or a gap of over 2 s between segments, ends a recording.
     """
     if (place := place_of(path.name)) is not None:
         try:
@@ -129,7 +138,11 @@ def _version(path: Path) -> tuple[int, int, int]:
 
 @lru_cache(maxsize=1024)
 def _reels(folder: Path, names: tuple[str, ...], version: object) -> dict[str, Reel]:
-    """By the name of each part. Remembered, as a day's segments would each open all the others."""
+    """Group the files of a series into recordings, and return the recording for each name.
+
+    The result is cached, or each of a day's segments would open all the others. `version` serves
+    only as part of the cache's key.
+    """
     if len(names) == 1:
         return {names[0]: Reel((folder / names[0],))}
     reels = (
@@ -140,6 +153,7 @@ def _reels(folder: Path, names: tuple[str, ...], version: object) -> dict[str, R
 
 
 def _unbroken_runs(paths: Iterable[Path]) -> Iterator[list[Part]]:
+    """Yield the groups of readable files that follow each other without a gap."""
     from egolog.sources.video import recorded_length  # FFmpeg is slow to load
 
     run: list[Part] = []
@@ -158,7 +172,7 @@ def _unbroken_runs(paths: Iterable[Path]) -> Iterator[list[Part]]:
 
 
 def _offset_after(before: Part, path: Path) -> float | None:
-    """None if `path` does not carry on from `before`."""
+    """Return the offset in seconds of `path`, or None if it does not continue `before`."""
     earlier, later = place_of(before.path.name), place_of(path.name)
     assert earlier and later
     step = later.position - earlier.position

@@ -1,4 +1,4 @@
-"""Scaling pictures. OpenCV averages by area ten times slower than this, unless it just halves."""
+"""Image scaling. OpenCV's area averaging is ten times slower than this, except for halving."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ _WHOLE = 256  # the weights of the rows that are averaged add up to this
 
 
 def resized(image: Image, size: Size) -> Image:
-    """A new picture without aliasing: by area when shrinking, bilinearly when enlarging."""
+    """Return a new image of `size`, averaged by area if smaller, and bilinear if larger."""
     height, width = image.shape[:2]
     if (size[0] >= width and size[1] >= height) or (2 * size[0], 2 * size[1]) == (width, height):
         return np.asarray(cv2.resize(image, size), np.uint8)
@@ -22,16 +22,17 @@ def resized(image: Image, size: Size) -> Image:
 
 
 def _with_rows(image: np.ndarray, count: int) -> Image:
+    """Return the image resampled to `count` rows."""
     if count >= len(image):
         return np.asarray(cv2.resize(image, (image.shape[1], count)), np.uint8)
     rows = image.reshape(len(image), -1)
-    rows.flags.writeable = False  # as some callers' are; or numba would compile for both
+    rows.flags.writeable = False  # always read-only, so that numba compiles only one variant
     return _average(rows, *_shares(len(image), count)).reshape(count, *image.shape[1:])
 
 
 @lru_cache(maxsize=64)
 def _shares(rows: int, count: int) -> tuple[Indices, Indices]:
-    """For each new row, (count,) the first old row under it, and (count, K) weights from there."""
+    """Return each new row's first source row, as (count,), and (count, K) weights from there."""
     starts = np.arange(count) * rows / count
     first = starts.astype(np.int64)
     edges = first[:, None] + np.arange(-(-rows // count) + 2) - starts[:, None]
@@ -57,4 +58,5 @@ def _average(rows: Image, first: Indices, weights: Indices) -> Image:
 
 
 def grey_of(bgr: Image) -> Image:
+    """Convert (H, W, 3) BGR to (H, W) grey."""
     return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), np.uint8)

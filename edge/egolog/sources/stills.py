@@ -26,12 +26,14 @@ _MODES = {
 
 
 class Shot(NamedTuple):
+    """When a photo was taken and by which camera, according to its EXIF data."""
+
     time: datetime  # by the camera's clock; with an offset only if the camera states one
     camera: tuple[object, ...]  # equal for the photos of one camera that is left to itself
 
 
 def read_still(path: Path) -> Image:
-    """(height, width, 3) BGR, turned upright by its EXIF orientation.
+    """Return a still as (height, width, 3) BGR, rotated upright by its EXIF orientation.
 
     A large JPEG is decoded at down to an eighth of its size, which is several times quicker.
     """
@@ -48,7 +50,10 @@ def read_still(path: Path) -> Image:
 
 
 def shot_of(path: Path) -> Shot | None:
-    """None if the file does not say when it was taken. EXIF's other dates may be an editor's."""
+    """Return a photo's capture time and camera, or None if it states no capture time.
+
+    EXIF's other dates are not used instead, since an editor may have written them.
+    """
     with suppress(EgologError), _header(path) as header:
         exif = PIL.Image.Image.getexif(header)  # a PNG's own method would decode it
         details = exif.get_ifd(IFD.Exif)

@@ -1,4 +1,4 @@
-"""How a video's picture is stored: in the colours of some matrix, and perhaps on its side."""
+"""The colour matrix and the rotation with which a video's pictures are stored."""
 
 import cv2
 import numpy as np
@@ -10,11 +10,12 @@ _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90
 
 
 def turned(image: Image, quarter_turns: int) -> Image:
-    """Anticlockwise, by 0 to 3 quarters."""
+    """Return the image rotated anticlockwise by 0 to 3 quarter turns."""
     if not quarter_turns:
         return image
     return np.asarray(cv2.rotate(image, _TURNS[quarter_turns]), np.uint8)
 
 
 def turned_size(size: Size, quarter_turns: int) -> Size:
+    """Return the size that a picture has after that many quarter turns."""
     return (size[1], size[0]) if quarter_turns % 2 else size

@@ -1,4 +1,4 @@
-"""Telling a camera's time-lapse from loose photos, and the time that each of its photos covers."""
+"""Detection of time-lapses among photos, and the interval of time that each photo covers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -23,14 +23,14 @@ class Photo(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """Seconds from the first photo. From `end` to the next slot's start, nothing was taken."""
+    """The interval that a photo covers, in seconds from the first photo of its time-lapse."""
 
     start: float
     end: float
 
 
 def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
-    """Those that the stills among `paths` form, each with the rest of it from the same folder."""
+    """Return the time-lapses among `paths`, each completed with photos from the same folder."""
     folders: dict[Path, list[Path]] = defaultdict(list)
     for path in filter(is_still, paths):
         folders[path.parent].append(path)
@@ -49,7 +49,10 @@ def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
 
 
 def slots(photos: Sequence[Photo]) -> list[Slot]:
-    """A photo lasts until the next; the last, or one before a long gap, for the usual interval."""
+    """Return the interval that each photo covers.
+
+    A photo lasts until the next. The last one, or one before a long gap, lasts the median interval.
+    """
     starts = _seconds(photos)
     usual = median_low(_gaps(photos))
     return [
@@ -69,11 +72,13 @@ def _by_camera(paths: Iterable[Path]) -> dict[object, list[Photo]]:
 
 
 def _gaps(photos: Sequence[Photo]) -> list[float]:
+    """Return the seconds between consecutive distinct capture times."""
     times = sorted({photo.time for photo in photos})  # a copy of a photo adds nothing
     return [(after - before).total_seconds() for before, after in pairwise(times)]
 
 
 def _is_regular(photos: Sequence[Photo]) -> bool:
+    """Return whether the photos are numerous and evenly spaced enough to be a time-lapse."""
     if len(gaps := _gaps(photos)) + 1 < FEWEST_PHOTOS:
         return False
     usual = median_low(gaps)
@@ -82,7 +87,10 @@ def _is_regular(photos: Sequence[Photo]) -> bool:
 
 
 def _seconds(photos: Sequence[Photo]) -> list[float]:
-    """From the first. Photos with the same time share out the second, or what is left of it."""
+    """Return each photo's time in seconds from the first.
+
+    Photos with the same time are spread over the next second, or up to the next photo if sooner.
+    """
     stated = ((photo.time - photos[0].time).total_seconds() for photo in photos)
     counts = [(time, len(list(same))) for time, same in groupby(stated)]
     return [

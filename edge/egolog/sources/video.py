@@ -31,7 +31,7 @@ _SHORTFALL = 0.5  # seconds by which a whole file may fall short of its stated l
 
 
 def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
-    """Every frame that decodes from `start` seconds on, with a warning if some did not."""
+    """Yield every decodable frame from `start` seconds on, and log a warning about damage."""
     with open_video(path) as (container, stream):
         decoder, clock = _Decoder(container, stream), _Clock(stream)
         reformatter, aspect = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
@@ -63,7 +63,10 @@ def video_frames(path: Path, start: float = 0.0) -> Iterator[DecodedFrame]:
 
 
 def video_duration(path: Path) -> float:
-    """Seconds of video: from the header if the whole file bears it out, else from its packets."""
+    """Return the video's length in seconds.
+
+    The header is trusted if the file's index is complete. Otherwise the packets are timed.
+    """
     with open_video(path) as (container, stream):
         index = stream.index_entries
         if stream.duration and stream.time_base and 0 < stream.frames <= len(index):
@@ -79,7 +82,10 @@ def video_duration(path: Path) -> float:
 
 
 def recorded_length(path: Path) -> float:
-    """Seconds that the header states, even of a file that was cut; else its `video_duration`."""
+    """Return the seconds that the header states, even for a truncated file.
+
+    If it states none, return `video_duration`.
+    """
     with open_video(path) as (container, stream):
         return stated_length(container, stream) or video_duration(path)
 
@@ -87,7 +93,7 @@ def recorded_length(path: Path) -> float:
 def _stamps_as_shown(
     container: InputContainer, stream: VideoStream
 ) -> list[tuple[int | None, int | None]]:
-    """Each packet's stamp and length in ticks, in the order that a decoder would give them."""
+    """Return each packet's timestamp and duration in ticks, in presentation order."""
     packets = []
     restarts, previous = 0, -math.inf
     with suppress(av.FFmpegError):  # the video ends at the damage, which reading it reports
@@ -152,7 +158,10 @@ class _Clock:
         self.end = 0.0
 
     def advance(self, stamp: int | None, length: int | None) -> float:
-        """From ticks to the next frame's time: 0 for the first, then strictly increasing."""
+        """Return the next frame's time in seconds, from its timestamp and duration in ticks.
+
+        The first frame is at 0, and times then increase strictly.
+        """
         time = self.end
         if stamp is not None:
             seconds = stamp * self._tick

@@ -17,7 +17,7 @@ _TICK = Fraction(1, 90_000)
 
 
 class VideoWriter:
-    """`with VideoWriter(path, size=(width, height), rate=15) as out: out.write(image, time)`
+    """A context manager that encodes BGR images, each with its own time, into an MP4 file.
 
     Frames keep their own times; `rate` is nominal. Pictures are scaled to `size`, an odd side
     of which is rounded up, as 4:2:0 video needs.
