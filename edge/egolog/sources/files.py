@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from egolog.errors import EgologError
+from egolog.sources.frame import MOST_STILL_PIXELS as MOST_STILL_PIXELS
 from egolog.sources.frame import Frame
-
-MOST_STILL_PIXELS = 120_000_000
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over.
 _STILL_SUFFIXES = {".bmp", ".heic", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Image = NDArray[np.uint8]
 Size = tuple[int, int]  # width, height in pixels
 
+MOST_STILL_PIXELS = 120_000_000
+
 
 class Frame(Protocol):
     """The interface of a video frame or a still.

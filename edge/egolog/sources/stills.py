@@ -13,8 +13,7 @@ import PIL.Image
 from PIL.ExifTags import IFD, Base
 
 from egolog.errors import EgologError
-from egolog.sources.files import MOST_STILL_PIXELS
-from egolog.sources.frame import Image
+from egolog.sources.frame import MOST_STILL_PIXELS, Image
 
 _ENOUGH = 600_000  # pixels: eight analysis frames of the usual size
 _MODES = {
