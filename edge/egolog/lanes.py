@@ -2,7 +2,7 @@
 
 numba vectorises loops, but keeps an array of running sums in memory. LLVM maps this type onto
 whatever the processor has: NEON, SSE, AVX or plain registers. Nothing is bounds-checked.
-numba's cache does not see edits to this file, so call `forget_compiled` after one.
+numba's cache does not see edits to this file, so call `clear_kernel_cache` after one.
 """
 
 import operator
@@ -19,13 +19,13 @@ _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("lanes")
 
 
-_LANES = _Lanes()
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_VECTOR_TYPE = _VectorType()
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _is_floats(array: Any) -> bool:
@@ -37,16 +37,16 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(lanes, lanes, ir.Constant(ir.VectorType(_INT, WIDTH), order))
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, WIDTH), order))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any) -> Any:
     first = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT(0))
     return _shuffled(builder, first, [0] * WIDTH)
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
@@ -57,32 +57,32 @@ def load(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args[0], *values), align=4)
 
-    return (_LANES(array, types.intp), emit) if _is_floats(array) else None
+    return (_VECTOR_TYPE(array, types.intp), emit) if _is_floats(array) else None
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """Return a vector with `value` in every lane."""
-    return _LANES(types.float32), lambda _, builder, __, values: _spread(builder, *values)
+    return _VECTOR_TYPE(types.float32), lambda _, builder, __, values: _broadcast(builder, *values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def largest(_: Any, lanes: Any) -> Any:
+def max_and_argmax(_: Any, vector: Any) -> Any:
     """Return the vector's largest value, and the index of the first lane that holds it."""
     result = types.Tuple([types.float32, types.int32])
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         most, half = values[0], WIDTH
         while half := half // 2:
-            most = _larger(
+            most = _maximum(
                 builder, most, _shuffled(builder, most, [k ^ half for k in range(WIDTH)])
             )
         top = builder.extract_element(most, _INT(0))
-        equal = builder.fcmp_ordered("==", values[0], _spread(builder, top))
+        equal = builder.fcmp_ordered("==", values[0], _broadcast(builder, top))
         lane = builder.cttz(builder.bitcast(equal, _INT), ir.IntType(1)(0))
         return context.make_tuple(builder, result, [top, lane])
 
-    return result(_LANES), emit
+    return result(_VECTOR_TYPE), emit
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
@@ -90,9 +90,11 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 
     @intrinsic  # type: ignore[untyped-decorator]
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _LANES(a, b), lambda _, builder, __, values: getattr(builder, instruction)(*values)
+        return _VECTOR_TYPE(a, b), lambda _, builder, __, values: getattr(builder, instruction)(
+            *values
+        )
 
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)
+    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _VECTOR_TYPE else None)
 
 
 _define(operator.add, "fadd")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.floating[Any]]  # float32 unless a docstring says otherwise
-Single = np.float32  # a number that a kernel takes without widening its sums
+Float32 = np.float32  # a number that a kernel takes without widening its sums
 Times = NDArray[np.float64]  # seconds
 Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
@@ -54,13 +54,13 @@ def summing_kernel(function: _Function) -> _Function:
     return _compiled(function, {"contract", "reassoc", "nsz"})
 
 
-def _compiled(function: _Function, freedoms: set[str]) -> _Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)
+def _compiled(function: _Function, fastmath_flags: set[str]) -> _Function:
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath_flags)
     _KERNELS.append(jit(function))
     return cast(_Function, _KERNELS[-1])
 
 
-def forget_compiled() -> None:
+def clear_kernel_cache() -> None:
     """Empty the kernels' cache on disk, which a power cut can leave unreadable."""
     for folder in {compiled.stats.cache_path for compiled in _KERNELS}:
         for path in Path(folder).glob("*.nb[ic]"):

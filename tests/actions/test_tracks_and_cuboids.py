@@ -84,7 +84,7 @@ def test_sums_by_direction_are_those_of_plain_arctangents():
 
 @pytest.mark.parametrize(("tile", "shrink"), [(1, 1), (4, 2)])
 def test_a_track_is_described_as_a_plain_loop_would(tile, shrink):
-    followed, place, expected = tracks.Tracks((60, 80), 1.0, 1), np.array([12.0, 12.0]), []
+    followed, place, expected = tracks.PointTracker((60, 80), 1.0, 1), np.array([12.0, 12.0]), []
     followed.begin(floats([place]), floats([[1]]), np.array([True]))
     for _ in range(15):
         tiles = RANDOM.random((60 // tile, 80 // tile, 33)) / 100
@@ -113,7 +113,7 @@ def test_a_track_is_described_as_a_plain_loop_would(tile, shrink):
     ],
 )
 def test_tracks_that_stand_stray_or_jump_are_dropped(steps, kept):
-    followed = tracks.Tracks((40, 300), 1.0, 1)
+    followed = tracks.PointTracker((40, 300), 1.0, 1)
     followed.begin(floats([[20, 20]]), floats([[1]]), np.array([True]))
     for step in steps:
         found = followed.advance(

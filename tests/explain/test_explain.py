@@ -12,10 +12,10 @@ import pytest
 import toys
 from egolog import Findings, load_model, recognise_file
 from egolog.explain import palette
+from egolog.explain.event_strip import EventStrip
 from egolog.explain.lettering import Lettering
 from egolog.explain.sight import Sight
 from egolog.explain.story import Story
-from egolog.explain.timeline import Timeline
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.recogniser import recognise
 from egolog.schema.events import Coverage, Event
@@ -145,7 +145,7 @@ def test_a_still_gives_a_png_with_the_base_install_alone(toy, model, tmp_path):
 def test_the_timeline_places_events_lapses_and_the_cursor(model):
     events = [Event("object", "red", 10, 50, 1), Event("object", "green", 40, 40.001, 1)]
     story = Story(model, [Findings(events, [], [Coverage("dark", 80, 100)])])
-    timeline = Timeline(story, 100, 565, Lettering())  # 5 pixels a second, from 64
+    timeline = EventStrip(story, 100, 565, Lettering())  # 5 pixels a second, from 64
     strip = np.zeros((timeline.height, 565, 3), np.uint8)
     timeline.draw(strip, 60)
     colours = palette.label_colours(story.labels)

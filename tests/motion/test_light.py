@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from egolog.motion import light
-from egolog.motion.light import Balancer, inspect
+from egolog.motion.light import WhiteBalancer, inspect
 from recognition import rig
 
 
@@ -19,7 +19,7 @@ def lit(image, gains, noise=0):
 
 def balanced(images):
     """Run the images through as a stream of five frames a second."""
-    balancer = Balancer()
+    balancer = WhiteBalancer()
     return [
         light.balanced(im, balancer.gains(inspect(im)[1], k / 5)) for k, im in enumerate(images)
     ]

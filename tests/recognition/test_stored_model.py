@@ -51,7 +51,7 @@ def test_a_model_with_assets_and_familiarity_survives_saving(tmp_path):
     assert loaded.assets.networks == model.assets.networks
     np.testing.assert_array_equal(loaded.assets.arm_colours, model.assets.arm_colours, strict=True)
     ((name, familiarity),) = loaded.familiarity.items()
-    assert (name, familiarity.bar) == ("colour/all", 0.8125)
+    assert (name, familiarity.threshold) == ("colour/all", 0.8125)
     np.testing.assert_array_equal(familiarity.prototypes, model.familiarity[name].prototypes)
 
     frames = [ArrayFrame(image, time) for time, image in rig.film(np.arange(6) / 5, (0.1, 0))]
@@ -67,7 +67,7 @@ def test_the_digest_covers_assets_and_familiarity():
         {},
         {"assets": replace(assets, arm_colours=assets.arm_colours / 2)},
         {"assets": replace(assets, networks={"neural": b"other"})},
-        {"familiarity": {"colour/all": replace(familiarity, bar=0.5)}},
+        {"familiarity": {"colour/all": replace(familiarity, threshold=0.5)}},
         {"familiarity": {"colour/all": replace(familiarity, prototypes=np.eye(6))}},
     ]
     assert len({fingerprint(replace(model, **change)) for change in changes}) == len(changes)

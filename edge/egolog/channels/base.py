@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from egolog.motion.view import View
-from egolog.numeric import Floats, Indices, Single, floats, kernel
+from egolog.numeric import Float32, Floats, Indices, floats, kernel
 from egolog.saliency.attention import Saliency
 from egolog.saliency.pruning import Grid, select_patches
 from egolog.saliency.weibull import Pruner
@@ -188,7 +188,7 @@ def _box_means(tiles: Floats, cell: int) -> Floats:
 
 
 @kernel
-def _add_shifted(values: Floats, shift: int, count: int, scale: Single, sums: Floats) -> None:
+def _add_shifted(values: Floats, shift: int, count: int, scale: Float32, sums: Floats) -> None:
     """Fill `sums` with `count` ≥ 2 runs of `values` added up, each starting `shift` later."""
     second = values[shift:]
     for k in range(len(sums)):

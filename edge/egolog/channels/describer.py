@@ -62,7 +62,7 @@ class Describer:
         self._attention.look_ahead(view)
         self._waiting.append((view, view.before))
         if len(self._waiting) > self._attention.lag_frames:
-            blocks += self._release()
+            blocks += self._describe_oldest()
         return blocks
 
     def hold(self) -> list[Block]:
@@ -75,9 +75,9 @@ class Describer:
     def flush(self) -> list[Block]:
         """End an unbroken run of frames, and return the blocks that were delayed."""
         self._attention.end_run()
-        return [block for _ in range(len(self._waiting)) for block in self._release()]
+        return [block for _ in range(len(self._waiting)) for block in self._describe_oldest()]
 
-    def _release(self) -> list[Block]:
+    def _describe_oldest(self) -> list[Block]:
         """Describe the oldest delayed view."""
         view, before = self._waiting.popleft()
         own, view.before = view.before, before  # restore the link, which was cut to free memory
@@ -89,9 +89,15 @@ class Describer:
         saliency = None
         if view.sight == "watching" and (view.is_step or self._every_frame):
             saliency = self.saliency = self._attention.look(view)
-        return [block for channel in self._channels for block in self._ask(channel, view, saliency)]
+        return [
+            block
+            for channel in self._channels
+            for block in self._channel_blocks(channel, view, saliency)
+        ]
 
-    def _ask(self, channel: Channel, view: View, saliency: Saliency | None) -> list[Block]:
+    def _channel_blocks(
+        self, channel: Channel, view: View, saliency: Saliency | None
+    ) -> list[Block]:
         """Return a channel's blocks for a view, reusing its last ones within its `period_s`."""
         if isinstance(channel, FrameChannel):
             return channel.push(view, saliency)

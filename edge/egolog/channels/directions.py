@@ -30,7 +30,7 @@ def add_to_tiles(
     for k in range(places.shape[1]):
         places[2, k] = k // side * features + first
     for row in range(min(rows * side, len(x))):
-        _share_out(x[row], y[row], bins * wraps, still, lower, amounts)
+        _bin_orientations(x[row], y[row], bins * wraps, still, lower, amounts)
         for k in range(places.shape[1]):
             places[0, k] = places[2, k] + (bins if lower[k] < 0 else lower[k] & (bins - 1))
             places[1, k] = places[2, k] + ((lower[k] + 1) & (bins - 1))
@@ -56,7 +56,7 @@ def integrate(tiles: Floats) -> None:
 
 
 @kernel
-def _share_out(
+def _bin_orientations(
     x: Floats, y: Floats, bins_a_turn: int, still: float, lower: Indices, amounts: Floats
 ) -> None:
     """Split a row of W vectors between the two orientation bins nearest to each.

@@ -5,7 +5,7 @@ import numpy as np
 from egolog.channels.base import tile_means
 from egolog.channels.oriented import OrientedChannel
 from egolog.motion.view import View
-from egolog.numeric import Floats, Single, kernel
+from egolog.numeric import Float32, Floats, kernel
 from egolog.saliency.pruning import Grid
 
 
@@ -28,7 +28,7 @@ class Mbh(OrientedChannel):
 
 
 @kernel
-def _boundaries(flow: Floats, scale: Single) -> Floats:
+def _boundaries(flow: Floats, scale: Float32) -> Floats:
     """Return the (H, W, 8) rectified gradients of (H, W, 2) flow; 0 across the border."""
     height, width, _ = flow.shape
     bins, zero = np.empty((height, width, 8), np.float32), np.float32(0)

@@ -34,7 +34,7 @@ class Network:
         try:
             outputs = self._session.run(None, {self._input.name: picture})
         except Exception as error:  # onnxruntime's errors share no other base
-            raise _refusal(f"take a picture of {width}×{height} pixels", error) from error
+            raise _network_error(f"take a picture of {width}×{height} pixels", error) from error
         return [floats(output[0].transpose(1, 2, 0)) for output in outputs]
 
 
@@ -56,8 +56,8 @@ def _open_session(graph: bytes) -> Any:
             graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
     except Exception as error:
-        raise _refusal("be loaded", error) from error
+        raise _network_error("be loaded", error) from error
 
 
-def _refusal(action: str, error: Exception) -> EgologError:
+def _network_error(action: str, error: Exception) -> EgologError:
     return EgologError(f"the network cannot {action}: {' '.join(str(error).split())}")

@@ -16,11 +16,11 @@ _GRID, _QUALITY = 5, 0.001
 _STEPS_A_CELL = 5
 _CELLS, _FEATURES = 12, sum(BINS)  # 3 in time, 2 across and 2 down
 _FLOOR = 0.05
-_LEAST_SPREAD, _MOST_SPREAD = math.sqrt(3), 50.0
+_MIN_SPREAD, _MAX_SPREAD = math.sqrt(3), 50.0
 _LONGEST_STEP, _LARGEST_SHARE = 20.0, 0.7
 
 
-class Finished(NamedTuple):
+class FinishedTracks(NamedTuple):
     """The N tracks that reached their full length at one frame."""
 
     points: Floats  # (N, STEPS + 1, 2), in pixels of the analysis frame
@@ -28,7 +28,7 @@ class Finished(NamedTuple):
     saliency: Floats  # (N, pools), where each began
 
 
-class Tracks:
+class PointTracker:
     """Tracks points at one level of the pyramid.
 
     A pruned track is still followed, though not described, so that no other is seeded in its place.
@@ -61,7 +61,7 @@ class Tracks:
             0,
         )
 
-    def advance(self, flow: Floats, sums: Floats, tile: int) -> Finished:
+    def advance(self, flow: Floats, sums: Floats, tile: int) -> FinishedTracks:
         """Describe each track, move it by (2, H, W) `flow`, and return those that finish.
 
         `sums` is a (rows, columns, 33) integral histogram over tiles of `tile` pixels.
@@ -69,7 +69,7 @@ class Tracks:
         state = self._points, self._ages, self._described, self._histograms
         done = _advance(flow, sums, tile, self._shape, self._scale, *state)
         points = self._points[done] * np.float32(self._scale)
-        return Finished(points, self._histograms[done] / _STEPS_A_CELL, self._saliency[done])
+        return FinishedTracks(points, self._histograms[done] / _STEPS_A_CELL, self._saliency[done])
 
     def _grow(self, more: int, pools: int) -> None:
         def grown(name: str, fill: float, shape: tuple[int, ...], kind: type) -> np.ndarray:
@@ -120,7 +120,7 @@ def _advance(
     height, width = shape
     shift, span = int(flow.shape[1] < height), PATCH // tile
     done, count = np.empty(len(ages), np.int64), 0
-    room = np.zeros((3, 4 * _FEATURES), np.float32)
+    scratch = np.zeros((3, 4 * _FEATURES), np.float32)
     for slot in range(len(ages)):
         age = ages[slot]
         if age < 0:
@@ -137,7 +137,7 @@ def _advance(
             left = min(max(column + tile // 2 - PATCH // 2, 0) // tile, sums.shape[1] - span)
             top = min(max(row + tile // 2 - PATCH // 2, 0) // tile, sums.shape[0] - span)
             first = (slot * _CELLS + 4 * (age // _STEPS_A_CELL)) * _FEATURES
-            _describe(sums, left, top, span // 2, room, histograms.reshape(-1)[first:])
+            _describe(sums, left, top, span // 2, scratch, histograms.reshape(-1)[first:])
         points[slot, age + 1, 0], points[slot, age + 1, 1] = x, y
         if age + 1 < STEPS:
             ages[slot] = age + 1
@@ -148,16 +148,16 @@ def _advance(
 
 
 @kernel
-def _describe(sums: Floats, left: int, top: int, side: int, room: Floats, total: Floats) -> None:
+def _describe(sums: Floats, left: int, top: int, side: int, scratch: Floats, total: Floats) -> None:
     """Add one frame's four descriptors, each L1-normalised over its cells and square-rooted.
 
-    `room` has a row for the cells, one for their scales, and one of zeros.
+    `scratch` has a row for the cells, one for their scales, and one of zeros.
     """
-    cells, scales, nothing, zero = room[0], room[1], room[2], np.float32(0)
+    cells, scales, zeros, zero = scratch[0], scratch[1], scratch[2], np.float32(0)
     for cell in range(4):
         x, y = left + cell // 2 * side - 1, top + cell % 2 * side - 1
-        a = sums[y, x] if min(x, y) >= 0 else nothing
-        b, c = sums[y, x + side] if y >= 0 else nothing, sums[y + side, x] if x >= 0 else nothing
+        a = sums[y, x] if min(x, y) >= 0 else zeros
+        b, c = sums[y, x + side] if y >= 0 else zeros, sums[y + side, x] if x >= 0 else zeros
         d, own = sums[y + side, x + side], cells[cell * _FEATURES :]
         for k in range(len(d)):
             own[k] = max(a[k] + d[k] - b[k] - c[k], zero) + np.float32(_FLOOR)
@@ -188,4 +188,4 @@ def _is_valid(points: Floats, scale: float) -> bool:
         step = scale * math.hypot(points[k + 1, 0] - points[k, 0], points[k + 1, 1] - points[k, 1])
         length, longest = length + step, max(longest, step)
     jumps = longest > _LONGEST_STEP and longest > _LARGEST_SHARE * length
-    return bool(_LEAST_SPREAD <= spread <= _MOST_SPREAD and not jumps)
+    return bool(_MIN_SPREAD <= spread <= _MAX_SPREAD and not jumps)

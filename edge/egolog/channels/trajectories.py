@@ -7,7 +7,7 @@ import numpy as np
 
 from egolog.channels.base import Assets, Block, FrameChannel
 from egolog.channels.directions import STILL, add_to_tiles, gradient, integrate
-from egolog.channels.tracks import BINS, PATCH, STEPS, Finished, Tracks
+from egolog.channels.tracks import BINS, PATCH, STEPS, FinishedTracks, PointTracker
 from egolog.motion.pyramid import SCALE_STEP
 from egolog.motion.view import View
 from egolog.numeric import Floats
@@ -30,18 +30,18 @@ class Trajectories(FrameChannel):
 
     def __init__(self, name: str, settings: recipe.Channel, assets: Assets) -> None:
         super().__init__(name, settings, assets)
-        self._levels: list[Tracks] = []
+        self._levels: list[PointTracker] = []
         self._times: deque[float] = deque(maxlen=STEPS + 1)
 
     def push(self, view: View, saliency: Saliency | None) -> list[Block]:
         finished = self.follow(view, saliency)
         if not any(len(level.points) for level in finished):
             return []
-        found = Finished(*(np.concatenate(parts) for parts in zip(*finished, strict=True)))
+        found = FinishedTracks(*(np.concatenate(parts) for parts in zip(*finished, strict=True)))
         centres, span = found.points.mean(axis=1), (self._times[0], view.time)
         return self.blocks(descriptors_of(found), found.saliency.T, centres, PATCH / 2, span)
 
-    def follow(self, view: View, saliency: Saliency | None) -> list[Finished]:
+    def follow(self, view: View, saliency: Saliency | None) -> list[FinishedTracks]:
         """Advance and seed the tracks, and return those that end at this frame, by scale."""
         if saliency is None or min(view.size) < PATCH:
             self._levels = []
@@ -53,7 +53,9 @@ class Trajectories(FrameChannel):
             finished = [_advance(*level) for level in levels]
         else:
             pools = len(self.settings.pools)
-            self._levels = [Tracks(g.shape, SCALE_STEP**k, pools) for k, g in enumerate(greys)]
+            self._levels = [
+                PointTracker(g.shape, SCALE_STEP**k, pools) for k, g in enumerate(greys)
+            ]
         for tracks, grey in zip(self._levels, greys, strict=True):
             seeds = tracks.find_seeds(grey)
             values = self.saliency_at(saliency, (seeds + 0.5) / grey.shape[::-1])
@@ -61,7 +63,7 @@ class Trajectories(FrameChannel):
         return finished
 
 
-def _advance(tracks: Tracks, grey: Image, flow: Floats) -> Finished:
+def _advance(tracks: PointTracker, grey: Image, flow: Floats) -> FinishedTracks:
     """Build one level's integral histograms, advance its tracks, and return the finished ones.
 
     With half-size flow, patches are placed to the nearest tile instead of the nearest pixel.
@@ -77,7 +79,7 @@ def _advance(tracks: Tracks, grey: Image, flow: Floats) -> Finished:
     return tracks.advance(flow, sums, side)
 
 
-def descriptors_of(found: Finished) -> list[Floats]:
+def descriptors_of(found: FinishedTracks) -> list[Floats]:
     """Return the five (N, dimensions) descriptor arrays of finished tracks.
 
     The shape descriptor is a track's displacements, divided by its total length.

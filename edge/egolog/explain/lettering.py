@@ -34,13 +34,19 @@ class Lettering:
         return self._width(self.legible(text), size)
 
     def write(
-        self, image: Image, text: str, at: tuple[int, int], size: int, colour: Colour, room: int
+        self,
+        image: Image,
+        text: str,
+        at: tuple[int, int],
+        size: int,
+        colour: Colour,
+        max_width: int,
     ) -> None:
-        """Draw a line of text whose baseline starts at `at`, shortened to fit `room` pixels."""
+        """Draw a line of text whose baseline starts at `at`, shortened to fit `max_width` pixels."""
         whole = shown = self.legible(text)
         keep = len(whole)
-        while keep and (width := self._width(shown, size)) > room:
-            keep = min(keep - 1, keep * max(room, 0) // width)
+        while keep and (width := self._width(shown, size)) > max_width:
+            keep = min(keep - 1, keep * max(max_width, 0) // width)
             shown = whole[:keep].rstrip() + "…"
         if keep:
             cv2.putText(image, shown, at, colour, self._face, size, _WEIGHT)

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import numpy as np
 
+from egolog.explain.event_strip import EventStrip
 from egolog.explain.lettering import Lettering
-from egolog.explain.palette import BRIGHT, GROUND, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.palette import BACKGROUND, BRIGHT, MUTED, TRACK, WARNING, fill, label_colours
 from egolog.explain.sight import Sight
 from egolog.explain.story import TOP_SCORES, Story
-from egolog.explain.timeline import Timeline
 from egolog.schema.events import Kind
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.frame import Frame, Image, Size
@@ -17,8 +17,8 @@ from egolog.util.ticker import Ticker
 
 MOST_RATE = 30  # frames a second
 
-_STAGE = 960, 640  # the footage is scaled to fit in this
-_NARROWEST = 640
+_MAX_VIDEO_SIZE = 960, 640  # the footage is scaled to fit in this
+_MIN_WIDTH = 640
 _MARGIN, _ROW, _TEXT, _SMALL, _BADGE = 12, 22, 16, 13, 32  # pixels
 
 
@@ -43,17 +43,17 @@ class _Page:
     ) -> None:
         self._story, self._sight, self._lettering = story, sight, lettering
         self._colours = label_colours(story.labels)
-        scale = min(_STAGE[0] / source[0], _STAGE[1] / source[1])
+        scale = min(_MAX_VIDEO_SIZE[0] / source[0], _MAX_VIDEO_SIZE[1] / source[1])
         self._size = _even(source[0] * scale), _even(source[1] * scale)
-        width = max(self._size[0], _NARROWEST)
+        width = max(self._size[0], _MIN_WIDTH)
         self._timeline = None
         if seconds:
-            self._timeline = Timeline(story, seconds, width - 2 * _MARGIN, lettering)
+            self._timeline = EventStrip(story, seconds, width - 2 * _MARGIN, lettering)
         rows = min(TOP_SCORES, max(map(len, story.labels.values())))
         self._scores_top = self._size[1] + _ROW + _MARGIN
         self._timeline_top = self._scores_top + (rows + 1) * _ROW + _MARGIN
         height = self._timeline_top + (self._timeline.height + _MARGIN if self._timeline else 0)
-        self._blank = np.full((_even(height), width, 3), GROUND, np.uint8)
+        self._blank = np.full((_even(height), width, 3), BACKGROUND, np.uint8)
 
     def draw(self, frame: Frame) -> Image:
         page, (width, height) = self._blank.copy(), self._size
@@ -72,7 +72,7 @@ class _Page:
     def _badges(self, page: Image, time: float) -> None:
         """Draw a badge for each event in progress, and for any state other than watching."""
         badges = [
-            (event.label, self._colours[event.kind, event.label], GROUND)
+            (event.label, self._colours[event.kind, event.label], BACKGROUND)
             for kind in self._story.labels
             for event in self._story.events_at(time)
             if event.kind == kind
@@ -80,10 +80,10 @@ class _Page:
         if (state := self._story.state_at(time)) != "watching":
             badges.insert(0, (f"not watching: {state}", WARNING, BRIGHT))
         tops = range(_MARGIN, self._size[1] - _BADGE, _BADGE + 6)
-        for top, (text, colour, ink) in zip(tops, badges, strict=False):
+        for top, (text, colour, text_colour) in zip(tops, badges, strict=False):
             room = min(self._lettering.width(text, 20), page.shape[1] // 2)
             fill(page, _MARGIN, top, room + 20, _BADGE, colour)
-            self._lettering.write(page, text, (_MARGIN + 10, top + 23), 20, ink, room)
+            self._lettering.write(page, text, (_MARGIN + 10, top + 23), 20, text_colour, room)
 
     def _caption(self, page: Image, time: float) -> None:
         write, baseline, right = self._lettering.write, self._size[1] + _ROW, page.shape[1]

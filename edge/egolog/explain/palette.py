@@ -8,7 +8,7 @@ from egolog.explain.lettering import Colour
 from egolog.schema.events import Kind
 from egolog.sources.frame import Image
 
-GROUND: Colour = 28, 24, 22
+BACKGROUND: Colour = 28, 24, 22
 TRACK: Colour = 58, 52, 48
 MUTED: Colour = 175, 165, 158
 BRIGHT: Colour = 245, 242, 240

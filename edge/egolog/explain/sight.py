@@ -18,7 +18,7 @@ _LEVELS = np.linspace(0, 1, 256)[:, None, None]
 _GAIN = np.uint8(255 * (0.45 + 0.35 * np.sqrt(_LEVELS)) * np.ones(3))
 _GLOW = np.uint8(_LEVELS * [0, 55, 95])
 _HALF_COLOUR = 40, 190, 255
-_PEN = np.ones((2, 2), np.uint8)
+_STROKE = np.ones((2, 2), np.uint8)
 _DOT_COLOUR = 255, 255, 160
 _NO_SALIENCY = np.zeros((1, 1), np.float32)
 
@@ -79,12 +79,14 @@ class Sight:
         grey = cv2.cvtColor(levels, cv2.COLOR_GRAY2BGR)
         gain, glow = (np.asarray(cv2.LUT(grey, np.asarray(t)), np.uint8) for t in (_GAIN, _GLOW))
         # A glow alone is hard to tell from skin or wood, so a line marks half of the maximum.
-        line = np.nonzero(cv2.morphologyEx((levels > 127).view(np.uint8), cv2.MORPH_GRADIENT, _PEN))
+        line = np.nonzero(
+            cv2.morphologyEx((levels > 127).view(np.uint8), cv2.MORPH_GRADIENT, _STROKE)
+        )
         gain[line], glow[line] = 0, _HALF_COLOUR
         centres = np.zeros(size[::-1], np.uint8)
         for shares in self.patches.values():
             across, down = np.clip(shares * size - 0.5, 0, np.subtract(size, 1)).astype(int).T
             centres[down, across] = 1
-        dots = np.nonzero(cv2.dilate(centres, _PEN))
+        dots = np.nonzero(cv2.dilate(centres, _STROKE))
         gain[dots], glow[dots] = 0, _DOT_COLOUR
         return gain, glow

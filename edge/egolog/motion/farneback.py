@@ -11,10 +11,10 @@ import numpy as np
 
 from egolog.numeric import Floats, floats, kernel
 
-_REACH, _SIGMA = 7, 1.5  # of the polynomial fit, in pixels
+_RADIUS, _SIGMA = 7, 1.5  # of the polynomial fit, in pixels
 _WINDOW, _WINDOW_SIGMA = (11, 11), 1.5  # the flow is assumed constant within this window
 _ITERATIONS = 2
-_RIM_TRUST = (0.14, 0.14, 0.4472, 0.4472, 0.4472)  # by distance from the border, as in OpenCV
+_BORDER_WEIGHTS = (0.14, 0.14, 0.4472, 0.4472, 0.4472)  # by distance from the border, as in OpenCV
 
 
 def expand(grey: Floats) -> Floats:
@@ -34,7 +34,9 @@ def refine(before: Floats, now: Floats, flow: Floats) -> Floats:
     Both frames are given as their (H, W, 5) polynomial expansions.
     """
     for _ in range(_ITERATIONS):
-        equations = _equations(before, now, flow, _rim(flow.shape[0]), _rim(flow.shape[1]))
+        equations = _equations(
+            before, now, flow, _border_weights(flow.shape[0]), _border_weights(flow.shape[1])
+        )
         summed = cv2.GaussianBlur(
             equations, _WINDOW, _WINDOW_SIGMA, borderType=cv2.BORDER_REPLICATE
         )
@@ -48,22 +50,28 @@ def _filters() -> list[tuple[Floats, Floats]]:
 
     A least-squares fit under Gaussian weights is separable.
     """
-    x = np.arange(-_REACH, _REACH + 1)
-    bell = np.exp(-0.5 * (x / _SIGMA) ** 2)
-    bell /= bell.sum()
-    second, fourth = bell @ x**2, bell @ x**4
-    slope, bend = bell * x / second, bell * (x**2 - second) / (fourth - second**2)
-    pairs = [(slope, bell), (bell, slope), (bend, bell), (bell, bend), (slope, slope)]
+    x = np.arange(-_RADIUS, _RADIUS + 1)
+    gaussian = np.exp(-0.5 * (x / _SIGMA) ** 2)
+    gaussian /= gaussian.sum()
+    second, fourth = gaussian @ x**2, gaussian @ x**4
+    slope, curvature = gaussian * x / second, gaussian * (x**2 - second) / (fourth - second**2)
+    pairs = [
+        (slope, gaussian),
+        (gaussian, slope),
+        (curvature, gaussian),
+        (gaussian, curvature),
+        (slope, slope),
+    ]
     return [(floats(across), floats(down)) for across, down in pairs]
 
 
 @cache
-def _rim(length: int) -> Floats:
+def _border_weights(length: int) -> Floats:
     """Return (length,) weights that reduce the influence of pixels near the border."""
-    trust = np.ones(length, np.float32)
-    trust[: len(_RIM_TRUST)] *= _RIM_TRUST
-    trust[::-1][: len(_RIM_TRUST)] *= _RIM_TRUST
-    return trust
+    weight = np.ones(length, np.float32)
+    weight[: len(_BORDER_WEIGHTS)] *= _BORDER_WEIGHTS
+    weight[::-1][: len(_BORDER_WEIGHTS)] *= _BORDER_WEIGHTS
+    return weight
 
 
 @kernel
@@ -89,24 +97,24 @@ def _equations(before: Floats, now: Floats, flow: Floats, rows: Floats, columns:
                     np.uint64(5 * (top * width + left)),
                 )
                 shares = (one - u) * (one - v), u * (one - v), (one - u) * v, u * v
-                bx -= _blend(there, at, five, below, shares)
-                by -= _blend(there, at + np.uint64(1), five, below, shares)
-                xx = half * (xx + _blend(there, at + np.uint64(2), five, below, shares))
-                yy = half * (yy + _blend(there, at + np.uint64(3), five, below, shares))
-                xy = half * (xy + _blend(there, at + np.uint64(4), five, below, shares))
+                bx -= _bilinear(there, at, five, below, shares)
+                by -= _bilinear(there, at + np.uint64(1), five, below, shares)
+                xx = half * (xx + _bilinear(there, at + np.uint64(2), five, below, shares))
+                yy = half * (yy + _bilinear(there, at + np.uint64(3), five, below, shares))
+                xy = half * (xy + _bilinear(there, at + np.uint64(4), five, below, shares))
             xy *= half
-            trust = (rows[y] * columns[x]) ** 2
+            weight = (rows[y] * columns[x]) ** 2
             bx, by = half * bx + xx * dx + xy * dy, half * by + xy * dx + yy * dy
-            target[own] = trust * (xx * xx + xy * xy)
-            target[own + np.uint64(1)] = trust * (xx + yy) * xy
-            target[own + np.uint64(2)] = trust * (yy * yy + xy * xy)
-            target[own + np.uint64(3)] = trust * (xx * bx + xy * by)
-            target[own + np.uint64(4)] = trust * (xy * bx + yy * by)
+            target[own] = weight * (xx * xx + xy * xy)
+            target[own + np.uint64(1)] = weight * (xx + yy) * xy
+            target[own + np.uint64(2)] = weight * (yy * yy + xy * xy)
+            target[own + np.uint64(3)] = weight * (xx * bx + xy * by)
+            target[own + np.uint64(4)] = weight * (xy * bx + yy * by)
     return out
 
 
 @kernel
-def _blend(
+def _bilinear(
     values: Floats, at: np.uint64, right: np.uint64, below: np.uint64, shares: tuple[float, ...]
 ) -> float:
     """Interpolate bilinearly between the four values around the flat index `at`."""

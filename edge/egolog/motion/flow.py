@@ -59,8 +59,8 @@ class MotionMeter:
         # Backwards, so that the flow lies on the pixels of the frame being described.
         if self.method != "lucas-kanade":
             flow = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 3, 15, 3, 5, 1.2, 0)
-            return _fixed(floats(np.moveaxis(flow, 2, 0)))
-        return _fixed(dense_flow(now, before))
+            return _to_fixed_point(floats(np.moveaxis(flow, 2, 0)))
+        return _to_fixed_point(dense_flow(now, before))
 
 
 @kernel
@@ -83,7 +83,7 @@ def directions(vectors: Floats) -> Floats:
 
 
 @kernel
-def _fixed(flow: Floats) -> Flow:
+def _to_fixed_point(flow: Floats) -> Flow:
     """Convert (2, H, W) flow in pixels to 16-bit fixed point."""
     fixed, most = np.empty(flow.shape, np.int16), np.float32(32767)
     source, target = flow.reshape(-1), fixed.reshape(-1)

@@ -13,12 +13,12 @@ from egolog.sources.scaling import grey_of, resized
 Gains = list[float]  # for blue, green and red
 
 _THUMBNAIL_PIXELS = 80 * 60
-FEWEST_PIXELS = _THUMBNAIL_PIXELS // 2  # a smaller image is too small for `inspect`
+MIN_PIXELS = _THUMBNAIL_PIXELS // 2  # a smaller image is too small for `inspect`
 _WHITE_SHARE = 0.98  # the quantile of the pixels that is taken as white
 _BLACK, _DIM = 20, 80  # levels of white: too dark to use, and dark enough for noise to show
 _EDGE = 0.18  # of white: the Laplacian of a sharp edge in the thumbnail
 _ABOVE_NOISE = 5  # times the median Laplacian, which noise alone almost never reaches
-_FEWEST_EDGES = 0.005  # of the pixels
+_MIN_EDGES = 0.005  # of the pixels
 _FAINTEST_STEP = 4  # levels between neighbours
 
 _BALANCED_WHITE = 200.0
@@ -36,31 +36,31 @@ def inspect(bgr: Image) -> tuple[Sight, Floats]:
     small = resized(bgr, (bgr.shape[1] // shrink, bgr.shape[0] // shrink)) if shrink > 1 else bgr
     white, edges = _white_and_edges(small, cv2.Laplacian(grey_of(small), cv2.CV_16S))
     brightest = max(white.tolist())
-    if brightest >= _BLACK and edges >= _FEWEST_EDGES:
+    if brightest >= _BLACK and edges >= _MIN_EDGES:
         return "watching", white
     return ("dark" if brightest < _DIM else "blurred"), white
 
 
 @kernel
-def _white_and_edges(bgr: Image, bends: np.ndarray) -> tuple[Floats, float]:
+def _white_and_edges(bgr: Image, laplacian: np.ndarray) -> tuple[Floats, float]:
     """Return the (3,) white levels, and the share of pixels that lie on an edge."""
-    counts, pixels, flat = np.zeros((4, 1024), np.int32), bgr.reshape(-1, 3), bends.reshape(-1)
+    counts, pixels, flat = np.zeros((4, 1024), np.int32), bgr.reshape(-1, 3), laplacian.reshape(-1)
     for pixel in range(len(flat)):
         for colour in range(3):
             counts[colour, pixels[pixel, colour]] += 1
         counts[3, np.uint16(abs(flat[pixel]))] += 1
     white = np.empty(3, np.float32)
     for colour in range(3):
-        white[colour] = _level_with(counts[colour], _WHITE_SHARE * len(flat))
+        white[colour] = _quantile_level(counts[colour], _WHITE_SHARE * len(flat))
     level = white.sum() - white.min() - white.max()
     edge = _EDGE * max(level, _DIM)
     if level < _DIM:
-        edge = max(edge, _ABOVE_NOISE * _level_with(counts[3], len(flat) / 2))
+        edge = max(edge, _ABOVE_NOISE * _quantile_level(counts[3], len(flat) / 2))
     return white, counts[3, int(edge) + 1 :].sum() / len(flat)
 
 
 @kernel
-def _level_with(counts: Indices, below: float) -> int:
+def _quantile_level(counts: Indices, below: float) -> int:
     """Return the first level at which a histogram's cumulative count reaches `below`."""
     level, total = 0, counts[0]
     while total < below:
@@ -84,7 +84,7 @@ def sharpness(bgr: Image) -> float:
     return float(min(shares))
 
 
-class Balancer:
+class WhiteBalancer:
     """Scales each colour channel so that the brightest surfaces of the last seconds are white.
 
     The memory keeps colours steady while bright objects come and go.

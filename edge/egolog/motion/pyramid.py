@@ -14,7 +14,7 @@ from egolog.sources.scaling import resized
 
 SCALE_STEP = math.sqrt(2)
 
-_MOST_LEVELS, _SHORTEST_SIDE = 8, 32
+_MAX_LEVELS, _SHORTEST_SIDE = 8, 32
 _MEDIAN = 5
 
 
@@ -23,7 +23,7 @@ class Pyramid:
 
     def __init__(self, grey: Image) -> None:
         self.greys = [grey]
-        while len(self.greys) < _MOST_LEVELS:
+        while len(self.greys) < _MAX_LEVELS:
             if min(grey.shape) / SCALE_STEP ** len(self.greys) < _SHORTEST_SIDE:
                 break
             size = self.size_at(len(self.greys))

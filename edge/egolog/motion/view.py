@@ -6,7 +6,7 @@ from functools import cached_property
 
 from egolog.errors import EgologError
 from egolog.motion.flow import Motion, MotionMeter
-from egolog.motion.light import FEWEST_PIXELS, Balancer, balanced, inspect
+from egolog.motion.light import MIN_PIXELS, WhiteBalancer, balanced, inspect
 from egolog.motion.pyramid import Pyramid, flows_between
 from egolog.numeric import Floats
 from egolog.schema.recipe import Analysis
@@ -30,14 +30,14 @@ class View:
         frame: Frame,
         is_step: bool,
         sizes: tuple[Size, Size],
-        balancer: Balancer | None,
+        balancer: WhiteBalancer | None,
         meter: MotionMeter,
     ) -> None:
         self.time = frame.time
         self.is_step = is_step  # whether a time step falls on this frame
         self.size, self.cue_size = sizes
         small = frame.bgr(self.cue_size)
-        is_enough = small.size >= 3 * FEWEST_PIXELS
+        is_enough = small.size >= 3 * MIN_PIXELS
         self.sight, white = inspect(small if is_enough else frame.bgr(self.size))
         usable = self.sight == "watching"
         self._gains = balancer.gains(white, self.time) if balancer and usable else None
@@ -87,7 +87,7 @@ class Viewer:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
         self._meter = meter or MotionMeter(analysis.flow)
-        self._balancer = Balancer(analysis.balance_memory_s) if analysis.balance else None
+        self._balancer = WhiteBalancer(analysis.balance_memory_s) if analysis.balance else None
         self._last: View | None = None
         self._latest = self._previous = -math.inf
 

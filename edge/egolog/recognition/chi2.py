@@ -15,7 +15,7 @@ VALUES_A_BIN = 3
 
 _PIECE = 1024  # bins whose map stays in the nearest cache
 _DROPPED_BITS = 14
-_LEAST, _MOST = (int(np.float32(x).view(np.int32)) >> _DROPPED_BITS for x in (2.0**-24, 1))
+_MIN, _MAX = (int(np.float32(x).view(np.int32)) >> _DROPPED_BITS for x in (2.0**-24, 1))
 
 
 def chi2_map(histograms: Floats) -> Floats:
@@ -46,7 +46,7 @@ def _table() -> Floats:
 
     Entry 0 is for empty bins.
     """
-    bits = np.arange(_LEAST, _MOST + 1, dtype=np.int32) << _DROPPED_BITS | 1 << _DROPPED_BITS - 1
+    bits = np.arange(_MIN, _MAX + 1, dtype=np.int32) << _DROPPED_BITS | 1 << _DROPPED_BITS - 1
     x = bits.view(np.float32).astype(np.float64)
     level, phase = np.sqrt(x * INTERVAL) * (bits > bits[0]), INTERVAL * np.log(x)
     wave = level * np.sqrt(2 / np.cosh(np.pi * INTERVAL))
@@ -65,7 +65,7 @@ def _map(bits: np.ndarray, table: Floats) -> Floats:
 def _look_up(bits: np.ndarray, table: Floats, mapped: Floats) -> None:
     entries = table.reshape(-1)
     for k in range(len(bits)):
-        entry = VALUES_A_BIN * (min(max(bits[k] >> _DROPPED_BITS, _LEAST), _MOST) - _LEAST)
+        entry = VALUES_A_BIN * (min(max(bits[k] >> _DROPPED_BITS, _MIN), _MAX) - _MIN)
         at = np.uint64(entry)
         first, second, third = entries[at], entries[at + np.uint64(1)], entries[at + np.uint64(2)]
         mapped[3 * k], mapped[3 * k + 1], mapped[3 * k + 2] = first, second, third

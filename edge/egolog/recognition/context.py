@@ -19,7 +19,7 @@ class Context:
         self._memory = max(-min(start for start, _ in windows), 0) + 2 * SLACK_S
         # Running totals, so that a long window costs no more. Row k precedes step k.
         self._sums, self._times = np.zeros((1, width)), np.empty(1)
-        self._first = self._given = self._end = 0  # first needed, first not returned, and end
+        self._first = self._returned = self._end = 0  # first needed, first not returned, and end
 
     def push(
         self, times: Times, values: Floats, now: float, only: Times | None = None
@@ -33,11 +33,14 @@ class Context:
         self._append(times, values)
         first, known = self._first, self._times[self._first : self._end]
         done = first + int(known.searchsorted(now - self._lookahead + SLACK_S, "right"))
-        at = self._times[self._given : done].copy()
+        at = self._times[self._returned : done].copy()
         asked = at if only is None else at[np.isin(at, only)]
         means = _means(self._sums[first:], known, asked, self._windows)
         if len(at):
-            self._first, self._given = first + int(known.searchsorted(at[-1] - self._memory)), done
+            self._first, self._returned = (
+                first + int(known.searchsorted(at[-1] - self._memory)),
+                done,
+            )
         return at, means
 
     def _append(self, times: Times, values: Floats) -> None:
@@ -48,7 +51,7 @@ class Context:
                 rows = 2 * held + len(times)
                 self._sums, self._times = np.empty((rows, sums.shape[1])), np.empty(rows)
             self._sums[:held], self._times[:held] = sums, known
-            self._first, self._given, self._end = 0, self._given - self._first, held - 1
+            self._first, self._returned, self._end = 0, self._returned - self._first, held - 1
         self._times[self._end : self._end + len(times)] = times
         _accumulate(self._sums[self._end :], floats(values))
         self._end += len(times)

@@ -9,7 +9,7 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import Viewer
-from egolog.numeric import floats, forget_compiled
+from egolog.numeric import clear_kernel_cache, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
 from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import layout
@@ -37,7 +37,7 @@ def warm_up(model: Model) -> None:
     try:
         list(recognise(model, _pan(model.recipe.analysis, steps)))
     except (EOFError, pickle.UnpicklingError):
-        forget_compiled()
+        clear_kernel_cache()
         list(recognise(model, _pan(model.recipe.analysis, steps)))
 
 

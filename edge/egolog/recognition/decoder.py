@@ -13,7 +13,7 @@ from egolog.schema.events import Event
 LOOKAHEAD_S = 1.4
 # An event's edge lies at most this far before a step, so that ends are reported within 3 s.
 _FURTHEST_EDGE_S = 0.3
-_MOST_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
+_MAX_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
 _OFF, _ON, _MAYBE = range(3)
 _RUN = np.dtype([("level", int), ("steps", int), ("start", float), ("total", float)])
 
@@ -85,10 +85,10 @@ def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool) -> Floats:
         for k in range(outputs):
             shifted = log_odds[step, k] + offsets[k]
             if exclusive:
-                evidence[step, 0, k] = max(shifted - best, -_MOST_EVIDENCE)
+                evidence[step, 0, k] = max(shifted - best, -_MAX_EVIDENCE)
             else:
-                evidence[step, k, _OFF] = max(min(-shifted, 0), -_MOST_EVIDENCE)
-                evidence[step, k, _ON] = max(min(shifted, 0), -_MOST_EVIDENCE)
+                evidence[step, k, _OFF] = max(min(-shifted, 0), -_MAX_EVIDENCE)
+                evidence[step, k, _ON] = max(min(shifted, 0), -_MAX_EVIDENCE)
     return evidence
 
 

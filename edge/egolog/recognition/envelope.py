@@ -22,7 +22,7 @@ MOST_BYTES = 500_000_000
 _METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
 
 
-class Contents(NamedTuple):
+class ModelContents(NamedTuple):
     """The description and the named tensors that a model file holds."""
 
     description: Description
@@ -37,12 +37,12 @@ class _Envelope(msgspec.Struct):
     model: msgspec.Raw
 
 
-def digest_of(contents: Contents) -> str:
+def digest_of(contents: ModelContents) -> str:
     """Return the SHA-256 digest of the description and the tensors, in hexadecimal."""
     return _digest(msgspec.json.encode(contents.description), contents.tensors)
 
 
-def write_contents(contents: Contents, path: Path) -> None:
+def write_contents(contents: ModelContents, path: Path) -> None:
     """Write a model file atomically."""
     description = msgspec.Raw(msgspec.json.encode(contents.description))
     envelope = msgspec.json.encode(_Envelope(FORMAT_VERSION, digest_of(contents), description))
@@ -52,7 +52,7 @@ def write_contents(contents: Contents, path: Path) -> None:
         )
 
 
-def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
+def read_contents(path: str | os.PathLike[str]) -> tuple[ModelContents, str]:
     """Return a model file's contents and its verified digest, or raise EgologError."""
     if not Path(path).is_file():
         raise EgologError(f"{path}: no such model file; make one with `egolog train`")
@@ -74,7 +74,7 @@ def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
         if _digest(bytes(envelope.model), tensors) != envelope.digest:
             raise EgologError(f"{path}: the model is damaged (wrong digest); copy it again")
     except (safetensors.SafetensorError, msgspec.DecodeError, TypeError, ValueError):
-        raise no_model(path) from None
+        raise invalid_model_error(path) from None
     try:
         description = msgspec.json.decode(envelope.model, type=Description)
     except msgspec.DecodeError as error:
@@ -82,10 +82,10 @@ def read_contents(path: str | os.PathLike[str]) -> tuple[Contents, str]:
             f"{path}: the model is whole, but this egolog cannot use it ({error}); upgrade egolog, "
             "or train it again"
         ) from None
-    return Contents(description, tensors), envelope.digest
+    return ModelContents(description, tensors), envelope.digest
 
 
-def no_model(path: str | os.PathLike[str]) -> EgologError:
+def invalid_model_error(path: str | os.PathLike[str]) -> EgologError:
     """Return the error for a file that is not a valid model."""
     return EgologError(f"{path}: not an egolog model, or a damaged one")
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from egolog.recognition.context import LONGEST_GAP_S
+from egolog.recognition.continuous_run import ContinuousRun
 from egolog.recognition.findings import Findings, Scores
 from egolog.recognition.histograms import Step
 from egolog.recognition.model import Model
 from egolog.recognition.scorer import Responders
-from egolog.recognition.stretch import Stretch
 from egolog.schema.events import Coverage, Sight
 
 
@@ -22,9 +22,9 @@ class Interpreter:
 
     def __init__(self, model: Model, responders: Responders | None = None) -> None:
         self._model, self._responders = model, responders or {}
-        self._stretch: Stretch | None = None
-        self._seen = self._latest = math.nan  # the times of the last usable step, and of any
-        self._lapse: Counter[Sight] = Counter()  # the unusable steps since then
+        self._run: ContinuousRun | None = None
+        self._last_usable = self._latest = math.nan  # the times of the last usable step, and of any
+        self._gap: Counter[Sight] = Counter()  # the unusable steps since then
         self._unscored: list[float] = []
 
     def push(self, steps: Iterable[Step]) -> Findings:
@@ -36,53 +36,55 @@ class Interpreter:
                 findings.extend(self.flush())
                 findings.coverage.append(stall)
             if math.isnan(self._latest):
-                self._seen = step.time
-            if step.time - self._seen > LONGEST_GAP_S:
-                findings.extend(self._end_stretch())
+                self._last_usable = step.time
+            if step.time - self._last_usable > LONGEST_GAP_S:
+                findings.extend(self._end_run())
             self._latest = step.time
-            findings.extend(self._see(step) if step.sight == "watching" else self._miss(step))
+            findings.extend(
+                self._push_usable(step) if step.sight == "watching" else self._push_unusable(step)
+            )
         return findings
 
     def ongoing(self) -> Findings:
         """Return the events and coverage that have begun and not ended."""
-        return self._stretch.ongoing() if self._stretch else Findings(coverage=self._lapse_so_far())
+        return self._run.ongoing() if self._run else Findings(coverage=self._gap_so_far())
 
     def flush(self) -> Findings:
         """Return all remaining findings. Open events end at the last usable step."""
-        findings = self._end_stretch()
-        findings.coverage += self._end_lapse()
-        self._seen = self._latest = math.nan
+        findings = self._end_run()
+        findings.coverage += self._end_gap()
+        self._last_usable = self._latest = math.nan
         return findings
 
-    def _see(self, step: Step) -> Findings:
-        lapse = self._end_lapse()
-        findings = Findings(coverage=[] if self._stretch else lapse)
-        self._stretch = self._stretch or Stretch(self._model, self._responders)
-        self._seen, self._unscored = step.time, []
-        findings.extend(self._stretch.push([step], step.time))
+    def _push_usable(self, step: Step) -> Findings:
+        gap = self._end_gap()
+        findings = Findings(coverage=[] if self._run else gap)
+        self._run = self._run or ContinuousRun(self._model, self._responders)
+        self._last_usable, self._unscored = step.time, []
+        findings.extend(self._run.push([step], step.time))
         return findings
 
-    def _miss(self, step: Step) -> Findings:
-        self._lapse[step.sight] += 1
+    def _push_unusable(self, step: Step) -> Findings:
+        self._gap[step.sight] += 1
         self._unscored.append(step.time)
-        return self._stretch.bridge(step.time) if self._stretch else self._end_stretch()
+        return self._run.bridge(step.time) if self._run else self._end_run()
 
-    def _end_stretch(self) -> Findings:
+    def _end_run(self) -> Findings:
         """End the current run, and give its trailing unusable steps scores of 0."""
-        findings = self._stretch.push([], math.inf) if self._stretch else Findings()
+        findings = self._run.push([], math.inf) if self._run else Findings()
         findings.scores += [
             Scores(time, head.settings.kind, dict.fromkeys(head.settings.labels, 0.0))
             for time in self._unscored
             for head in self._model.heads
         ]
-        self._stretch, self._unscored = None, []
+        self._run, self._unscored = None, []
         return findings
 
-    def _end_lapse(self) -> list[Coverage]:
-        spans = self._lapse_so_far()
-        self._lapse.clear()
+    def _end_gap(self) -> list[Coverage]:
+        spans = self._gap_so_far()
+        self._gap.clear()
         return spans
 
-    def _lapse_so_far(self) -> list[Coverage]:
+    def _gap_so_far(self) -> list[Coverage]:
         """Return the current gap, if any, as one span in its most common state."""
-        return [Coverage(s, self._seen, self._latest) for s, _ in self._lapse.most_common(1)]
+        return [Coverage(s, self._last_usable, self._latest) for s, _ in self._gap.most_common(1)]

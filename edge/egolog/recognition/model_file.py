@@ -9,7 +9,13 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
-from egolog.recognition.envelope import Contents, digest_of, no_model, read_contents, write_contents
+from egolog.recognition.envelope import (
+    ModelContents,
+    digest_of,
+    invalid_model_error,
+    read_contents,
+    write_contents,
+)
 from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import layout
@@ -26,10 +32,10 @@ def as_stored(array: Floats) -> Floats:
 
 def fingerprint(model: Model) -> str:
     """Return the digest that the model's file has, or would have if it were saved."""
-    return digest_of(_take_apart(model))
+    return digest_of(_to_contents(model))
 
 
-def _take_apart(model: Model) -> Contents:
+def _to_contents(model: Model) -> ModelContents:
     tensors: dict[str, np.ndarray] = {}
     pooled = {}
     for name, vocabulary in sorted(model.vocabularies.items()):
@@ -52,15 +58,17 @@ def _take_apart(model: Model) -> Contents:
         tensors[f"{kind}.switch_costs"] = floats(head.decoding.switch_costs)
     for name, familiarity in model.familiarity.items():
         tensors[f"{name}.prototypes"] = familiarity.prototypes.astype(np.float16)
-    bars = {name: familiarity.bar for name, familiarity in model.familiarity.items()}
+    thresholds = {name: familiarity.threshold for name, familiarity in model.familiarity.items()}
     heads = tuple(head.settings for head in model.heads)
-    description = Description(model.recipe, pooled, heads, bars, model.figures, model.trained_on)
-    return Contents(description, tensors)
+    description = Description(
+        model.recipe, pooled, heads, thresholds, model.figures, model.trained_on
+    )
+    return ModelContents(description, tensors)
 
 
 def save_model(model: Model, path: Path) -> None:
     """Write a model to a file atomically."""
-    write_contents(_take_apart(model), path)
+    write_contents(_to_contents(model), path)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -70,12 +78,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """
     contents, digest = read_contents(path)
     try:
-        return _assemble(*contents, digest)
+        return _from_contents(*contents, digest)
     except (KeyError, ValueError):
-        raise no_model(path) from None
+        raise invalid_model_error(path) from None
 
 
-def _assemble(description: Description, tensors: Mapping[str, Floats], digest: str) -> Model:
+def _from_contents(description: Description, tensors: Mapping[str, Floats], digest: str) -> Model:
     def ending(suffix: str) -> dict[str, Floats]:
         return {n.removesuffix(suffix): t for n, t in tensors.items() if n.endswith(suffix)}
 
@@ -106,8 +114,8 @@ def _assemble(description: Description, tensors: Mapping[str, Floats], digest: s
         assets,
         tuple(heads),
         {
-            name: Familiarity(floats(tensors[f"{name}.prototypes"]), bar)
-            for name, bar in description.familiarity.items()
+            name: Familiarity(floats(tensors[f"{name}.prototypes"]), threshold)
+            for name, threshold in description.familiarity.items()
         },
         description.figures,
         description.trained_on,

@@ -16,23 +16,25 @@ from egolog.schema.events import Kind
 # Functions from a step's inputs to its responses, by which evaluation substitutes exact kernels.
 Responders = Mapping[Kind, Callable[[Floats], Floats]]
 
-_DOUBT_COST = 20.0  # log-odds that an object loses in a completely novel scene
-_VETO = 8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
+_NOVELTY_PENALTY = 20.0  # log-odds that an object loses in a completely novel scene
+_UNFAMILIAR_MARGIN = (
+    8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
+)
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredSteps:
     """The log-odds of T steps for each kind of label, and which of the steps are unfamiliar."""
 
     times: Times  # (T,)
     log_odds: dict[Kind, Floats]  # (T, outputs)
     unfamiliar: Flags  # (T,)
 
-    def without(self, times: Sequence[float]) -> "Scored":
+    def without(self, times: Sequence[float]) -> "ScoredSteps":
         """Return a copy without the steps at these times."""
         kept = ~np.isin(self.times, times)
         log_odds = {kind: rows[kept] for kind, rows in self.log_odds.items()}
-        return Scored(self.times[kept], log_odds, self.unfamiliar[kept])
+        return ScoredSteps(self.times[kept], log_odds, self.unfamiliar[kept])
 
 
 class Scorer:
@@ -60,7 +62,7 @@ class Scorer:
             if part.name in model.familiarity
         ]
 
-    def push(self, steps: Sequence[Step], now: float, alike: bool = False) -> Scored:
+    def push(self, steps: Sequence[Step], now: float, alike: bool = False) -> ScoredSteps:
         """Add steps, and return those that can be scored if no other comes before `now`.
 
         If the steps are `alike`, only the last is classified, and the others copy its result.
@@ -77,22 +79,22 @@ class Scorer:
                 repeats = alike and step < len(rows) - 1
                 own[step] = own[-1] if repeats else respond(rows[step]) + head.bias
         scored = self._inputs[kind].times
-        doubt = np.full(len(scored), 1.0 if self._familiarity else 0.0)
+        novelty = np.full(len(scored), 1.0 if self._familiarity else 0.0)
         for familiarity, bins, around in self._familiarity:
             means = around.push(times, histograms[:, bins], now)[1]
-            doubt = np.minimum(doubt, 1 - familiarity.likeness(means[:, 0]))
-        return Scored(scored, log_odds, self._apply_doubt(log_odds, doubt))
+            novelty = np.minimum(novelty, 1 - familiarity.similarity(means[:, 0]))
+        return ScoredSteps(scored, log_odds, self._penalise_novelty(log_odds, novelty))
 
-    def _apply_doubt(self, log_odds: dict[Kind, Floats], doubt: Floats) -> Flags:
+    def _penalise_novelty(self, log_odds: dict[Kind, Floats], novelty: Floats) -> Flags:
         """Lower `log_odds` in place by (T,) novelty, and return a mask of the unfamiliar steps."""
-        unfamiliar = doubt > 1e-6
+        unfamiliar = novelty > 1e-6
         if not unfamiliar.any():
             return unfamiliar
         if "object" in log_odds:
-            log_odds["object"] -= _DOUBT_COST * np.maximum(doubt, 0)[:, None]
+            log_odds["object"] -= _NOVELTY_PENALTY * np.maximum(novelty, 0)[:, None]
             unfamiliar &= log_odds["object"].max(axis=1) < 0
         for kind, head in self._heads.items():
             labels, rest = np.hsplit(log_odds[kind], [len(head.settings.labels)])
             lead = labels.max(axis=1) - rest.sum(axis=1)  # over "none", where that is an output
-            labels[unfamiliar] -= _VETO + np.maximum(lead[unfamiliar], 0)[:, None]
+            labels[unfamiliar] -= _UNFAMILIAR_MARGIN + np.maximum(lead[unfamiliar], 0)[:, None]
         return unfamiliar

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from egolog.lanes import WIDTH, largest, load, spread
+from egolog.lanes import WIDTH, broadcast, load, max_and_argmax
 from egolog.numeric import Floats, Indices, floats, kernel
 
 _CACHE_LINE = 64  # bytes
@@ -61,8 +61,8 @@ def _search_table(centres: Floats) -> Floats:
     rows[:, :count, 0] = -0.5 * np.square(centres).sum(axis=2)
     columns = rows.reshape(sets, -1, WIDTH, 1 + dimensions).swapaxes(2, 3)
     # A load that straddles two cache lines costs twice as much.
-    room = np.empty(columns.nbytes + _CACHE_LINE, np.uint8)
-    table = room[-room.ctypes.data % _CACHE_LINE :][: columns.nbytes].view(np.float32)
+    buffer = np.empty(columns.nbytes + _CACHE_LINE, np.uint8)
+    table = buffer[-buffer.ctypes.data % _CACHE_LINE :][: columns.nbytes].view(np.float32)
     table[:] = columns.ravel()
     return table.reshape(columns.shape)
 
@@ -80,20 +80,20 @@ def _nearest(descriptors: Floats, table: Floats, sets: Indices) -> Indices:
     count, dimensions = descriptors.shape
     found = np.zeros(count, np.int32)
     for row in range(count):
-        most = np.float32(-np.inf)
+        best = np.float32(-np.inf)
         for block in range(table.shape[1]):
             at = (sets[row] * table.shape[1] + block) * (1 + dimensions) * WIDTH
             # Two sums, so that neither waits for the last addition to it.
-            even, odd = load(table, at), spread(0)
+            even, odd = load(table, at), broadcast(0)
             for pair in range(dimensions // 2):
                 d, at = np.uint64(2 * pair), at + 2 * WIDTH
-                even = even + load(table, at - WIDTH) * spread(descriptors[row, d])
-                odd = odd + load(table, at) * spread(descriptors[row, d + np.uint64(1)])
+                even = even + load(table, at - WIDTH) * broadcast(descriptors[row, d])
+                odd = odd + load(table, at) * broadcast(descriptors[row, d + np.uint64(1)])
             if dimensions % 2:
-                odd = odd + load(table, at + WIDTH) * spread(descriptors[row, dimensions - 1])
-            top, lane = largest(even + odd)
-            if top > most:
-                most, found[row] = top, block * WIDTH + lane
+                odd = odd + load(table, at + WIDTH) * broadcast(descriptors[row, dimensions - 1])
+            top, lane = max_and_argmax(even + odd)
+            if top > best:
+                best, found[row] = top, block * WIDTH + lane
     return found
 
 

@@ -18,7 +18,7 @@ from egolog.saliency.spatial import spatial_cue
 from egolog.saliency.temporal import temporal_cue
 from egolog.schema.recipe import CueName, Recipe
 
-_OF_PICTURE = ("spatial", "hand")
+_SINGLE_IMAGE_CUES = ("spatial", "hand")
 
 
 class Saliency(dict[str, Floats]):
@@ -65,7 +65,7 @@ class Attention:
             "tensor-k": partial(self._invariant, 2),
         }
         self._cues = {name: cues[name] for name in recipe.used_cues}
-        self._moved: tuple[float, Floats] | None = None
+        self._last_temporal: tuple[float, Floats] | None = None
         self._tensor = tensor.StructureTensor()
         self.lag_frames = tensor.LAG if any(cue.startswith("tensor") for cue in self._cues) else 0
 
@@ -80,7 +80,9 @@ class Attention:
     def look(self, view: View) -> Saliency:
         """Return the saliency maps of a frame. Frames must come in order of time."""
         # Cues with state must be updated now. Single-image cues are computed only if needed.
-        cues = {name: find(view) for name, find in self._cues.items() if name not in _OF_PICTURE}
+        cues = {
+            name: find(view) for name, find in self._cues.items() if name not in _SINGLE_IMAGE_CUES
+        }
         return Saliency(make=partial(self._fused, view, cues))
 
     def _fused(
@@ -112,12 +114,16 @@ class Attention:
     def _temporal(self, view: View) -> Floats | None:
         settings = self._settings
         if view.motion is None:
-            self._moved = None
+            self._last_temporal = None
             return None
         cue = temporal_cue(view.motion, settings.full_speed, settings.verify_motion)
         cue = compact(cue, settings)
-        if self._moved and settings.motion_memory_s and self._moved[1].shape == cue.shape:
-            then, earlier = self._moved
+        if (
+            self._last_temporal
+            and settings.motion_memory_s
+            and self._last_temporal[1].shape == cue.shape
+        ):
+            then, earlier = self._last_temporal
             cue = cue + (earlier - cue) * math.exp((then - view.time) / settings.motion_memory_s)
-        self._moved = view.time, cue
+        self._last_temporal = view.time, cue
         return cue

@@ -7,7 +7,7 @@ from egolog.numeric import Floats, floats
 from egolog.saliency.geometric import gaussian_surface
 from egolog.schema.recipe import Cues
 
-_ROUNDS = 40
+_ITERATIONS = 40
 # For each of amplitude, centre x, centre y, width x and width y: which of a profile's three
 # derivatives it takes across, and which down.
 _ACROSS, _DOWN = [0, 1, 0, 2, 0], [0, 0, 1, 0, 2]
@@ -55,7 +55,7 @@ def fit_gaussian(cue: Floats) -> tuple[float, Floats, Floats]:
 
     x = np.array([total / values.sum(), *centre, *(np.log(2 * np.add(spread, 0.25)) / 2)])
     (error, normal, descent), damping = expand(x), 1e-2
-    for _ in range(_ROUNDS):
+    for _ in range(_ITERATIONS):
         damped = normal + np.diag(damping * np.diag(normal) + 1e-12)
         trial = np.clip(x + np.linalg.solve(damped, descent), low, high)
         if (expanded := expand(trial))[0] >= error:

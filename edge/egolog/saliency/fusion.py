@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.numeric import Floats, Single, floats, kernel
+from egolog.numeric import Float32, Floats, floats, kernel
 from egolog.schema.recipe import Pool
 
 
@@ -24,7 +24,7 @@ def fuse(cues: Sequence[Floats], pool: Pool) -> Floats:
 
 
 @kernel
-def _multiply(cues: Floats, floor: Single, add_squares: bool) -> Floats:
+def _multiply(cues: Floats, floor: Float32, add_squares: bool) -> Floats:
     product, squares = np.ones(cues[0].size, np.float32), np.zeros(cues[0].size, np.float32)
     for cue in cues.reshape(len(cues), -1):
         for k in range(len(cue)):

@@ -39,12 +39,12 @@ def hand_cue(bgr: Image, arm_colours: Floats) -> Floats | None:
     return cue / float(cue.max())
 
 
-def find_arms(likeness: Floats, threshold: float) -> Floats:
+def find_arms(probability: Floats, threshold: float) -> Floats:
     """Return an (H, W) map that is positive on the arms and grows towards the hands.
 
-    `likeness` (H, W) is the probability that each pixel belongs to an arm.
+    `probability` (H, W) is the probability that each pixel belongs to an arm.
     """
-    mask = (cv2.blur(likeness, (3, 3)) > threshold).astype(np.uint8)
+    mask = (cv2.blur(probability, (3, 3)) > threshold).astype(np.uint8)
     mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE), np.uint8)
     count, regions = cv2.connectedComponents(mask, connectivity=4)
     tips = _weigh_tips(np.asarray(regions, np.int32), count)

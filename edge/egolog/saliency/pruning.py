@@ -60,7 +60,9 @@ def select_patches(
         disc = _disc(grid.radius * saliency[0].shape[1] / grid.frame[0])
         saliency = [floats(cv2.dilate(level, disc)) for level in saliency]
     rows, columns = _map_positions(grid, saliency[0].shape)
-    return Patches(*_thin(tuple(saliency), rows, columns, budget, _dither(len(columns))))
+    return Patches(
+        *_importance_sample(tuple(saliency), rows, columns, budget, _dither(len(columns)))
+    )
 
 
 @cache
@@ -90,7 +92,7 @@ def _dither(columns: int) -> Floats:
 
 
 @summing_kernel
-def _thin(
+def _importance_sample(
     maps: tuple[Floats, ...], rows: Indices, columns: Indices, budget: int, dither: Floats
 ) -> tuple[Indices, Floats]:
     """Return the kept patches' (N, 2) corners and their (pools, N) importance weights.
@@ -116,10 +118,10 @@ def _thin(
             chances[k] = max(chances[k], min(flat[k] * scale, np.float32(1)))
     places, count = np.empty(len(rows) * len(columns), np.uint32), np.uint64(0)
     for y in range(len(rows)):
-        own, bars = chance[rows[y]], dither[y % 16]
+        own, thresholds = chance[rows[y]], dither[y % 16]
         for x in range(len(columns)):
             places[count] = y << 16 | x
-            count += np.uint64(own[columns[x]] > bars[x])
+            count += np.uint64(own[columns[x]] > thresholds[x])
     corners, kept = np.empty((count, 2), np.int32), np.empty((len(maps), count), np.float32)
     for patch in range(count):
         corners[patch, 0], corners[patch, 1] = places[patch] & 0xFFFF, places[patch] >> 16

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from egolog.motion.flow import Motion
-from egolog.numeric import Floats, Single, floats, kernel
+from egolog.numeric import Float32, Floats, floats, kernel
 
 _EVIDENCE_BLUR = 0.016  # lengths
 _FULL_EVIDENCE = 0.03  # a gain in fit of this share of the mean brightness is fully believed
@@ -23,18 +23,18 @@ def _evidence(motion: Motion) -> Floats:
     """Return how much better the flow fits than the camera's motion, as (H, W); 1 is conclusive."""
     now, before = floats(motion.now), floats(motion.before)
 
-    def misfit(origin: Floats) -> np.ndarray:
+    def warp_error(origin: Floats) -> np.ndarray:
         """Return the (H, W) warping error, which is NaN for pixels that just came into view."""
         warped = cv2.remap(before, origin, None, cv2.INTER_LINEAR, borderValue=np.nan)
         return cv2.absdiff(warped, now)
 
-    gain = cv2.patchNaNs(misfit(motion.camera_origin) - misfit(motion.origin), 0)
+    gain = cv2.patchNaNs(warp_error(motion.camera_origin) - warp_error(motion.origin), 0)
     gain = cv2.GaussianBlur(gain, (0, 0), _EVIDENCE_BLUR * max(now.shape))
     return floats(gain / (_FULL_EVIDENCE * cv2.mean(motion.now)[0] + 1e-3))
 
 
 @kernel
-def _speeds(residual: Floats, full_speed: Single, evidence: Floats | None) -> Floats:
+def _speeds(residual: Floats, full_speed: Float32, evidence: Floats | None) -> Floats:
     cue, one = np.empty(residual.shape[:2], np.float32), np.float32(1)
     source, target = residual.reshape(-1), cue.reshape(-1)
     for k in range(len(target)):

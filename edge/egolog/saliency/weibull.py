@@ -6,8 +6,8 @@ from egolog.numeric import Flags, Floats, floats
 
 SHAPE = 50.0  # k, which the paper calls large: within ±4% of λ the chance goes from 0.1 to 1
 
-_LEAST, _MOST, _BINS = 1e-6, 2.0, 8192
-_LEVELS = np.geomspace(_LEAST, _MOST, _BINS)
+_MIN, _MAX, _BINS = 1e-6, 2.0, 8192
+_LEVELS = np.geomspace(_MIN, _MAX, _BINS)
 
 
 class Pruner:
@@ -33,8 +33,8 @@ class Pruner:
 
 def count_levels(saliency: Floats) -> Floats:
     """Return a histogram of saliency values on fixed logarithmic bins, ignoring NaN."""
-    known = np.clip(saliency[~np.isnan(saliency)], _LEAST, _MOST)
-    bins = np.rint(np.log(known / _LEAST) * ((_BINS - 1) / np.log(_MOST / _LEAST)))
+    known = np.clip(saliency[~np.isnan(saliency)], _MIN, _MAX)
+    bins = np.rint(np.log(known / _MIN) * ((_BINS - 1) / np.log(_MAX / _MIN)))
     return floats(np.bincount(bins.astype(np.intp), minlength=_BINS))
 
 
@@ -42,7 +42,7 @@ def solve_scale(counts: Floats, keep: float) -> float | None:
     """Return the λ that keeps the share `keep` of a histogram's descriptors, or None if empty."""
     if not counts.any():
         return None
-    low, high = _LEAST / 2, _MOST * 2
+    low, high = _MIN / 2, _MAX * 2
     for _ in range(40):
         middle = float(np.sqrt(low * high))
         too_many = counts @ _chance(_LEVELS, middle) > keep * counts.sum(dtype=np.float64)
@@ -51,5 +51,5 @@ def solve_scale(counts: Floats, keep: float) -> float | None:
 
 
 def _chance(saliency: Floats, scale: float) -> Floats:
-    ratio = np.clip(np.maximum(saliency, _LEAST) / scale, 0.5, 1.5)
+    ratio = np.clip(np.maximum(saliency, _MIN) / scale, 0.5, 1.5)
     return np.asarray(-np.expm1(-(ratio**SHAPE)))

@@ -65,9 +65,9 @@ def stamp_of(reel: Reel) -> Stamp | None:
     """Return a recording's start time, or None if it has none or its clock was never set."""
     first = reel.paths[0]
     if is_still(first):
-        from egolog.sources.stills import shot_of  # videos have no need of Pillow
+        from egolog.sources.stills import read_exif  # videos have no need of Pillow
 
-        return photo_stamp(shot.time) if (shot := shot_of(first)) else None
+        return photo_stamp(shot.time) if (shot := read_exif(first)) else None
     if (place := place_of(first.name)) and not place.is_chapter:
         # A boot may be dated, or dated better, while it records.
         for path, offset in zip(reel.paths[::-1], reel.offsets[::-1], strict=True):

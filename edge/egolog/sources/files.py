@@ -64,19 +64,19 @@ def media_files(paths: Iterable[Path]) -> list[Path]:
     macOS, which a shell's wildcard brings along, are left out.
     """
     found: dict[Path, None] = {}
-    litter = None
+    sidecar = None
     for path in paths:
-        if _is_litter(path):
-            litter = path
+        if _is_sidecar(path):
+            sidecar = path
             continue
         inside = footage_in(path) if path.is_dir() else []
         found.update(dict.fromkeys(inside or [path]))
-    if litter and not found:
-        raise EgologError(f"{litter}: only a proxy or a side file; name the video that it is for")
+    if sidecar and not found:
+        raise EgologError(f"{sidecar}: only a proxy or a side file; name the video that it is for")
     return list(found)
 
 
-def _is_litter(path: Path) -> bool:
+def _is_sidecar(path: Path) -> bool:
     """Return whether the file is a camera's proxy, or a ._ file of macOS."""
     return path.name.startswith("._") or path.suffix.lower() in _PROXY_SUFFIXES
 

@@ -57,13 +57,13 @@ class Reel:
             try:
                 for frame in read_frames(path):
                     if (time := offset + frame.time) < end:
-                        yield _Later(frame, time)
+                        yield _ShiftedFrame(frame, time)
             except EgologError as error:
                 on_failure(error)
 
 
 @dataclass(slots=True)
-class _Later:
+class _ShiftedFrame:
     """A `Frame` with its time shifted onto the clock of the whole recording."""
 
     frame: Frame

@@ -24,7 +24,7 @@ _MODES = {
 }
 
 
-class Shot(NamedTuple):
+class ExifInfo(NamedTuple):
     """When a photo was taken and by which camera, according to its EXIF data."""
 
     time: datetime  # by the camera's clock; with an offset only if the camera states one
@@ -48,7 +48,7 @@ def read_still(path: Path) -> Image:
     raise _damaged(path)
 
 
-def shot_of(path: Path) -> Shot | None:
+def read_exif(path: Path) -> ExifInfo | None:
     """Return a photo's capture time and camera, or None if it states no capture time.
 
     EXIF's other dates are not used instead, since an editor may have written them.
@@ -68,7 +68,7 @@ def shot_of(path: Path) -> Shot | None:
         with suppress(ValueError):
             time = time.replace(tzinfo=datetime.strptime(offset, "%z").tzinfo)
         names = exif.get(Base.Make), exif.get(Base.Model), details.get(Base.BodySerialNumber)
-        return Shot(time, (*map(_text, names), time.utcoffset()))
+        return ExifInfo(time, (*map(_text, names), time.utcoffset()))
     return None
 
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from egolog.sources.dates import FIRST_YEAR
 from egolog.sources.files import footage_in, is_still
 
-FEWEST_PHOTOS = 10
+MIN_PHOTOS = 10
 _INTERVALS_S = (0.5, 180.0)  # faster is a burst
 _LONGEST_GAP = 4  # usual intervals
-_LEAST_REGULAR_SHARE = 0.8  # of the gaps; a person's photos come in bunches
+_MIN_REGULAR_SHARE = 0.8  # of the gaps; a person's photos come in bunches
 
 
 class Photo(NamedTuple):
@@ -36,13 +36,13 @@ def time_lapses(paths: Iterable[Path]) -> list[list[Photo]]:
         folders[path.parent].append(path)
     found: list[list[Photo]] = []
     for folder, named in folders.items():
-        if len(named) >= FEWEST_PHOTOS and (cameras := _by_camera(named)):
+        if len(named) >= MIN_PHOTOS and (cameras := _by_camera(named)):
             beside = {path for path in footage_in(folder, deep=False) if is_still(path)}
             others = _by_camera(beside.difference(named))
             wholes = (
                 sorted(photos + others.get(camera, []))
                 for camera, photos in cameras.items()
-                if len(photos) >= FEWEST_PHOTOS
+                if len(photos) >= MIN_PHOTOS
             )
             found += filter(_is_regular, wholes)
     return found
@@ -62,11 +62,11 @@ def slots(photos: Sequence[Photo]) -> list[Slot]:
 
 
 def _by_camera(paths: Iterable[Path]) -> dict[object, list[Photo]]:
-    from egolog.sources.stills import shot_of  # videos have no need of Pillow
+    from egolog.sources.stills import read_exif  # videos have no need of Pillow
 
     cameras: dict[object, list[Photo]] = defaultdict(list)
     for path in paths:
-        if shot := shot_of(path):
+        if shot := read_exif(path):
             cameras[shot.camera, shot.time.year < FIRST_YEAR].append(Photo(shot.time, path))
     return cameras
 
@@ -79,11 +79,11 @@ def _gaps(photos: Sequence[Photo]) -> list[float]:
 
 def _is_regular(photos: Sequence[Photo]) -> bool:
     """Return whether the photos are numerous and evenly spaced enough to be a time-lapse."""
-    if len(gaps := _gaps(photos)) + 1 < FEWEST_PHOTOS:
+    if len(gaps := _gaps(photos)) + 1 < MIN_PHOTOS:
         return False
     usual = median_low(gaps)
     share = sum(gap <= _LONGEST_GAP * usual for gap in gaps) / len(gaps)
-    return _INTERVALS_S[0] <= usual <= _INTERVALS_S[1] and share >= _LEAST_REGULAR_SHARE
+    return _INTERVALS_S[0] <= usual <= _INTERVALS_S[1] and share >= _MIN_REGULAR_SHARE
 
 
 def _seconds(photos: Sequence[Photo]) -> list[float]:

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from egolog.explain.lettering import Colour, Lettering
-from egolog.explain.palette import BRIGHT, GROUND, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.palette import BACKGROUND, BRIGHT, MUTED, TRACK, WARNING, fill, label_colours
 from egolog.explain.story import Story
 from egolog.sources.frame import Image
 
 _LANE, _GAP, _TEXT = 18, 3, 13  # pixels
 _NAMES = 64  # pixels left of the lanes
-_MOST_LANES = 3  # for one kind; beyond that, events cover each other
-_NARROWEST_NAMED = 30  # pixels
+_MAX_LANES = 3  # for one kind; beyond that, events cover each other
+_MIN_LABELLED_WIDTH = 30  # pixels
 
 _Bar = tuple[float, float, str, Colour]  # start, end, text, colour
 
 
-class Timeline:
+class EventStrip:
     """Draws a video's events and gaps in coverage as bars along a time axis."""
 
     def __init__(self, story: Story, seconds: float, width: int, lettering: Lettering) -> None:
@@ -41,19 +41,21 @@ class Timeline:
     def draw(self, area: Image, time: float) -> None:
         """Draw the strip into `area`, with the cursor at `time` seconds."""
         area[:] = self._strip
-        fill(area, self._x(time) - 2, 0, 4, self.height, GROUND)
+        fill(area, self._x(time) - 2, 0, 4, self.height, BACKGROUND)
         fill(area, self._x(time) - 1, 0, 2, self.height, BRIGHT)
 
     def _lane(self, name: str, bars: Sequence[_Bar]) -> Image:
-        lane = np.full((_LANE + _GAP, self._width, 3), GROUND, np.uint8)
+        lane = np.full((_LANE + _GAP, self._width, 3), BACKGROUND, np.uint8)
         self._lettering.write(lane, name, (0, _TEXT + 1), _TEXT, MUTED, _NAMES)
         fill(lane, _NAMES, 1, self._width - _NAMES, _LANE, TRACK)
         for start, end, text, colour in bars:
             left, width = self._x(start), max(self._x(end) - self._x(start) - 1, 1)
             fill(lane, left, 1, width, _LANE, colour)
-            if width >= _NARROWEST_NAMED:
-                ink = BRIGHT if colour == WARNING else GROUND
-                self._lettering.write(lane, text, (left + 4, _TEXT + 1), _TEXT, ink, width - 6)
+            if width >= _MIN_LABELLED_WIDTH:
+                text_colour = BRIGHT if colour == WARNING else BACKGROUND
+                self._lettering.write(
+                    lane, text, (left + 4, _TEXT + 1), _TEXT, text_colour, width - 6
+                )
         return lane
 
     def _x(self, time: float) -> int:
@@ -65,7 +67,7 @@ def _lanes(bars: Sequence[_Bar]) -> list[list[_Bar]]:
     lanes: list[list[_Bar]] = [[]]
     for bar in bars:
         free = [lane for lane in lanes if not lane or lane[-1][1] <= bar[0]]
-        if not free and len(lanes) < _MOST_LANES:
+        if not free and len(lanes) < _MAX_LANES:
             lanes.append([])
         (free[0] if free else lanes[-1]).append(bar)
     return lanes

@@ -21,13 +21,13 @@ from egolog.schema.events import Coverage, Event
 _COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
 _COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
 # An object seen only in this share of an activity (at most 1 s) at either end is not listed.
-_LOOSE_EDGE = 0.25
+_EDGE_SHARE = 0.25
 # Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
 _SETTLED_S, _BATCH_S = 1.5, 0.55
 _REPLAYED_S = 1.0
 
 
-class Stretch:
+class ContinuousRun:
     """Scores and decodes one run of steps. A long gap needs a new instance."""
 
     def __init__(self, model: Model, responders: Responders) -> None:
@@ -38,7 +38,7 @@ class Stretch:
             h.settings.kind: Decoder(h.settings, h.decoding, step_s) for h in model.heads
         }
         self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
-        self._put_down: dict[str, float] = {}  # when each object's last event ended
+        self._last_object_end: dict[str, float] = {}  # when each object's last event ended
         self._waiting: list[Step] = []
         self._recent: deque[Step] = deque(maxlen=round(_REPLAYED_S / step_s))
         self._bridged: list[float] = []  # the times of the stand-ins that are yet to be scored
@@ -86,7 +86,7 @@ class Stretch:
             ]
             findings.events += self._decoders[kind].push(scored.times, log_odds, now)
         findings.events = self._with_objects(findings.events)
-        self._put_down |= {e.label: e.end for e in findings.events if e.kind == "object"}
+        self._last_object_end |= {e.label: e.end for e in findings.events if e.kind == "object"}
         states = floats(scored.unfamiliar[:, None] == np.arange(3))
         findings.coverage = _as_coverage(self._coverage.push(scored.times, states, now))
         return findings
@@ -99,13 +99,13 @@ class Stretch:
         if not events or "object" not in self._decoders:
             return events
         handled = [
-            *((label, -math.inf, end) for label, end in self._put_down.items()),
+            *((label, -math.inf, end) for label, end in self._last_object_end.items()),
             *((e.label, e.start, e.end) for e in events if e.kind == "object"),
             *((e.label, e.start, math.inf) for e in self._decoders["object"].open_events()),
         ]
 
         def during(event: Event) -> tuple[str, ...]:
-            edge = min(_LOOSE_EDGE * (event.end - event.start), 1)
+            edge = min(_EDGE_SHARE * (event.end - event.start), 1)
             first, last = event.start + edge, event.end - edge
             return tuple(sorted({name for name, a, b in handled if a <= last and first <= b}))
 
