@@ -11,9 +11,8 @@ import pytest
 
 import toys
 from egolog import Findings, load_model, recognise_file
-from egolog.explain import palette
 from egolog.explain.event_strip import EventStrip
-from egolog.explain.lettering import Lettering
+from egolog.explain.lettering import BRIGHT, WARNING, Lettering, label_colours
 from egolog.explain.sight import Sight
 from egolog.explain.story import Story
 from egolog.recognition.histograms import Aligner
@@ -103,9 +102,9 @@ def test_a_video_shows_its_events_and_a_stall_at_their_times(toy, model, tmp_pat
     pairs = [(image, time + 3 * (time > 4.45)) for image, time in toys.frames(script, seconds=5)]
     drawn = pages(toy, toys.write_video(tmp_path / "in.mp4", pairs))
     assert list(drawn) == [round(time, 2) for _, time in pairs]
-    colours = palette.label_colours(Story(model, []).labels)
+    colours = label_colours(Story(model, []).labels)
     wanted = {"red": colours["object", "red"], "green": colours["object", "green"]}
-    wanted["stalled"] = palette.WARNING
+    wanted["stalled"] = WARNING
     badges = {
         time: [name for name, colour in wanted.items() if shows(drawn[time][:50, :60], colour)]
         for time in (0, 2, 4.4, 7.9)
@@ -118,7 +117,7 @@ def test_dark_frames_have_a_badge_and_neither_glow_nor_dots(toy, tmp_path):
     pairs = [(image * (3 <= time < 4), time) for image, time in toys.frames(seconds=7)]
     drawn = pages(toy, toys.write_video(tmp_path / "in.mp4", pairs))
     for time, dark in {0: True, 3.6: False, 6: True}.items():
-        assert shows(drawn[time][:50, :60], palette.WARNING) == dark
+        assert shows(drawn[time][:50, :60], WARNING) == dark
         assert (drawn[time][100:600, 100:-100].max() < 20) == dark
 
 
@@ -138,7 +137,7 @@ def test_a_still_gives_a_png_with_the_base_install_alone(toy, model, tmp_path):
     subprocess.run([sys.executable, "-c", code, "explain", toy.model, still, "-o", out], check=True)
     assert out.read_bytes().startswith(b"\x89PNG")
     page = cv2.imdecode(np.fromfile(out, np.uint8), cv2.IMREAD_COLOR)
-    green = palette.label_colours(Story(model, []).labels)["object", "green"]
+    green = label_colours(Story(model, []).labels)["object", "green"]
     assert shows(page[640:], green, least=1500)  # most of a score's bar
 
 
@@ -148,7 +147,7 @@ def test_the_timeline_places_events_lapses_and_the_cursor(model):
     timeline = EventStrip(story, 100, 565, Lettering())  # 5 pixels a second, from 64
     strip = np.zeros((timeline.height, 565, 3), np.uint8)
     timeline.draw(strip, 60)
-    colours = palette.label_colours(story.labels)
+    colours = label_colours(story.labels)
 
     def extent(colour):
         across = np.nonzero((strip == colour).all(axis=2).sum(axis=0) > 15)[0]
@@ -156,8 +155,8 @@ def test_the_timeline_places_events_lapses_and_the_cursor(model):
 
     np.testing.assert_allclose(extent(colours["object", "red"]), [10, 50], atol=0.5)
     np.testing.assert_allclose(extent(colours["object", "green"]), [40, 40], atol=0.5)
-    np.testing.assert_allclose(extent(palette.WARNING), [80, 100], atol=0.5)
-    np.testing.assert_allclose(extent(palette.BRIGHT), [60, 60], atol=0.5)
+    np.testing.assert_allclose(extent(WARNING), [80, 100], atol=0.5)
+    np.testing.assert_allclose(extent(BRIGHT), [60, 60], atol=0.5)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.optimize import least_squares
 
 from egolog.numeric import floats
-from egolog.saliency.boxes import box_cue
 from egolog.saliency.compacting import fit_gaussian
+from egolog.saliency.geometric import box_cue
 from egolog.saliency.pruning import select_patches
 from egolog.saliency.spatial import spatial_cue
 from recognition import rig

@@ -6,11 +6,9 @@ from dataclasses import replace
 from egolog.channels.base import Assets, Block, Channel, FrameChannel
 from egolog.channels.colour import Colour
 from egolog.channels.cuboids import Cuboids
-from egolog.channels.hof import Hof
-from egolog.channels.hog import Hog
 from egolog.channels.layout import Layout
-from egolog.channels.mbh import Mbh
 from egolog.channels.neural import Neural
+from egolog.channels.oriented import Hof, Hog, Mbh
 from egolog.channels.surf import Surf
 from egolog.channels.trajectories import Trajectories
 from egolog.motion.view import View

@@ -4,8 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.explain.lettering import Colour, Lettering
-from egolog.explain.palette import BACKGROUND, BRIGHT, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.lettering import (
+    BACKGROUND,
+    BRIGHT,
+    MUTED,
+    TRACK,
+    WARNING,
+    Colour,
+    Lettering,
+    fill,
+    label_colours,
+)
 from egolog.explain.story import Story
 from egolog.sources.frame import Image
 

@@ -1,6 +1,7 @@
 """Drawing on images: the colour palette, filled rectangles, and text in any script."""
 
 import unicodedata
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,10 +10,21 @@ import numpy as np
 from anyascii import anyascii
 
 from egolog.errors import EgologError
+from egolog.schema.events import Kind
 from egolog.sources.frame import Image
 
 Colour = tuple[int, int, int]  # blue, green, red
 
+BACKGROUND: Colour = 28, 24, 22
+TRACK: Colour = 58, 52, 48
+MUTED: Colour = 175, 165, 158
+BRIGHT: Colour = 245, 242, 240
+WARNING: Colour = 60, 50, 200
+
+_LABEL_COLOURS: tuple[Colour, ...] = (
+    *((250, 190, 110), (100, 180, 255), (140, 215, 120), (210, 160, 255), (110, 230, 240)),
+    *((255, 165, 185), (215, 220, 100), (135, 140, 255), (165, 195, 215), (100, 225, 190)),
+)
 _WEIGHT = 450
 _IN_NO_FONT = "\U0010ffff"
 
@@ -42,7 +54,7 @@ class Lettering:
         colour: Colour,
         max_width: int,
     ) -> None:
-        """Draw a line of text whose baseline starts at `at`, shortened to fit `max_width` pixels."""
+        """Draw text whose baseline starts at `at`, shortened to fit in `max_width` pixels."""
         whole = shown = self.legible(text)
         keep = len(whole)
         while keep and (width := self._width(shown, size)) > max_width:
@@ -72,3 +84,15 @@ class Lettering:
         image = np.zeros((32, 64), np.uint8)
         cv2.putText(image, text, (4, 22), (255,), self._face, 16, _WEIGHT)
         return image.tobytes()
+
+
+def label_colours(labels: Mapping[Kind, Sequence[str]]) -> dict[tuple[Kind, str], Colour]:
+    """Return a light colour for each kind and label. Colours repeat after ten labels."""
+    keys = [(kind, label) for kind, own in labels.items() for label in own]
+    return {key: _LABEL_COLOURS[number % len(_LABEL_COLOURS)] for number, key in enumerate(keys)}
+
+
+def fill(image: Image, left: int, top: int, width: int, height: int, colour: Colour) -> None:
+    """Draw a filled rectangle, unless it has no width. All sizes are in pixels."""
+    if width > 0:
+        cv2.rectangle(image, (left, top, width, height), colour, cv2.FILLED)

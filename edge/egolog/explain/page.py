@@ -6,8 +6,16 @@ from datetime import timedelta
 import numpy as np
 
 from egolog.explain.event_strip import EventStrip
-from egolog.explain.lettering import Lettering
-from egolog.explain.palette import BACKGROUND, BRIGHT, MUTED, TRACK, WARNING, fill, label_colours
+from egolog.explain.lettering import (
+    BACKGROUND,
+    BRIGHT,
+    MUTED,
+    TRACK,
+    WARNING,
+    Lettering,
+    fill,
+    label_colours,
+)
 from egolog.explain.sight import Sight
 from egolog.explain.story import TOP_SCORES, Story
 from egolog.schema.events import Kind

@@ -9,10 +9,9 @@ import numpy as np
 from egolog.motion.view import View
 from egolog.numeric import Floats
 from egolog.saliency import tensor
-from egolog.saliency.boxes import box_cue
 from egolog.saliency.compacting import compact
 from egolog.saliency.fusion import fuse
-from egolog.saliency.geometric import geometric_cue
+from egolog.saliency.geometric import box_cue, geometric_cue
 from egolog.saliency.hand import hand_cue
 from egolog.saliency.spatial import spatial_cue
 from egolog.saliency.temporal import temporal_cue

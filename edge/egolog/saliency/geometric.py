@@ -1,9 +1,14 @@
-"""The geometric cue: people look at the middle of the view, and ahead of where they turn."""
+"""The cues that come from geometry and not from pixels: the centre prior, and true boxes.
+
+People look at the middle of the view, and ahead of where they turn.
+"""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
+from egolog.motion.view import Box
 from egolog.numeric import Floats, kernel
 from egolog.schema.recipe import Cues
 from egolog.sources.frame import Size
@@ -37,3 +42,17 @@ def gaussian_surface(
         for column in range(width):
             surface[row, column] = down * across[column]
     return surface
+
+
+def box_cue(size: Size, boxes: Iterable[Box]) -> Floats:
+    """Return an (H, W) map that is 1 on every pixel that a box touches, and 0 elsewhere.
+
+    The boxes are the true ones around the handled objects, so this cue is an upper bound for the
+    others.
+    """
+    mask = np.zeros(size[::-1], np.float32)
+    for box in boxes:
+        left, top = np.floor(np.multiply(box[:2], size)).astype(int)
+        right, bottom = np.ceil(np.multiply(box[2:], size)).astype(int)
+        mask[top:bottom, left:right] = 1
+    return mask
