@@ -3,10 +3,16 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from egolog.util.intervals import merged, pieces_within
-from egolog_trainer.evaluation.matching import edit_distance, edit_score, match_events
-from egolog_trainer.evaluation.measures import average_precision, confusion, spread
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.labels.targets import covered
+from egolog_trainer.metrics import (
+    average_precision,
+    confusion,
+    edit_distance,
+    edit_score,
+    match_events,
+    spread,
+)
 
 
 def random_spans(random, count):

@@ -10,7 +10,7 @@ import pytest
 from egolog import Recogniser, load_model
 from egolog_trainer.demo.room import CAFE
 from egolog_trainer.demo.take import OBJECTS, RATE, SIZE, SPARE_OBJECT, Take
-from egolog_trainer.evaluation.matching import match_events
+from egolog_trainer.metrics import match_events
 from toys import assert_events, push_all
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -13,9 +13,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from filelock import FileLock, Timeout
 
 from egolog.errors import EgologError
+from egolog.util.atomic_write import atomic_write
 from egolog.util.home import home_folder, make_home_folder
 
 LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
@@ -125,3 +127,19 @@ def code_digest() -> str:
             for source in sorted(Path(str(files(package))).glob(f"{pattern}.py")):
                 digest.update(source.read_bytes())
     return digest.hexdigest()
+
+
+def remembered(
+    cache: Cache | None, kind: str, key: object, compute: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """An array from the cache, if there is one; computed first if it is not there."""
+    if cache is None:
+        return compute()
+    if not (entry := cache.entry(kind, key)).exists():
+        with atomic_write(entry) as draft, draft.open("wb") as file:
+            np.save(file, compute())
+    return np.asarray(np.load(entry, mmap_mode="r"))
+
+
+def array_digest(array: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

@@ -69,7 +69,7 @@ def _claim(folder: Path) -> None:
 
 
 def _side_by_side(truth: Sequence[Span], found: Sequence[Event]) -> Iterator[Row]:
-    from egolog_trainer.evaluation.matching import match_events
+    from egolog_trainer.metrics import match_events
 
     hits = match_events(found, truth, 0.25)
     pairs: list[tuple[Span | Event, Span | None, Event | None]] = [

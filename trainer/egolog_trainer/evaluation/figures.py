@@ -10,12 +10,14 @@ from msgspec import Struct
 
 from egolog.schema.events import Kind
 from egolog_trainer.evaluation.comparisons import TICK_S, Basis, Task
-from egolog_trainer.evaluation.matching import edit_score, event_f1, match_events
-from egolog_trainer.evaluation.measures import (
+from egolog_trainer.metrics import (
     Spread,
     accuracy,
     average_precision,
     confusion,
+    edit_score,
+    event_f1,
+    match_events,
     spread,
 )
 

@@ -12,9 +12,9 @@ from egolog.recognition.decoder import Decoder
 from egolog.recognition.head import Decoding
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
-from egolog_trainer.evaluation.matching import event_f1, match_events
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
+from egolog_trainer.metrics import event_f1, match_events
 from egolog_trainer.workers import in_threads
 
 # The defaults are the fall-back. They are left only for a gain that chance cannot explain.

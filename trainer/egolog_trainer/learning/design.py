@@ -14,10 +14,9 @@ from egolog.numeric import Floats, Indices, floats, narrowed, widened
 from egolog.recognition.histograms import Part
 from egolog.recognition.inputs import Inputs
 from egolog.schema.description import HeadSettings
-from egolog_trainer.cache import Cache
+from egolog_trainer.cache import Cache, array_digest, remembered
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
-from egolog_trainer.learning.remembering import array_digest, remembered
 from egolog_trainer.workers import in_threads
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present

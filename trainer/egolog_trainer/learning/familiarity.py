@@ -11,13 +11,12 @@ from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Training
-from egolog_trainer.cache import Cache
+from egolog_trainer.cache import Cache, array_digest, remembered
 from egolog_trainer.features.clustering import cluster
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.folds import assign_folds
-from egolog_trainer.learning.remembering import array_digest, remembered
 
 _SAMPLES, _PROTOTYPES = 2000, 96
 _STRANGEST = 2  # per cent of held-out steps set the bar

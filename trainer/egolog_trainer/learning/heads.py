@@ -1,6 +1,7 @@
 """Fitting the classifiers of one kind of label."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,21 +12,21 @@ from egolog.errors import EgologError
 from egolog.numeric import Floats
 from egolog.recognition.head import Head, probabilities
 from egolog.recognition.model_file import as_stored
-from egolog.schema.description import ClassFigures
+from egolog.schema.description import ClassFigures, HeadSettings
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
-from egolog_trainer.learning.decoding import choose_decoding
+from egolog_trainer.learning.decoding import Tally, choose_decoding
 from egolog_trainer.learning.design import Design, InputStream
 from egolog_trainer.learning.examples import Examples
-from egolog_trainer.learning.figures import class_figures
 from egolog_trainer.learning.folds import assign_folds
-from egolog_trainer.learning.held_out import Classifiers, score_held_out
+from egolog_trainer.learning.held_out import Classifiers, HeldOut, score_held_out
 from egolog_trainer.learning.kernels import KernelName, feature_map
 from egolog_trainer.learning.lessons import equal_by_run, plan_lesson
 from egolog_trainer.learning.mixing import choose_mix
 from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.metrics import average_precision
 
 _STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
 
@@ -91,4 +92,26 @@ def fit_head(
     decoding, tally = choose_decoding(settings, held, step_s, examples.whole_clips)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
-    return Fit(head, list(class_figures(settings, recordings, held, tally)), final)
+    return Fit(head, list(_class_figures(settings, recordings, held, tally)), final)
+
+
+def _class_figures(
+    settings: HeadSettings, recordings: Sequence[Recording], held: HeldOut, tally: Tally
+) -> Iterator[ClassFigures]:
+    seconds, groups = defaultdict(list), defaultdict(set)
+    for recording in recordings:
+        for span in recording.spans:
+            seconds[span.kind, span.label].append(recording.length_of(span))
+            groups[span.kind, span.label].add(recording.group)
+    chances = probabilities(held.scores, settings.exclusive)
+    for column, label in enumerate(settings.labels):
+        key, fair = (settings.kind, label), held.known & held.taught[:, column]
+        expected: tuple[float | None, ...] = None, None, None
+        if len(groups[key]) > 1 and np.any(wanted := held.wanted[fair, column]):
+            hits, found = tally.hits[0.25][label], tally.found[label]
+            expected = (
+                average_precision(wanted, chances[fair, column]) or 1.0,
+                hits / max(tally.true[label], 1),
+                hits / found if found else None,
+            )
+        yield ClassFigures(*key, len(seconds[key]), sum(seconds[key]), len(groups[key]), *expected)

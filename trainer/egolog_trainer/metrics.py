@@ -1,9 +1,14 @@
 """Pairing found events with true ones, and the figures that follow from it."""
 
+import statistics
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+from msgspec import Struct
+
+from egolog.numeric import Flags, Floats
 from egolog.schema.events import Event
 from egolog_trainer.labels.recording import Span
 
@@ -68,3 +73,46 @@ def _overlap(event: Event | Span, span: Span) -> float:
     shared = min(event.end, span.end) - max(event.start, span.start)
     union = max(event.end, span.end) - min(event.start, span.start)
     return max(shared, 0) / union if union else 1.0  # in a still, both have no length
+
+
+class Spread(Struct, frozen=True):
+    """Of one figure, over the groups that have it."""
+
+    groups: int
+    mean: float
+    sd: float | None  # of a sample; None for one group
+    min: float
+    max: float
+
+
+def spread(values: Sequence[float]) -> Spread:
+    deviation = statistics.stdev(values) if len(values) > 1 else None
+    return Spread(len(values), statistics.fmean(values), deviation, min(values), max(values))
+
+
+def average_precision(present: Flags, scores: Floats) -> float | None:
+    """From two (N,) arrays. None if the label is always or never there: any order is as good."""
+    if present.all() or not present.any():
+        return None
+    from sklearn.metrics import average_precision_score  # slow to import
+
+    return float(average_precision_score(present, scores))
+
+
+def accuracy(present: Flags, said: Flags) -> float:
+    """The share of samples at which exactly the right labels are said. Both are (N, C)."""
+    return float((present == said).all(axis=1).mean())
+
+
+def confusion(present: Flags, said: Flags) -> Floats:
+    """(C + 1, C + 1) float64 counts, true by said, with "none" last. Both are (N, C).
+
+    Several labels may hold at once. A missed one is then shared among those wrongly said, and
+    those wrongly said while none is missed share one count in the last row.
+    """
+    missed, wrong = present & ~said, said & ~present
+    any_missed, any_wrong = missed.any(axis=1), wrong.any(axis=1)
+    rows = np.column_stack([missed, ~any_missed])[any_missed | any_wrong]
+    columns = np.column_stack([wrong, ~any_wrong])[any_missed | any_wrong]
+    right = np.column_stack([present & said, ~(present | said).any(axis=1)]).sum(axis=0)
+    return np.asarray(rows.T @ (columns / columns.sum(axis=1, keepdims=True)) + np.diag(right))
