@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from egolog.numeric import Flags, Floats
 from egolog.schema.events import Event
+from egolog.util.intervals import intersection_over_union
 from egolog_trainer.labels.recording import Span
 
 
@@ -34,7 +35,10 @@ def match_events(
         # With a span that starts earlier than this, the union is too long.
         earliest = event.start - (event.end - event.start) / least
         near = own[bisect_left(own, earliest, key=start) : bisect_right(own, event.end, key=start)]
-        overlaps = {k: _overlap(event, truth[k]) for k in near}
+        overlaps = {
+            k: intersection_over_union((event.start, event.end), (truth[k].start, truth[k].end))
+            for k in near
+        }
         if overlaps and overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= least:
             hits.setdefault(best, number)
     return hits
@@ -67,12 +71,6 @@ def edit_distance(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
         losses = (rises & level) << 1
         rises, falls = (losses | ~(level | gains)) & every, gains & level & every
     return len(second) + rises.bit_count() - falls.bit_count()
-
-
-def _overlap(event: Event | Span, span: Span) -> float:
-    shared = min(event.end, span.end) - max(event.start, span.start)
-    union = max(event.end, span.end) - min(event.start, span.start)
-    return max(shared, 0) / union if union else 1.0  # in a still, both have no length
 
 
 class Spread(Struct, frozen=True):

@@ -30,3 +30,22 @@ def without(intervals: Iterable[Interval], holes: Iterable[Interval]) -> list[In
     edges = [-math.inf, *(edge for hole in merged(holes) for edge in hole), math.inf]
     gaps = list(zip(edges[::2], edges[1::2], strict=True))
     return [piece for start, end in merged(intervals) for piece in pieces_within(start, end, gaps)]
+
+
+def total_length(intervals: Iterable[Interval]) -> float:
+    """Return the seconds that the intervals cover, counting shared time once."""
+    return sum((end - start for start, end in merged(intervals)), 0.0)
+
+
+def overlap(first: Interval, second: Interval) -> float:
+    """Return the seconds that two intervals share, which is 0 if they are apart."""
+    return max(min(first[1], second[1]) - max(first[0], second[0]), 0.0)
+
+
+def intersection_over_union(first: Interval, second: Interval) -> float:
+    """Return the share, from 0 to 1, of two intervals' time that both cover.
+
+    Two intervals of no length at the same moment, as in a still, count as a full match.
+    """
+    extent = max(first[1], second[1]) - min(first[0], second[0])
+    return overlap(first, second) / extent if extent else 1.0

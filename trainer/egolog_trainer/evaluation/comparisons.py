@@ -10,7 +10,7 @@ import numpy as np
 from egolog.numeric import Flags, Floats, Times
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.schema.events import KINDS, Event, Kind
-from egolog.util.intervals import Interval, merged, pieces_within
+from egolog.util.intervals import Interval, pieces_within
 from egolog_trainer.evaluation.outcomes import Outcome
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.labels.rows import name_key
@@ -62,11 +62,6 @@ def compare(outcomes: Sequence[Outcome]) -> list[Task]:
     return [task for kind in KINDS for task in _tasks(kind, outcomes)]
 
 
-def _reviewed_time(recording: Recording, kind: Kind) -> list[Interval]:
-    spans = recording.reviewed_for(kind)
-    return merged((start, min(end, recording.duration)) for start, end in spans)
-
-
 def _tasks(kind: Kind, outcomes: Sequence[Outcome]) -> Iterator[Task]:
     """A video with nothing in it is a negative on both bases."""
     timed, whole = [], []
@@ -102,7 +97,7 @@ def _labels(kind: Kind, outcomes: Sequence[Outcome]) -> tuple[list[str], frozens
 
 
 def _by_time(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> Comparison:
-    bounds, ticks = _reviewed_time(outcome.recording, kind), _ticks(outcome.recording, kind)
+    bounds, ticks = outcome.recording.reviewed_time(kind), _ticks(outcome.recording, kind)
     spelling = {name_key(label): label for label in labels}
 
     def cut(items: Iterable[Span | Event]) -> list[Span]:
@@ -142,7 +137,7 @@ def _by_file(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> Comparison:
 
 def _ticks(recording: Recording, kind: Kind) -> Times:
     ticks = np.arange(TICK_S / 2, recording.duration, TICK_S, dtype=np.float64)
-    return ticks[covered(ticks, _reviewed_time(recording, kind))]
+    return ticks[covered(ticks, recording.reviewed_time(kind))]
 
 
 def _scores(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> tuple[Times, Floats]:

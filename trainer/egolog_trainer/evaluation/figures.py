@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from egolog.schema.events import Kind
+from egolog.util.intervals import total_length
 from egolog_trainer.evaluation.comparisons import TICK_S, Basis, Task
 from egolog_trainer.metrics import (
     Spread,
@@ -125,7 +126,7 @@ def _figures(task: Task, precisions: Mapping[str, float]) -> dict[str, float]:
     if counted and found + true:
         figures |= {f"f1@{overlap}": event_f1(hits[overlap], found, true) for overlap in OVERLAPS}
         figures["edit"] = fmean(edit_score(*pair) for pair in orders if any(pair))
-    seconds = sum(end - start for c in task.comparisons for start, end in c.reviewed)
+    seconds = sum(total_length(c.reviewed) for c in task.comparisons)
     return figures | {"false_per_hour": (found - hits[USUAL_OVERLAP]) * 3600 / seconds}
 
 

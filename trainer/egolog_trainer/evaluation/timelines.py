@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import pairwise
 
 from egolog.schema.events import Coverage
-from egolog.util.intervals import merged
+from egolog.util.intervals import Interval, merged, without
 from egolog_trainer.evaluation.comparisons import TICK_S, Comparison
 from egolog_trainer.labels.recording import Span
 
@@ -62,20 +61,18 @@ def timeline(comparison: Comparison, name: str) -> Timeline:
     states: dict[str, list[Coverage]] = defaultdict(list, watching=[])  # the others lie on top
     for coverage in comparison.outcome.coverage:
         states[coverage.state].append(coverage)
-    edges = [0.0, *(edge for span in comparison.reviewed for edge in span), duration]
-    gaps = [(start, end) for start, end in list(pairwise(edges))[::2] if start < end]
     return Timeline(
         name,
         wrong_seconds(comparison) / (TICK_S * max(len(comparison.present), 1)),
         lanes,
         len(seconds) - len(lanes),
         {state: path(own) for state, own in states.items()},
-        _path(gaps, duration),
+        _path(without([(0.0, duration)], comparison.reviewed), duration),
         _marks(duration),
     )
 
 
-def _path(intervals: Iterable[tuple[float, float]], duration: float) -> str:
+def _path(intervals: Iterable[Interval], duration: float) -> str:
     scale = COLUMNS / duration
     columns = ((round(start * scale), round(end * scale)) for start, end in intervals)
     runs = merged((first, max(stop, first + 1)) for first, stop in columns)

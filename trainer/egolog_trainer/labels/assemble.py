@@ -10,7 +10,7 @@ from egolog.errors import EgologError
 from egolog.schema.events import KINDS
 from egolog.sources.files import is_still
 from egolog.sources.reels import Part, reel_of
-from egolog.util.intervals import Interval
+from egolog.util.intervals import Interval, pieces_within
 from egolog_trainer.labels.footage import Footage, is_present
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import ROUNDING, Row, name_key
@@ -149,5 +149,5 @@ def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
 def _within(part: Part, start: float, end: float) -> list[Interval]:
     """What falls in the part, if anything, on its own clock."""
     start, end = (round(time - part.offset, 6) for time in (start, end))
-    start, end = max(start, 0.0), min(end, part.duration)
-    return [(start, end)] if end - start > 1e-5 else []
+    pieces = pieces_within(start, end, [(0.0, part.duration)])
+    return [(first, last) for first, last in pieces if last - first > 1e-5]

@@ -12,12 +12,13 @@ import numpy as np
 
 from egolog.schema.events import Kind
 from egolog.util.digests import content_digest
+from egolog.util.intervals import Interval, merged
 
 if TYPE_CHECKING:  # these load numba, which `egolog labels` has no use for
     from egolog.motion.view import Box
     from egolog.numeric import Times
 
-_SLACK_S = 0.25
+EDGE_TOLERANCE_S = 0.25  # a label that ends this near to an edge is taken to reach it
 
 
 @dataclass(frozen=True)
@@ -56,24 +57,20 @@ class Recording:
     def content(self) -> str:
         return content_digest(self.path)
 
-    def reviewed_for(self, kind: Kind) -> list[tuple[float, float]]:
+    def reviewed_for(self, kind: Kind) -> list[Interval]:
         """The time for which the labels of a kind are complete."""
         return [(a, b) for own, a, b in self.reviewed if own == kind] or [(0.0, math.inf)]
+
+    def reviewed_time(self, kind: Kind) -> list[Interval]:
+        """Return `reviewed_for(kind)`, merged and cut off at the end of the video."""
+        return merged((start, min(end, self.duration)) for start, end in self.reviewed_for(kind))
 
     def length_of(self, span: Span) -> float:
         return min(span.end, self.duration) - span.start
 
     def is_filled_by(self, span: Span) -> bool:
         """True of a whole-file label, and of one timed from the first frame to the last."""
-        return span.start <= _SLACK_S and span.end >= self.duration - _SLACK_S
-
-    def cut_ends(self, span: Span) -> int:
-        """At how many of its two ends nothing is known of the moment beyond."""
-        reviewed = self.reviewed_for(span.kind)
-        return sum(
-            not any(start < moment < min(end, self.duration) for start, end in reviewed)
-            for moment in (span.start - _SLACK_S, span.end + _SLACK_S)
-        )
+        return span.start <= EDGE_TOLERANCE_S and span.end >= self.duration - EDGE_TOLERANCE_S
 
     def boxes_at(self, time: float) -> list[Box]:
         starts, ends = self._box_times

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from egolog.schema.events import KINDS, Kind
-from egolog.util.intervals import Interval, merged, pieces_within
+from egolog.util.intervals import Interval, merged, pieces_within, total_length
 from egolog.util.tables import Row
 from egolog_trainer.labels.recording import Recording
 
@@ -95,7 +95,7 @@ def _spans_by_class(recording: Recording) -> dict[_Class, list[Interval]]:
 
 
 def _seconds(spans: Iterable[Interval]) -> float:
-    return sum((end - start for start, end in merged(spans) if end < math.inf), 0.0)
+    return total_length(span for span in merged(spans) if span[1] < math.inf)
 
 
 def _kind_seconds(classes: dict[_Class, list[Interval]], kind: Kind) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
-from egolog.util.intervals import Interval, merged, pieces_within, without
+from egolog.util.intervals import Interval, merged, overlap, pieces_within, without
 from egolog_trainer.labels.recording import Recording, Span, TimedBox
 from egolog_trainer.labels.rows import ROUNDING, Row, is_none
 
@@ -91,7 +91,7 @@ def _refuse_contradiction(own: list[Timed], labelled: list[Timed]) -> None:
     taken = merged(item[1:] for item in labelled)
     for row, start, end in (item for item in own if is_none(item[0].label)):
         if any(last - first > ROUNDING for first, last in pieces_within(start, end, taken)):
-            other, _, _ = max(labelled, key=lambda item: min(end, item[2]) - max(start, item[1]))
+            other, _, _ = max(labelled, key=lambda item: overlap((start, end), item[1:]))
             raise EgologError(
                 f"{row.where}: {row.path.name} is labelled none here but {other.label!r} "
                 f"for the same time at {other.where}; shorten or remove one of them"

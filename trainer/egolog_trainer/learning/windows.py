@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Kind
-from egolog_trainer.labels.recording import Recording
+from egolog_trainer.labels.recording import EDGE_TOLERANCE_S, Recording
+from egolog_trainer.labels.targets import covered
 
 _LOOKAHEAD_S = 1.2  # with the decoder's own, this keeps the recogniser within 3 s
 _LONGEST_PAST_S, _LONGEST_HISTORY_S = 120.0, 240.0
@@ -21,8 +22,19 @@ def are_whole_clips(kind: Kind, recordings: Sequence[Recording]) -> bool:
     """
     spans = [(r, s) for r in recordings if r.duration for s in r.spans if s.kind == kind]
     if kind == "object":
-        return sum(recording.cut_ends(span) for recording, span in spans) > len(spans)
+        return sum(_count_cut_ends(r, kind) for r in recordings if r.duration) > len(spans)
     return {recording.is_filled_by(span) for recording, span in spans} == {True}
+
+
+def _count_cut_ends(recording: Recording, kind: Kind) -> int:
+    """Count the starts and ends of labels beyond which the footage is missing or unreviewed."""
+    beyond = [
+        moment
+        for span in recording.spans
+        if span.kind == kind
+        for moment in (span.start - EDGE_TOLERANCE_S, span.end + EDGE_TOLERANCE_S)
+    ]
+    return int(np.sum(~covered(np.sort(beyond), recording.reviewed_time(kind))))
 
 
 def with_context(
