@@ -118,3 +118,12 @@ def test_scores_kept_from_the_fit_are_those_that_the_weights_give(toy, monkeypat
         rows = np.arange(len(kept.found))
         afresh = replace(kept, found=np.full_like(kept.found, np.nan))
         np.testing.assert_allclose(kept.scores(rows), afresh.scores(rows), atol=0.05)  # float16
+
+
+@pytest.mark.parametrize("loss", ["hinge", Training().loss])
+def test_a_fold_without_samples_gets_the_svm_of_all_samples(loss):
+    features = np.random.default_rng(0).normal(size=(40, 5)).astype(np.float32)
+    wanted, folds = features[:, :2] > 0, np.arange(40) % 2
+    machines = fit_machines(features @ features.T, wanted, folds, Training(loss=loss), fold_count=3)
+    assert machines.duals.shape == (40, 4, 2)
+    np.testing.assert_array_equal(machines.duals[:, 2], machines.duals[:, 3])

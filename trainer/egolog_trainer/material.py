@@ -14,7 +14,7 @@ from egolog_trainer.cache import Cache
 from egolog_trainer.features.encoders import Plan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
 from egolog_trainer.features.sampling import without_training
-from egolog_trainer.features.steps import StepTable
+from egolog_trainer.features.steps import has_usable_steps
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.decoys import decoys_for, looking_away
 from egolog_trainer.workers import Progress
@@ -59,12 +59,8 @@ def _encoder_of(model: Model) -> Model:
 
 
 def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list[Recording]:
-    table = StepTable(
-        [steps[r] for r in plan.recordings], layout(plan.recipe, encoder.vocabularies)
-    )
-    usable = [
-        r for r, rows in zip(plan.recordings, table.files, strict=True) if rows.stop > rows.start
-    ]
+    parts = layout(plan.recipe, encoder.vocabularies)
+    usable = [r for r in plan.recordings if has_usable_steps(steps[r], parts)]
     seen = {(span.kind, span.label) for recording in usable for span in recording.spans}
     for recording, span in ((r, span) for r in plan.recordings for span in r.spans):
         if (span.kind, span.label) not in seen:

@@ -107,7 +107,7 @@ def fit_model(
         recipe=_without_local_paths(recipe),
         heads=heads,
         familiarity=fit_familiarity(
-            real, StepTable(files, parts), lookahead(heads), recipe.training, cache
+            real, table.first_files(len(real)), lookahead(heads), recipe.training, cache
         ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=_sources(material.plan),

@@ -1,13 +1,14 @@
 """Every step's histograms, kept on disk and read in chunks."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
-from egolog.numeric import Floats, Times, floats, narrowed, widened
+from egolog.numeric import Floats, Indices, Times, floats, narrowed, widened
 from egolog.recognition.context import LONGEST_GAP_S
 from egolog.recognition.histograms import Part, Step
 from egolog.schema.events import Sight
@@ -39,6 +40,15 @@ def read_steps(path: Path, parts: Sequence[Part]) -> Iterator[Step]:
         yield Step(float(time), _SIGHTS[sight], floats(histograms))
 
 
+def has_usable_steps(path: Path, parts: Sequence[Part]) -> bool:
+    """Return whether a file has any step that is neither dark nor blurred."""
+    return bool(len(_usable_rows(np.memmap(path, _record_type(parts), "r"))))
+
+
+def _usable_rows(records: np.ndarray) -> Indices:
+    return np.flatnonzero(records["sight"] == _SIGHTS.index("watching"))
+
+
 class StepTable:
     """The usable steps of several files, end to end, as numbered rows.
 
@@ -50,7 +60,7 @@ class StepTable:
         self._files, self._record = files, _record_type(parts)
         self._usable, times = [], []
         for records in map(self._open, range(len(files))):
-            self._usable.append(np.flatnonzero(records["sight"] == _SIGHTS.index("watching")))
+            self._usable.append(_usable_rows(records))
             times.append(np.array(records["time"][self._usable[-1]]))
         self._first_rows = np.cumsum([0, *map(len, times)])
         self.times: Times = np.concatenate(times)
@@ -58,6 +68,13 @@ class StepTable:
         gaps = np.flatnonzero(np.diff(self.times) > LONGEST_GAP_S) + 1
         edges = np.union1d(self._first_rows, gaps).tolist()
         self.stretches = [slice(*ends) for ends in pairwise(edges)]  # which share their context
+
+    def first_files(self, count: int) -> "StepTable":
+        """Return the table of the first `count` files, without reading them again."""
+        table, stop = copy(self), self._first_rows[count]
+        table.times, table.files = self.times[:stop], self.files[:count]
+        table.stretches = [stretch for stretch in self.stretches if stretch.stop <= stop]
+        return table
 
     def read(self, rows: slice) -> Floats:
         """(rows, all bins), for rows that lie in one file."""

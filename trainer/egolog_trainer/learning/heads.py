@@ -59,7 +59,6 @@ def fit_head(
     lesson = plan_lesson(examples, inputs, recipe.training)
     folds = assign_folds(recordings, inputs.table, examples.wanted, examples.known)
     rows, wanted = lesson.rows, examples.wanted[lesson.rows]
-    folds = np.minimum(folds, folds[rows].max())  # a tiny fold may have drawn no sample
     samples = lesson.inputs.gather(rows)
     features = feature_map(kernel, samples, [*chain(*columns.values())])
     # Where there is more footage than samples, the labels choose them, and an edit changes them.
@@ -73,7 +72,9 @@ def fit_head(
     gram = np.zeros((len(rows), len(rows)), np.float32)
     for part, share in mix.items():
         cv2.scaleAdd(design.gram(part), share, gram, gram)
-    machines = fit_machines(gram, wanted, folds[rows], lesson.training, lesson.stakes)
+    machines = fit_machines(
+        gram, wanted, folds[rows], lesson.training, lesson.stakes, int(folds.max()) + 1
+    )
     weights, offset = design.primal(machines.duals.reshape(len(rows), -1), mix)
     weights = weights.reshape(*machines.bias.shape, -1)
     bias = machines.bias + offset.reshape(machines.bias.shape)
@@ -82,13 +83,13 @@ def fit_head(
         found[rows] = machines.scores[np.arange(len(rows)), folds[rows]]
     raw = Classifiers(inputs, features, folds, weights, bias, found)
 
-    held = score_held_out(raw, examples, rows, machines.priors > 0)
+    held, held_rows = score_held_out(raw, examples, rows, machines.priors > 0)
     # The length of a clip says nothing of how common its label is; that of a timed span does.
     least = 0 if examples.whole_clips else step_s / _STEP_INDEPENDENCE_S
     worth = np.maximum(equal_by_run(held.runs), least)
     slopes, levels = calibrate(held, machines, settings.exclusive, worth)
-    held = replace(held, scores=slopes[held.folds] * held.scores + levels[held.folds])
     final = raw.calibrated(slopes, levels)
+    held = replace(held, scores=final.scores(held_rows))
     decoding, tally = choose_decoding(settings, held, step_s, examples.whole_clips)
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)

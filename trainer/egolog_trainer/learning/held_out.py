@@ -67,7 +67,7 @@ class HeldOut:
 
 def score_held_out(
     classifiers: Classifiers, examples: Examples, samples: Indices, taught: Flags
-) -> HeldOut:
+) -> tuple[HeldOut, Indices]:
     """`taught` is (M, outputs)."""
     chosen = _choose_pieces(classifiers.inputs.table, samples)
     rows = np.concatenate([np.arange(piece.start, piece.stop) for piece in chosen])
@@ -75,7 +75,7 @@ def score_held_out(
     pieces = [slice(*ends) for ends in pairwise(edges)]
     times, folds = classifiers.inputs.table.times[rows], classifiers.folds[rows]
     wanted, known = examples.wanted[rows], examples.known[rows]
-    return HeldOut(
+    held = HeldOut(
         pieces,
         times,
         folds,
@@ -85,6 +85,7 @@ def score_held_out(
         taught[folds],
         classifiers.scores(rows),
     )
+    return held, rows
 
 
 def _choose_pieces(table: StepTable, samples: Indices) -> list[slice]:

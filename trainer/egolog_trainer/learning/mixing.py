@@ -8,13 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
 from egolog_trainer.learning.design import Design
 from egolog_trainer.learning.lessons import equal_by_run
-from egolog_trainer.learning.svm import least_squares_inverse
+from egolog_trainer.learning.svm import LeastSquaresSvm
 
 _SAMPLES = 1000  # every part's Gram matrix is held at once for these
 _ROUNDS = 4
@@ -77,25 +76,20 @@ def held_out_error(
     positives, so that rare labels count too.
     """
     mixed = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True)))
-    inverse = least_squares_inverse(mixed, regularisation)
-    full = inverse @ floats(wanted)
+    svm, duals = LeastSquaresSvm(mixed, wanted, regularisation), []
     outs = [folds == fold for fold in np.unique(folds)]
     residuals, importance, priors = np.empty((3, *wanted.shape), np.float32)
-    solvers = [linalg.lu_factor(inverse[out][:, out]) for out in outs]
-    for out, solver in zip(outs, solvers, strict=True):
-        residuals[out], priors[out] = linalg.lu_solve(solver, full[out]), wanted[~out].mean(axis=0)
+    for out in outs:
+        fold_duals, residuals[out] = svm.without(out)
+        duals.append(fold_duals)
+        priors[out] = wanted[~out].mean(axis=0)
         importance[out] = wanted[~out].any(axis=0) * stakes[out, None] / (stakes @ wanted + 1e-9)
     aim = wanted - priors
     lift = aim - residuals
     # Calibration will set the scale. Or a useless part would earn weight by shrinking the scores.
     scale = max(np.sum(importance * lift * aim) / (np.sum(importance * lift**2) + 1e-12), 0.05)
     misses = aim - scale * lift
-    duals, adjoints = [], []
-    for out, solver in zip(outs, solvers, strict=True):
-        duals.append(full - inverse[:, out] @ residuals[out])
-        adjoints.append(
-            inverse[:, out] @ linalg.lu_solve(solver, (scale * importance * misses)[out])
-        )
+    adjoints = [svm.solve_block(out, (scale * importance * misses)[out])[1] for out in outs]
     error = float(np.sum(importance * misses**2))
     pull = np.hstack(adjoints) @ np.hstack(duals).T
     return error, np.array([-2 * np.vdot(gram, pull) for gram in grams], np.float64)

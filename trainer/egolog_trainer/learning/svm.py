@@ -25,11 +25,17 @@ class Machines:
 
 
 def fit_machines(
-    gram: Floats, wanted: Flags, folds: Indices, training: Training, stakes: Floats | None = None
+    gram: Floats,
+    wanted: Flags,
+    folds: Indices,
+    training: Training,
+    stakes: Floats | None = None,
+    fold_count: int | None = None,
 ) -> Machines:
     """From an (N, N) Gram matrix, (N, outputs) targets, and (N,) fold numbers and weights."""
     stakes = floats(np.ones(len(gram)) if stakes is None else stakes / stakes.mean())
-    kept = folds != np.arange(folds.max() + 2)[:, None]  # (M, N)
+    fold_count = fold_count or int(folds.max()) + 1
+    kept = folds != np.arange(fold_count + 1)[:, None]  # (M, N)
     solve = _solve_hinge if training.loss == "hinge" else _solve_squared
     duals, bias = solve(gram, wanted, kept, training.regularisation / stakes)
     products = (gram @ duals.reshape(len(duals), -1)).reshape(duals.shape)
@@ -39,29 +45,49 @@ def fit_machines(
     return Machines(duals, bias, norms, priors, products + bias)
 
 
-def least_squares_inverse(gram: Floats, regularisation: Floats | float) -> Floats:
-    """(N, N): what turns a least-squares SVM's targets into its duals."""
-    system = gram + 1  # the constant feature carries the bias
-    system[np.diag_indices_from(system)] += regularisation
-    # In place and in LAPACK's own order: `linalg.inv` spends most of its time on copies.
-    factor, _ = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
-    half, _ = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)
-    return np.asarray(cv2.completeSymm(half.T, lowerToUpper=False))
+class LeastSquaresSvm:
+    """A least-squares SVM (Suykens and Vandewalle 1999), fitted to all N samples.
+
+    One factorisation solves every output, and also gives exactly the SVMs that leave any
+    samples out. `gram` is (N, N), `wanted` is (N, outputs), and `regularisation` is a number
+    or (N,).
+    """
+
+    def __init__(self, gram: Floats, wanted: Flags, regularisation: Floats | float) -> None:
+        system = gram + 1  # the constant feature carries the bias
+        system[np.diag_indices_from(system)] += regularisation
+        # In place and in LAPACK's own order: `linalg.inv` spends most of its time on copies.
+        factor, _ = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+        half, _ = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)
+        self._inverse = np.asarray(cv2.completeSymm(half.T, lowerToUpper=False))
+        self._duals = self._inverse @ floats(wanted)
+
+    def without(self, left_out: Flags) -> tuple[Floats, Floats]:
+        """Return the SVM that is fitted without the K samples that (N,) `left_out` marks.
+
+        The results are its (N, outputs) duals, and its (K, outputs) residuals on those samples:
+        their targets less its scores.
+        """
+        residuals, change = self.solve_block(left_out, self._duals[left_out])
+        duals = self._duals - change
+        duals[left_out] = 0
+        return duals, residuals
+
+    def solve_block(self, block: Flags, values: Floats) -> tuple[Floats, Floats]:
+        """Solve inverse[block, block] @ x = `values`, for the inverse of the SVM's system.
+
+        Return x, which is (K, outputs) like `values`, and the (N, outputs) inverse[:, block] @ x.
+        """
+        solution = floats(np.linalg.solve(self._inverse[block][:, block], values))
+        return solution, self._inverse[:, block] @ solution
 
 
 def _solve_squared(
     gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
-    """Least-squares SVMs (Suykens and Vandewalle 1999).
-
-    One factorisation solves every output, and gives exactly the machines that leave a fold out.
-    """
-    inverse = least_squares_inverse(gram, regularisation)
-    full = inverse @ floats(wanted)
-    duals = np.repeat(full[:, None], len(kept), axis=1)
-    for machine, out in enumerate(~kept):
-        duals[:, machine] -= inverse[:, out] @ np.linalg.solve(inverse[out][:, out], full[out])
-        duals[out, machine] = 0
+    """Return the duals and biases of least-squares SVMs, one for each row of (M, N) `kept`."""
+    svm = LeastSquaresSvm(gram, wanted, regularisation)
+    duals = np.stack([svm.without(left_out)[0] for left_out in ~kept], axis=1)
     return duals, duals.sum(axis=0)
 
 
