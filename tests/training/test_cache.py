@@ -3,14 +3,17 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
+import grimp
 import numpy as np
 import pytest
 
 import toys
 from egolog.motion.flow import MotionMeter
 from egolog.recognition.model_file import save_model
-from egolog_trainer.cache import cache_entries, open_cache
+from egolog_trainer.cache import _SOURCE_PATTERNS, cache_entries, open_cache, source_files
 from egolog_trainer.evaluation.outcomes import cross_validate
 from egolog_trainer.features.footage import read_views
 from egolog_trainer.labels import read_labels
@@ -194,3 +197,17 @@ def test_nothing_is_removed_until_another_process_has_gone(monkeypatch):
         other.kill()  # so it leaves its mark behind
     succeed("cache", "--clear")
     assert cache_entries() == []
+
+
+def test_a_source_pattern_that_matches_nothing_is_an_error():
+    with pytest.raises(FileNotFoundError, match=r"egolog_trainer matches renamed\.py"):
+        list(source_files({"egolog_trainer": ("cache.py", "renamed.py")}))
+
+
+def test_the_digest_covers_all_code_that_cached_results_depend_on():
+    graph = grimp.build_graph("egolog", "egolog_trainer", cache_dir=None)
+    writers = graph.find_descendants("egolog_trainer.features")
+    writers |= {"egolog_trainer.learning.design", "egolog_trainer.learning.familiarity"}
+    needed = writers.union(*map(graph.find_upstream_modules, writers))
+    hashed = set(source_files(_SOURCE_PATTERNS))
+    assert {name for name in needed if Path(find_spec(name).origin) not in hashed} == set()

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -22,20 +22,29 @@ from egolog.util.home import home_folder, make_home_folder
 
 LIMIT_VARIABLE = "EGOLOG_CACHE_GB"
 _DEFAULT_LIMIT_GB = 5
-_CODE = {
+# The source files that cached results depend on. A test checks these against the import graph.
+_SOURCE_PATTERNS = {
     "egolog": (
-        "lanes",
-        "numeric",
-        "sources/*",
-        "motion/*",
-        "saliency/*",
-        "channels/*",
-        "*/vocabulary",
-        "*/histograms",
-        "*/chi2",
-        "*/ticker",
+        "*.py",
+        "channels/**/*.py",
+        "motion/**/*.py",
+        "recognition/**/*.py",
+        "saliency/**/*.py",
+        "schema/**/*.py",
+        "sources/**/*.py",
+        "util/**/*.py",
     ),
-    "egolog_trainer": ("features/*", "learning/design"),
+    "egolog_trainer": (
+        "backbones/**/*.py",
+        "cache.py",
+        "features/**/*.py",
+        "labels/recording.py",
+        "learning/design.py",
+        "learning/familiarity.py",
+        "learning/folds.py",
+        "learning/kernels.py",
+        "workers.py",
+    ),
 }
 _LIBRARIES = (
     "av",
@@ -43,6 +52,7 @@ _LIBRARIES = (
     "numpy",
     "onnxruntime",
     "opencv-python-headless",
+    "pillow",
     "scikit-learn",
     "scipy",
 )
@@ -122,11 +132,25 @@ def _door() -> FileLock:
 @cache
 def code_digest() -> str:
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
-    for package, patterns in _CODE.items():
-        for pattern in patterns:
-            for source in sorted(Path(str(files(package))).glob(f"{pattern}.py")):
-                digest.update(source.read_bytes())
+    for source in source_files(_SOURCE_PATTERNS):
+        digest.update(source.read_bytes())
     return digest.hexdigest()
+
+
+def source_files(patterns: Mapping[str, Sequence[str]]) -> Iterator[Path]:
+    """Yield the files that each package's glob patterns match, in a fixed order.
+
+    A pattern that matches nothing raises FileNotFoundError. Otherwise a renamed module would
+    drop out of the digest unnoticed, and later changes to it would be met with stale results.
+    """
+    for package, own in patterns.items():
+        for pattern in own:
+            if not (found := sorted(Path(str(files(package))).glob(pattern))):
+                raise FileNotFoundError(
+                    f"no source file of {package} matches {pattern}; reinstall egolog, or if "
+                    f"the code has moved, update the patterns in {__name__}"
+                )
+            yield from found
 
 
 def remembered(
