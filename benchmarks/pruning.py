@@ -27,10 +27,10 @@ from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.labels import read_labels
-from egolog_trainer.learning.design import Design
+from egolog_trainer.learning.design import DesignMatrix
 from egolog_trainer.learning.kernels import FeatureMap
-from egolog_trainer.learning.lessons import CLIP_FIRMNESS
-from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.learning.sampling_plan import CLIP_REGULARISATION_SCALE
+from egolog_trainer.learning.svm import fit_svms
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.workers import in_parallel
 
@@ -72,17 +72,17 @@ def classify(histograms, labels, tested, recipe):
     size = histograms[0].shape[1]
     columns = {str(k): [slice(k * size, (k + 1) * size)] for k in range(len(histograms))}
     design, mix = (
-        Design(samples[~tested], columns, FeatureMap()),
+        DesignMatrix(samples[~tested], columns, FeatureMap()),
         dict.fromkeys(columns, 1 / len(columns)),
     )
     gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
     training = replace(
-        recipe.training, regularisation=recipe.training.regularisation * CLIP_FIRMNESS
+        recipe.training, regularisation=recipe.training.regularisation * CLIP_REGULARISATION_SCALE
     )
-    wanted = labels[~tested, None] == np.unique(labels)
-    machines = fit_machines(gram, wanted, np.zeros(len(gram), int), training)
-    weights, offset = design.primal(machines.duals[:, -1], mix)
-    scores = FeatureMap().of_all(samples[tested]) @ weights.T + offset + machines.bias[-1]
+    targets = labels[~tested, None] == np.unique(labels)
+    svms = fit_svms(gram, targets, np.zeros(len(gram), int), training)
+    weights, offset = design.primal(svms.duals[:, -1], mix)
+    scores = FeatureMap().of_all(samples[tested]) @ weights.T + offset + svms.bias[-1]
     return np.mean(np.unique(labels)[scores.argmax(axis=1)] == labels[tested])
 
 
@@ -90,8 +90,8 @@ def fold_accuracies(channel, clips, labels, tested, recipe):
     """By share and way; and the fold's vocabularies and scales."""
     own = [[clip[block] for clip in clips if block in clip] for block in channel.block_names]
     has = [number for number, clip in enumerate(clips) if channel.block_names[0] in clip]
-    saliency = np.concatenate([levels for _, levels in own[0]])
-    clip_of = np.repeat(has, [len(levels) for _, levels in own[0]])
+    saliency = np.concatenate([intercepts for _, intercepts in own[0]])
+    clip_of = np.repeat(has, [len(intercepts) for _, intercepts in own[0]])
     training, shape = np.flatnonzero(~tested[clip_of]), channel.settings.words
     vocabularies, words = zip(
         *(

@@ -10,7 +10,7 @@ from egolog_trainer.evaluation.comparisons import compare
 from egolog_trainer.evaluation.figures import summarise
 from egolog_trainer.evaluation.report import render_report
 from egolog_trainer.evaluation.tables import Evaluation
-from egolog_trainer.evaluation.timelines import timeline
+from egolog_trainer.evaluation.timelines import plot_timeline
 
 
 class Page(HTMLParser):
@@ -72,11 +72,11 @@ def test_a_thousand_files_make_a_small_page(outcome):
 
 def test_a_timeline_places_events_and_does_not_grow_with_them(outcome):
     made = outcome([("cup", 1, 2)], [("cup", 5, 5.001)], reviewed=(("object", 0, 8),))
-    line = timeline(compare([made])[0].comparisons[0], "a")
-    assert (line.lanes[0].truth, line.lanes[0].found) == ("M60 0H120", "M300 0H301")
+    line = plot_timeline(compare([made])[0].comparisons[0], "a")
+    assert (line.tracks[0].truth, line.tracks[0].found) == ("M60 0H120", "M300 0H301")
     assert (line.ignored, line.coverage) == ("M480 0H600", {"watching": "M0 0H600"})
     many = [("cup", start, start + 1) for start in range(0, 7200, 2)]
     busy = outcome(many, many, {"cup": 1}, duration=7200)
-    line = timeline(compare([busy])[0].comparisons[0], "a")
-    assert len(re.findall("M", line.lanes[0].found)) <= 300
+    line = plot_timeline(compare([busy])[0].comparisons[0], "a")
+    assert len(re.findall("M", line.tracks[0].found)) <= 300
     assert line.marks["1:00:00"] == 0.5

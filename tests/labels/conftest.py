@@ -4,7 +4,7 @@ import pytest
 from egolog.sources.writer import VideoWriter
 from egolog_trainer.labels import read_labels, survey_labels
 from egolog_trainer.labels.formats.table import write_table
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.options import ReadOptions
 
 
 class Study:
@@ -30,10 +30,10 @@ class Study:
 
     def read(self, *names, **choices):
         """The recordings, which must also be those of the table that they convert to."""
-        paths, reading = [self.folder / name for name in names], Reading(**choices)
-        recordings = read_labels(paths, reading)
+        paths, options = [self.folder / name for name in names], ReadOptions(**choices)
+        recordings = read_labels(paths, options)
         table = self.path("converted/table.csv")
-        write_table(survey_labels(paths, reading).rows, table)
+        write_table(survey_labels(paths, options).rows, table)
         assert read_labels([table]) == recordings
         return recordings
 

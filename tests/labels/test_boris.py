@@ -6,7 +6,7 @@ import pytest
 from egolog.errors import EgologError
 from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.formats.table import write_table
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.options import ReadOptions
 
 SHARED = ["Observation id", "Subject", "Behavior", "Behavioral category", "Start (s)", "Stop (s)"]
 EVENTS = [  # behaviour, category, start, stop, the file it starts in, modifiers
@@ -93,13 +93,13 @@ def test_what_cannot_be_placed_is_refused(filmed, rows, choices, cause):
 
 
 def test_without_the_videos_only_the_new_export_converts(study):
-    table, reading = study.path("t.csv"), Reading(**CHOICES)
-    survey = survey_labels([save(study.path("old.tsv"), old())], reading)
+    table, options = study.path("t.csv"), ReadOptions(**CHOICES)
+    survey = survey_labels([save(study.path("old.tsv"), old())], options)
     assert (len(survey.missing), survey.mistakes) == (2, [])
     with pytest.raises(EgologError, match="lengths of videos that are absent"):
         write_table(survey.rows, table)
-    reading = Reading(tiers=("sip=skip",))
-    write_table(survey_labels([save(study.path("new.tsv"), new())], reading).rows, table)
+    options = ReadOptions(tiers=("sip=skip",))
+    write_table(survey_labels([save(study.path("new.tsv"), new())], options).rows, table)
     study.video("z.mp4", 10)
     study.video("a.mp4", 20)
     assert study.spans("t.csv") == [span for span in EXPECTED if span[-1] != "sip"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from egolog.errors import EgologError
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.targets import targets
 
 HEADER = "file,start,end,kind,label,group\n"
@@ -78,7 +78,7 @@ def test_groups_by_pattern(study, table, rule, group):
 )
 def test_a_malformed_option(choices):
     with pytest.raises(EgologError, match=r"^--"):
-        Reading(**choices)
+        ReadOptions(**choices)
 
 
 def test_fully_reviewed_explains_gaps_and_respects_reviewed_rows(study, table):

@@ -8,7 +8,7 @@ import pytest
 
 from egolog.errors import EgologError
 from egolog_trainer.labels import survey_labels
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.recording import Span, TimedBox
 
 
@@ -100,7 +100,7 @@ def test_hollywood2(study):
 
 
 def sample(shared_data, pattern, **choices):
-    survey = survey_labels(sorted(shared_data.glob(f"formats/{pattern}")), Reading(**choices))
+    survey = survey_labels(sorted(shared_data.glob(f"formats/{pattern}")), ReadOptions(**choices))
     assert survey.mistakes == []
     assert len(survey.missing) == len(survey.recordings)
     return survey.recordings

@@ -8,7 +8,7 @@ import pytest
 
 from egolog.errors import EgologError
 from egolog_trainer.labels.formats import label_file, workbook
-from egolog_trainer.labels.formats.label_file import MOST_BYTES, MOST_ROWS
+from egolog_trainer.labels.formats.label_file import MAX_BYTES, MAX_ROWS
 
 HEADER = ["file", "start", "end", "kind", "label"]
 ROW = ["a.mp4", 1, 2.5, "object", "mug"]
@@ -106,14 +106,14 @@ def test_a_tampered_workbook(save, study, change, cause):
 
 
 def test_a_workbook_that_unpacks_to_too_much(save, study, monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 10**6)
     rewrite(save([HEADER, ROW]), SHEET, lambda xml: xml + b" " * 10**6)
     with pytest.raises(EgologError, match="unpacks to over the 1 MB"):
         study.read("l.xlsx")
 
 
 def test_the_limit_on_rows_is_exact_and_spares_empty_ones(save, study, monkeypatch):
-    monkeypatch.setattr(label_file, "MOST_ROWS", 3)
+    monkeypatch.setattr(label_file, "MAX_ROWS", 3)
 
     def both(count):
         rows = [HEADER, *[ROW] * count, *[[""] * 5] * 9]
@@ -128,14 +128,14 @@ def test_the_limit_on_rows_is_exact_and_spares_empty_ones(save, study, monkeypat
 
 
 def test_too_many_rows_are_refused_before_any_is_read(study):
-    study.write("l.csv", ",".join(HEADER) + "\n" + "x\n" * (MOST_ROWS + 1))
+    study.write("l.csv", ",".join(HEADER) + "\n" + "x\n" * (MAX_ROWS + 1))
     with pytest.raises(EgologError, match="over the 500,000 rows"):
         study.read("l.csv")
 
 
 def test_too_large_a_file(study):
     with study.path("l.eaf").open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(EgologError, match="over the 100 MB"):
         study.read("l.eaf")
 

@@ -20,7 +20,7 @@ from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning import heads
-from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.learning.svm import fit_svms
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.workers import no_progress
 
@@ -62,16 +62,16 @@ def dual_svm(train, rows):
     solved = SimpleNamespace()
 
     def fit(gram, *more):
-        machines = fit_machines(gram, *more)
-        solved.scores = gram @ machines.duals[:, -1] + machines.bias[-1]
-        return machines
+        svms = fit_svms(gram, *more)
+        solved.scores = gram @ svms.duals[:, -1] + svms.bias[-1]
+        return svms
 
     def calibrate(*arguments, real=heads.calibrate):
-        slopes, levels = real(*arguments)
-        solved.log_odds = slopes[-1] * solved.scores + levels[-1]
-        return slopes, levels
+        slopes, intercepts = real(*arguments)
+        solved.log_odds = slopes[-1] * solved.scores + intercepts[-1]
+        return slopes, intercepts
 
-    with patch.multiple(heads, fit_machines=fit, calibrate=calibrate):
+    with patch.multiple(heads, fit_svms=fit, calibrate=calibrate):
         return train(rows), solved.log_odds
 
 
@@ -90,23 +90,23 @@ def test_the_exported_weights_give_the_scores_of_the_dual_svm(kind, toy, train):
 def test_every_machine_equals_a_kernel_ridge_refit_without_its_fold(seed):
     random = np.random.default_rng(seed)
     features = random.normal(size=(70, 25)) / 5
-    wanted = features[:, :3] + random.normal(0, 0.1, (70, 3)) > 0.1
+    targets = features[:, :3] + random.normal(0, 0.1, (70, 3)) > 0.1
     folds, regularisation = random.integers(0, 2 + seed, 70), 0.1 * 3**seed
     gram = features @ features.T
-    machines = fit_machines(
-        gram.astype(np.float32), wanted, folds, Training(regularisation=regularisation)
+    svms = fit_svms(
+        gram.astype(np.float32), targets, folds, Training(regularisation=regularisation)
     )
 
-    assert machines.duals.shape == (70, folds.max() + 2, 3)
-    for machine in range(folds.max() + 2):  # the last leaves nothing out
-        kept = folds != machine
+    assert svms.duals.shape == (70, folds.max() + 2, 3)
+    for svm_index in range(folds.max() + 2):  # the last leaves nothing out
+        kept = folds != svm_index
         ridge = KernelRidge(alpha=regularisation, kernel="precomputed")
-        ridge.fit(gram[np.ix_(kept, kept)] + 1, wanted[kept].astype(float))
-        scores = gram @ machines.duals[:, machine] + machines.bias[machine]
+        ridge.fit(gram[np.ix_(kept, kept)] + 1, targets[kept].astype(float))
+        scores = gram @ svms.duals[:, svm_index] + svms.bias[svm_index]
         np.testing.assert_allclose(scores, ridge.predict(gram[:, kept] + 1), atol=1e-3)
         lengths = np.linalg.norm(features[kept].T @ ridge.dual_coef_, axis=0)
-        np.testing.assert_allclose(machines.norms[machine], lengths, atol=1e-3)
-        np.testing.assert_allclose(machines.priors[machine], wanted[kept].mean(axis=0))
+        np.testing.assert_allclose(svms.norms[svm_index], lengths, atol=1e-3)
+        np.testing.assert_allclose(svms.priors[svm_index], targets[kept].mean(axis=0))
 
 
 def test_scores_kept_from_the_fit_are_those_that_the_weights_give(toy, monkeypatch):
@@ -115,15 +115,15 @@ def test_scores_kept_from_the_fit_are_those_that_the_weights_give(toy, monkeypat
     training.train_model(read_labels([toy.labels]), load_recipe(str(toy.recipe)))
     assert len(fits) == 2
     for kept in (fit.classifiers for fit in fits):
-        rows = np.arange(len(kept.found))
-        afresh = replace(kept, found=np.full_like(kept.found, np.nan))
+        rows = np.arange(len(kept.cached_scores))
+        afresh = replace(kept, cached_scores=np.full_like(kept.cached_scores, np.nan))
         np.testing.assert_allclose(kept.scores(rows), afresh.scores(rows), atol=0.05)  # float16
 
 
 @pytest.mark.parametrize("loss", ["hinge", Training().loss])
 def test_a_fold_without_samples_gets_the_svm_of_all_samples(loss):
     features = np.random.default_rng(0).normal(size=(40, 5)).astype(np.float32)
-    wanted, folds = features[:, :2] > 0, np.arange(40) % 2
-    machines = fit_machines(features @ features.T, wanted, folds, Training(loss=loss), fold_count=3)
-    assert machines.duals.shape == (40, 4, 2)
-    np.testing.assert_array_equal(machines.duals[:, 2], machines.duals[:, 3])
+    targets, folds = features[:, :2] > 0, np.arange(40) % 2
+    svms = fit_svms(features @ features.T, targets, folds, Training(loss=loss), fold_count=3)
+    assert svms.duals.shape == (40, 4, 2)
+    np.testing.assert_array_equal(svms.duals[:, 2], svms.duals[:, 3])

@@ -15,7 +15,7 @@ from egolog.motion.flow import MotionMeter
 from egolog.recognition.model_file import save_model
 from egolog_trainer.cache import _SOURCE_PATTERNS, cache_entries, open_cache, source_files
 from egolog_trainer.evaluation.outcomes import cross_validate
-from egolog_trainer.features.footage import read_views
+from egolog_trainer.features.views import read_views
 from egolog_trainer.labels import read_labels
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.training import train_model

@@ -11,18 +11,20 @@ from egolog.schema.recipe import Training
 from egolog_trainer.learning.calibration import calibrate
 from egolog_trainer.learning.decoding import choose_decoding
 from egolog_trainer.learning.held_out import HeldOut
-from egolog_trainer.learning.svm import Machines, fit_machines
+from egolog_trainer.learning.svm import FoldSvms, fit_svms
 
 STEP_S = 0.2
 CUP = HeadSettings("object", ("cup",), exclusive=False, windows=((-0.4, 0.4),))
 
 
-def held_out(wanted, scores, folds=None, taught=None):
-    steps = np.arange(len(wanted))
+def held_out(targets, scores, folds=None, taught=None):
+    steps = np.arange(len(targets))
     folds = steps % 4 if folds is None else folds
-    taught = np.ones_like(wanted) if taught is None else taught
-    known, pieces = np.ones(len(steps), bool), [slice(0, len(steps))]
-    return HeldOut(pieces, steps * STEP_S, folds, wanted, known, steps, taught, floats(scores))
+    taught = np.ones_like(targets) if taught is None else taught
+    label_mask, pieces = np.ones(len(steps), bool), [slice(0, len(steps))]
+    return HeldOut(
+        pieces, steps * STEP_S, folds, targets, label_mask, steps, taught, floats(scores)
+    )
 
 
 @pytest.mark.parametrize("exclusive", [False, True])
@@ -32,16 +34,14 @@ def test_calibration_recovers_a_known_curve(slope, level, exclusive):
     scores = random.uniform(0, 1, (8000, 3))
     if exclusive:
         true = softmax(slope * scores + [0.5, 0, -0.5], axis=1)
-        wanted = random.multinomial(1, true) > 0
+        targets = random.multinomial(1, true) > 0
     else:
         true = expit(slope * scores + level + [0.5, 0, -0.5])
-        wanted = random.random(true.shape) < true
-    machines = Machines(
-        None, None, np.full((5, 3), 2.0), np.tile(wanted.mean(axis=0), (5, 1)), None
-    )
-    slopes, levels = calibrate(held_out(wanted, scores), machines, exclusive, np.ones(8000))
+        targets = random.random(true.shape) < true
+    svms = FoldSvms(None, None, np.full((5, 3), 2.0), np.tile(targets.mean(axis=0), (5, 1)), None)
+    slopes, intercepts = calibrate(held_out(targets, scores), svms, exclusive, np.ones(8000))
     np.testing.assert_allclose(slopes, slope, rtol=0.06)
-    found = probabilities(slopes[-1] * scores + levels[-1], exclusive)
+    found = probabilities(slopes[-1] * scores + intercepts[-1], exclusive)
     np.testing.assert_allclose(found, true, atol=0.05)
 
 
@@ -51,15 +51,15 @@ def test_a_label_that_one_group_alone_holds_gets_a_sane_curve(exclusive):
     labels, new_labels = random.integers(0, 3, 400), np.arange(400) % 4
     labels[:25] = 3
     x, new = (np.eye(12)[n] + random.normal(0, 0.2, (400, 12)) for n in (labels, new_labels))
-    wanted, gram = labels[:, None] == range(4), floats(x @ x.T)
-    machines = fit_machines(gram, wanted, folds, Training())
-    scores = np.einsum("nk,kno->no", gram, machines.duals[:, folds]) + machines.bias[folds]
-    held = held_out(wanted, scores, folds, machines.priors[folds] > 0)
+    targets, gram = labels[:, None] == range(4), floats(x @ x.T)
+    svms = fit_svms(gram, targets, folds, Training())
+    scores = np.einsum("nk,kno->no", gram, svms.duals[:, folds]) + svms.bias[folds]
+    held = held_out(targets, scores, folds, svms.priors[folds] > 0)
     assert not held.taught[labels == 3, 3].any()
 
-    slopes, levels = calibrate(held, machines, exclusive, np.ones(400))
-    scores = new @ x.T @ machines.duals[:, -1] + machines.bias[-1]
-    chances = probabilities(slopes[-1] * scores + levels[-1], exclusive)[:, 3]
+    slopes, intercepts = calibrate(held, svms, exclusive, np.ones(400))
+    scores = new @ x.T @ svms.duals[:, -1] + svms.bias[-1]
+    chances = probabilities(slopes[-1] * scores + intercepts[-1], exclusive)[:, 3]
     assert np.mean(chances[new_labels == 3] > 0.5) > 0.85
     assert np.mean(chances[new_labels != 3] > 0.5) < 0.02
 
@@ -69,10 +69,10 @@ def decoded(on, off=-4.0, events=20):
 
     The log-odds are `on` in the events, which may vary by event and step, and `off` between.
     """
-    wanted = np.tile(np.arange(40) >= 20, (events, 1))
-    held = held_out(wanted.reshape(-1, 1), np.where(wanted, on, off).reshape(-1, 1))
-    decoding, tally = choose_decoding(CUP, held, STEP_S)
-    return decoding.offsets[0], decoding.switch_costs[0, 1], tally
+    targets = np.tile(np.arange(40) >= 20, (events, 1))
+    held = held_out(targets.reshape(-1, 1), np.where(targets, on, off).reshape(-1, 1))
+    decoding, event_counts = choose_decoding(CUP, held, STEP_S)
+    return decoding.offsets[0], decoding.switch_costs[0, 1], event_counts
 
 
 @pytest.fixture(scope="module")
@@ -82,26 +82,26 @@ def default():
 
 
 def test_clear_scores_keep_the_default_decoding(default):
-    *chosen, tally = decoded(4.0)
+    *chosen, event_counts = decoded(4.0)
     assert tuple(chosen) == default
-    assert tally.true == tally.found == tally.hits[0.5] == {"cup": 20}
+    assert event_counts.true == event_counts.found == event_counts.hits[0.5] == {"cup": 20}
 
 
 def test_one_more_event_in_a_hundred_is_no_reason_to_leave_it(default):
     on = np.append(np.full(99, 4.0), -default[0] - 0.1)[:, None]
-    *chosen, tally = decoded(on, events=100)
+    *chosen, event_counts = decoded(on, events=100)
     assert tuple(chosen) == default
-    assert tally.found == {"cup": 99}
+    assert event_counts.found == {"cup": 99}
 
 
 def test_timid_scores_lower_the_threshold_and_rash_ones_raise_it(default):
     timid, rash = decoded(-default[0] - 0.1), decoded(4.0, -default[0] + 0.1)
     assert rash[0] < default[0] < timid[0]
-    for *_, tally in (timid, rash):
-        assert tally.found == tally.hits[0.5] == {"cup": 20}
+    for *_, event_counts in (timid, rash):
+        assert event_counts.found == event_counts.hits[0.5] == {"cup": 20}
 
 
 def test_scores_that_drop_out_make_switching_dearer(default):
-    _, cost, tally = decoded(np.where(np.isin(np.arange(40), [29, 30]), -4.0, 4.0))
+    _, cost, event_counts = decoded(np.where(np.isin(np.arange(40), [29, 30]), -4.0, 4.0))
     assert cost > default[1]
-    assert tally.found == tally.hits[0.5] == {"cup": 20}
+    assert event_counts.found == event_counts.hits[0.5] == {"cup": 20}

@@ -11,7 +11,7 @@ from egolog.numeric import floats
 from egolog.schema.recipe import Training
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.learning.kernels import additive_chi2, feature_map
-from egolog_trainer.learning.svm import fit_machines
+from egolog_trainer.learning.svm import fit_svms
 from recognition import rig
 
 COLUMNS = [slice(0, 40), slice(40, 64)]
@@ -78,15 +78,15 @@ def test_each_hinge_machine_is_an_svc_fitted_without_its_fold(regularisation):
     random = np.random.default_rng(0)
     x, folds = random.normal(size=(90, 5)), np.arange(90) % 3
     noisy = x[:, :2] + random.normal(0, 0.5, (90, 2)) > [0, 0.8]
-    wanted = np.column_stack([noisy, (folds == 0) & (x[:, 2] > 0)])  # the last, in one fold only
+    targets = np.column_stack([noisy, (folds == 0) & (x[:, 2] > 0)])  # the last, in one fold only
     gram, training = floats(x @ x.T), Training(loss="hinge", regularisation=regularisation)
-    machines = fit_machines(gram, wanted, folds, training)
-    for machine, output in np.ndindex(4, 3):
-        scores = gram @ machines.duals[:, machine, output] + machines.bias[machine, output]
-        kept, expected = folds != machine, 0
-        if wanted[kept, output].any():
+    svms = fit_svms(gram, targets, folds, training)
+    for svm_index, output in np.ndindex(4, 3):
+        scores = gram @ svms.duals[:, svm_index, output] + svms.bias[svm_index, output]
+        kept, expected = folds != svm_index, 0
+        if targets[kept, output].any():
             svm = SVC(C=1 / regularisation, kernel="linear", tol=1e-7)
-            svm.fit(x[kept], wanted[kept, output])
+            svm.fit(x[kept], targets[kept, output])
             expected = (svm.decision_function(x) + 1) / 2
         np.testing.assert_allclose(scores, expected, atol=0.02)  # libsvm stops early by default
-        assert not machines.duals[~kept, machine].any()
+        assert not svms.duals[~kept, svm_index].any()

@@ -4,7 +4,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from egolog.numeric import floats
 from egolog.schema.recipe import Training
-from egolog_trainer.learning.design import Design
+from egolog_trainer.learning.design import DesignMatrix
 from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.learning.mixing import choose_mix, held_out_error
 
@@ -13,21 +13,27 @@ def problem(seed):
     """Three parts' Gram matrices, their mix, and the other arguments of `held_out_error`."""
     random = np.random.default_rng(seed)
     parts, folds = random.normal(size=(3, 80, 10)) / 3, random.integers(0, 3 + seed, 80)
-    wanted = parts[0, :, :3] + parts[1, :, :3] / 2 + random.normal(0, 0.1, (80, 3)) > 0.1
-    wanted[folds > 0, 2] = False  # one fold alone holds the last label
-    rest = wanted, floats(random.uniform(0.1, 1, 80)), folds, 0.3 * 2**seed
+    targets = parts[0, :, :3] + parts[1, :, :3] / 2 + random.normal(0, 0.1, (80, 3)) > 0.1
+    targets[folds > 0, 2] = False  # one fold alone holds the last label
+    rest = targets, floats(random.uniform(0.1, 1, 80)), folds, 0.3 * 2**seed
     return floats(parts @ parts.swapaxes(1, 2)), random.dirichlet([5] * 3), rest
 
 
-def error_by_refits(grams, mix, wanted, stakes, folds, regularisation):
+def error_by_refits(grams, mix, targets, sample_weight, folds, regularisation):
     gram, rows = np.tensordot(mix, grams, 1) + 1, []
     for fold in np.unique(folds):
         out = folds == fold
-        for target in wanted.T.astype(float):
+        for target in targets.T.astype(float):
             if prior := target[~out].mean():
                 ridge = KernelRidge(alpha=regularisation, kernel="precomputed")
                 scores = ridge.fit(gram[~out][:, ~out], target[~out]).predict(gram[out][:, ~out])
-                rows.append([scores - prior, target[out] - prior, stakes[out] / (stakes @ target)])
+                rows.append(
+                    [
+                        scores - prior,
+                        target[out] - prior,
+                        sample_weight[out] / (sample_weight @ target),
+                    ]
+                )
     lift, aim, weight = np.hstack(rows)
     return np.linalg.lstsq((lift * weight**0.5)[:, None], aim * weight**0.5)[1].item()
 
@@ -54,8 +60,11 @@ def mix_of(seed, prior=(), **settings):
     counts[steps, 2, folds] += 5
     samples = (counts / counts.sum(axis=2, keepdims=True)).reshape(240, -1)
     columns = {"useful": [slice(0, 20)], "noise": [slice(20, 40)], "place": [slice(40, 60)]}
-    design, wanted = Design(floats(samples), columns, FeatureMap()), labels[:, None] == range(3)
-    return choose_mix(design, dict(prior), wanted, runs, folds, Training(**settings))
+    design, targets = (
+        DesignMatrix(floats(samples), columns, FeatureMap()),
+        labels[:, None] == range(3),
+    )
+    return choose_mix(design, dict(prior), targets, runs, folds, Training(**settings))
 
 
 @pytest.mark.parametrize("seed", range(3))

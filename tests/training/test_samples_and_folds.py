@@ -7,11 +7,11 @@ from egolog_trainer.learning.examples import choose_samples
 from egolog_trainer.learning.folds import assign_folds
 
 
-def examples(labels, known=None):
+def examples(labels, label_mask=None):
     """What is wanted and known, from each step's label number; -1 is none."""
-    wanted = labels[:, None] == np.arange(labels.max() + 1)
-    known = np.ones(len(labels), bool) if known is None else known
-    return wanted & known[:, None], known
+    targets = labels[:, None] == np.arange(labels.max() + 1)
+    label_mask = np.ones(len(labels), bool) if label_mask is None else label_mask
+    return targets & label_mask[:, None], label_mask
 
 
 def folds_by_file(groups, labels):
@@ -34,8 +34,8 @@ def test_the_cap_keeps_all_of_a_rare_label_and_shares_the_rest(seed):
 
 
 def test_below_the_cap_every_reviewed_step_is_used_and_no_other():
-    labels, known = np.arange(60) % 3 - 1, np.arange(60) < 40
-    assert choose_samples(*examples(labels, known), 100, 0).tolist() == list(range(40))
+    labels, label_mask = np.arange(60) % 3 - 1, np.arange(60) < 40
+    assert choose_samples(*examples(labels, label_mask), 100, 0).tolist() == list(range(40))
 
 
 @pytest.mark.parametrize("count", [3, 5, 20])

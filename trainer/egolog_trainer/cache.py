@@ -78,13 +78,13 @@ def open_cache() -> Iterator[Cache]:
     """Nothing is removed while any run has the cache open; the last to leave trims it."""
     limit = cache_limit()
     folder = make_home_folder("cache", "entries")
-    presence = FileLock(make_home_folder("cache", "users") / uuid.uuid4().hex)
-    with _door():
-        presence.acquire()
+    in_use = FileLock(make_home_folder("cache", "users") / uuid.uuid4().hex)
+    with _trim_lock():
+        in_use.acquire()
     try:
         yield Cache(folder, code_digest(), limit)
     finally:
-        presence.release()
+        in_use.release()
         trim_cache(limit)
 
 
@@ -106,7 +106,7 @@ def cache_entries() -> list[Path]:
 
 def trim_cache(limit: int) -> bool:
     """Remove entries until they fit in `limit` bytes. False if a run is using them."""
-    with _door():
+    with _trim_lock():
         for user in make_home_folder("cache", "users").iterdir():
             try:
                 with FileLock(user, blocking=False):
@@ -124,7 +124,7 @@ def trim_cache(limit: int) -> bool:
     return True
 
 
-def _door() -> FileLock:
+def _trim_lock() -> FileLock:
     """Held while a run enters and while the cache is trimmed, so that they never cross."""
     return FileLock(make_home_folder("cache") / "door")
 
@@ -153,7 +153,7 @@ def source_files(patterns: Mapping[str, Sequence[str]]) -> Iterator[Path]:
             yield from found
 
 
-def remembered(
+def memoize(
     cache: Cache | None, kind: str, key: object, compute: Callable[[], np.ndarray]
 ) -> np.ndarray:
     """An array from the cache, if there is one; computed first if it is not there."""

@@ -40,12 +40,12 @@ def on_cluster(address: str | None, footage: Sequence[Path]) -> Iterator[None]:
     with client, tempfile.TemporaryDirectory(dir=make_home_folder("cache")) as token:
         try:
             client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-            wanted = [Path(token), *footage]
-            for worker, fault in client.run(
-                _fault, code_digest(), wanted, on_error="return"
+            shared_paths = [Path(token), *footage]
+            for worker, problem in client.run(
+                _worker_problem, code_digest(), shared_paths, on_error="return"
             ).items():
-                if fault:
-                    raise EgologError(f"the worker at {worker} cannot help: {fault}")
+                if problem:
+                    raise EgologError(f"the worker at {worker} cannot help: {problem}")
             with running_jobs_with(partial(_submit, client)):
                 yield
         except (TimeoutError, KilledWorker, CommClosedError, CancelledError) as error:
@@ -66,7 +66,7 @@ def _call(call: Callable[[], Any]) -> Any:
     return call()
 
 
-def _fault(code: str, paths: Sequence[Path]) -> str | None:
+def _worker_problem(code: str, paths: Sequence[Path]) -> str | None:
     if code != code_digest():
         return "it has another version of egolog or of its libraries"
     for missing in (path for path in paths if not path.exists()):

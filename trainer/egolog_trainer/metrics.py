@@ -15,12 +15,12 @@ from egolog_trainer.labels.recording import Span
 
 
 def match_events(
-    found: Sequence[Event | Span], truth: Sequence[Span], least: float
+    found: Sequence[Event | Span], truth: Sequence[Span], min_iou: float
 ) -> dict[int, int]:
     """For one file: the number of each true span that was hit, and of the event that hit it.
 
     An event claims the span of its label that it overlaps best, if their intersection over union
-    is at least `least`, which is above 0. A span is hit once; further claims are false events.
+    is at least `min_iou`, which is above 0. A span is hit once; further claims are false events.
     """
     by_label = defaultdict(list)
     for number, span in sorted(enumerate(truth), key=lambda item: item[1].start):
@@ -33,13 +33,13 @@ def match_events(
     for number, event in enumerate(found):
         own = by_label[event.kind, event.label]
         # With a span that starts earlier than this, the union is too long.
-        earliest = event.start - (event.end - event.start) / least
+        earliest = event.start - (event.end - event.start) / min_iou
         near = own[bisect_left(own, earliest, key=start) : bisect_right(own, event.end, key=start)]
         overlaps = {
             k: intersection_over_union((event.start, event.end), (truth[k].start, truth[k].end))
             for k in near
         }
-        if overlaps and overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= least:
+        if overlaps and overlaps[best := max(overlaps, key=overlaps.__getitem__)] >= min_iou:
             hits.setdefault(best, number)
     return hits
 
@@ -97,20 +97,20 @@ def average_precision(present: Flags, scores: Floats) -> float | None:
     return float(average_precision_score(present, scores))
 
 
-def accuracy(present: Flags, said: Flags) -> float:
+def accuracy(present: Flags, predicted: Flags) -> float:
     """The share of samples at which exactly the right labels are said. Both are (N, C)."""
-    return float((present == said).all(axis=1).mean())
+    return float((present == predicted).all(axis=1).mean())
 
 
-def confusion(present: Flags, said: Flags) -> Floats:
+def confusion(present: Flags, predicted: Flags) -> Floats:
     """(C + 1, C + 1) float64 counts, true by said, with "none" last. Both are (N, C).
 
     Several labels may hold at once. A missed one is then shared among those wrongly said, and
     those wrongly said while none is missed share one count in the last row.
     """
-    missed, wrong = present & ~said, said & ~present
+    missed, wrong = present & ~predicted, predicted & ~present
     any_missed, any_wrong = missed.any(axis=1), wrong.any(axis=1)
     rows = np.column_stack([missed, ~any_missed])[any_missed | any_wrong]
     columns = np.column_stack([wrong, ~any_wrong])[any_missed | any_wrong]
-    right = np.column_stack([present & said, ~(present | said).any(axis=1)]).sum(axis=0)
+    right = np.column_stack([present & predicted, ~(present | predicted).any(axis=1)]).sum(axis=0)
     return np.asarray(rows.T @ (columns / columns.sum(axis=1, keepdims=True)) + np.diag(right))

@@ -17,16 +17,16 @@ from egolog.recognition.scorer import Responders
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache, open_cache
-from egolog_trainer.features.encoders import Plan
+from egolog_trainer.features.encoders import TrainingPlan
 from egolog_trainer.features.sampling import without_training
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.familiarity import fit_familiarity
-from egolog_trainer.learning.heads import Fit, fit_head
+from egolog_trainer.learning.heads import FittedHead, fit_head
 from egolog_trainer.learning.kernels import ExactMap, KernelName
-from egolog_trainer.material import Material, prepare
+from egolog_trainer.training_set import TrainingSet, prepare_training_sets
 from egolog_trainer.workers import Progress, no_progress
 
 
@@ -47,13 +47,15 @@ def train_model(
         )
     taught_kinds(recordings)
     with open_cache() as cache:
-        [material] = prepare([Plan(recipe, recordings, base)], recordings, cache, progress)
+        [training_set] = prepare_training_sets(
+            [TrainingPlan(recipe, recordings, base)], recordings, cache, progress
+        )
         # The rounding depends on the number of threads, so that must not depend on what ran before.
         with threadpool_limits(joblib.cpu_count(), "blas"):
-            return fit_model(material, progress=progress, cache=cache)[0]
+            return fit_model(training_set, progress=progress, cache=cache)[0]
 
 
-def _sources(plan: Plan) -> tuple[str, ...]:
+def _sources(plan: TrainingPlan) -> tuple[str, ...]:
     """Footage that shaped only the vocabularies is no fair test either."""
     own = [recording.content for recording in plan.recordings]
     return tuple(dict.fromkeys([*own, *(plan.base.trained_on if plan.base else ())]))
@@ -78,25 +80,27 @@ def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
 
 
 def fit_model(
-    material: Material,
+    training_set: TrainingSet,
     kernel: KernelName = "map",
     progress: Progress = no_progress,
     cache: Cache | None = None,
 ) -> tuple[Model, Responders]:
     """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
-    recipe, real, encoder = material.plan.recipe, material.usable, material.encoder
-    parts, files = layout(recipe, encoder.vocabularies), [material.steps[r] for r in real]
-    recordings = [*real, *material.decoys]
-    table = StepTable([*files, *material.decoys.values()], parts)
+    recipe, real, encoder = training_set.plan.recipe, training_set.usable, training_set.encoder
+    parts, files = layout(recipe, encoder.vocabularies), [training_set.steps[r] for r in real]
+    recordings = [*real, *training_set.synthetic_negatives]
+    table = StepTable([*files, *training_set.synthetic_negatives.values()], parts)
     kinds = taught_kinds(recordings)
-    fits: dict[Kind, Fit] = {}
+    fits: dict[Kind, FittedHead] = {}
     for kind in progress(kinds, "Fitting SVMs", len(kinds)):
         examples = label_steps(kind, recordings, table, recipe)
-        chances = fits["object"].held_out_chances() if examples.settings.history_s else None
+        object_probabilities = (
+            fits["object"].held_out_probabilities() if examples.settings.history_s else None
+        )
         fits[kind] = fit_head(
             examples,
             recordings,
-            InputStream(table, examples.settings, chances),
+            InputStream(table, examples.settings, object_probabilities),
             kernel,
             recipe,
             cache,
@@ -110,7 +114,7 @@ def fit_model(
             real, table.first_files(len(real)), lookahead(heads), recipe.training, cache
         ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
-        trained_on=_sources(material.plan),
+        trained_on=_sources(training_set.plan),
     )
     return model, {
         kind: partial(features.respond, fit.head.weights)

@@ -11,7 +11,7 @@ import joblib
 
 from egolog.numeric import thread_pools, use_one_thread
 
-_MOST_THREADS = 4  # each holds its own buffers
+_MAX_THREADS = 4  # each holds its own buffers
 _Item = TypeVar("_Item")
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # gives the results in order
 
@@ -63,6 +63,6 @@ def _on_one_thread(work: Callable[..., _Item], *arguments: Any) -> _Item:
 def in_threads(work: Callable[[Any], _Item], items: Iterable[Any]) -> list[_Item]:
     """`work(item)` for each, in order, on the threads that BLAS would have had: one in a job."""
     with thread_pools().limit(limits=1, user_api="blas") as before:
-        threads = min(before.get_original_num_threads()["blas"] or 1, _MOST_THREADS)
+        threads = min(before.get_original_num_threads()["blas"] or 1, _MAX_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(work, items))

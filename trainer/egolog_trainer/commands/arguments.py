@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from egolog_trainer.labels import read_labels
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.recording import Recording
 
 ClusterOption = Annotated[
@@ -25,10 +25,10 @@ SetOption = Annotated[
 @dataclass(frozen=True)
 class LabelData:
     paths: list[Path]
-    reading: Reading
+    options: ReadOptions
 
     def read(self) -> list[Recording]:
-        return read_labels(self.paths, self.reading)
+        return read_labels(self.paths, self.options)
 
 
 def _label_data(
@@ -69,8 +69,10 @@ def _label_data(
     ] = False,
 ) -> LabelData:
     tiers, groups, merges, drops = (tuple(values or ()) for values in (tier, group, merge, drop))
-    reading = Reading(media, tiers, groups, merges, drops, point_width, frame_rate, fully_reviewed)
-    return LabelData(data, reading)
+    options = ReadOptions(
+        media, tiers, groups, merges, drops, point_width, frame_rate, fully_reviewed
+    )
+    return LabelData(data, options)
 
 
 def reads_labels(command: Callable[..., None]) -> Callable[..., None]:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from egolog_trainer.evaluation.outcomes import Outcome
     from egolog_trainer.evaluation.tables import Evaluation
 
-_MOST_GROUPS_PRINTED = 20
+_MAX_GROUPS_PRINTED = 20
 
 _Run = tuple[dict[str, Any], list["Outcome"]]  # a variant's settings, and what it found
 
@@ -168,7 +168,7 @@ def _print_tables(evaluation: "Evaluation") -> None:
         shown.append(tables.variant_table(evaluation.variants))
     if len(evaluation.variants) == 1:
         shown += [tables.figure_table(result), *map(tables.class_table, result.breakdowns)]
-        if 1 < len(result.groups) <= _MOST_GROUPS_PRINTED:
+        if 1 < len(result.groups) <= _MAX_GROUPS_PRINTED:
             shown.append(tables.group_table(result))
     for table in shown:
         print()

@@ -15,10 +15,10 @@ from egolog.util.tables import Format, Row, printable
 from egolog.util.wording import counted, spoken_duration
 from egolog_trainer.commands.arguments import LabelData, reads_labels
 from egolog_trainer.labels import summary, survey_labels
-from egolog_trainer.labels.assemble import Survey
+from egolog_trainer.labels.assemble import LabelSurvey
 from egolog_trainer.labels.formats.table import write_table
 
-_MOST_OVERLAPS_PRINTED = 10
+_MAX_OVERLAPS_PRINTED = 10
 
 
 @reads_labels
@@ -37,7 +37,7 @@ def labels(
     """Check and summarise labels in any format, and convert them to a label table."""
     if output:
         _require_new_table(output, data.paths, force)
-    survey = survey_labels(data.paths, data.reading)
+    survey = survey_labels(data.paths, data.options)
     if output and not survey.mistakes:
         write_table(survey.rows, output)
     if output_format == Format.TABLE:
@@ -68,7 +68,7 @@ def _require_new_table(output: Path, inputs: Sequence[Path], force: bool) -> Non
         raise EgologError(f"{output}: it exists; name another file, or give --force")
 
 
-def _print_summary(survey: Survey) -> None:
+def _print_summary(survey: LabelSurvey) -> None:
     recordings = survey.recordings
     if not recordings:
         return
@@ -80,8 +80,8 @@ def _print_summary(survey: Survey) -> None:
     _print_table(summary.CLASS_COLUMNS, totals.classes())
     _print_table(summary.GROUP_COLUMNS, totals.groups())
     if overlaps := totals.overlaps():
-        _print_table(summary.OVERLAP_COLUMNS, overlaps[:_MOST_OVERLAPS_PRINTED])
-        if shorter := overlaps[_MOST_OVERLAPS_PRINTED:]:
+        _print_table(summary.OVERLAP_COLUMNS, overlaps[:_MAX_OVERLAPS_PRINTED])
+        if shorter := overlaps[_MAX_OVERLAPS_PRINTED:]:
             print(f"and {len(shorter)} more")
 
 

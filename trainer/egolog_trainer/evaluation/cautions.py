@@ -7,7 +7,7 @@ from egolog_trainer.evaluation.figures import Result
 from egolog_trainer.evaluation.outcomes import Outcome
 from egolog_trainer.labels.recording import Recording
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def cautions(outcomes: Sequence[Outcome], result: Result) -> Iterator[str]:
@@ -40,4 +40,4 @@ def cautions(outcomes: Sequence[Outcome], result: Result) -> Iterator[str]:
 
 
 def _few(names: Sequence[str]) -> str:
-    return ", ".join([*names[:_MOST_NAMED], *["…"] * (len(names) > _MOST_NAMED)])
+    return ", ".join([*names[:_MAX_NAMED], *["…"] * (len(names) > _MAX_NAMED)])

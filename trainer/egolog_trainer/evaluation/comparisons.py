@@ -28,7 +28,7 @@ class Comparison:
     outcome: Outcome
     present: Flags  # (N, C)
     scores: Floats  # (N, C) float64
-    said: Flags  # (N, C): inside an event; for a whole file, the best score
+    predicted: Flags  # (N, C): inside an event; for a whole file, the best score
     truth: Sequence[Span] = ()  # in order of start and cut to the reviewed time, as is `found`
     found: Sequence[Span] = ()
     reviewed: Sequence[Interval] = ()
@@ -50,11 +50,11 @@ class Task:
         return any(c.truth or c.present.any() for c in self.comparisons)
 
     def pooled(self) -> tuple[Flags, Floats, Flags]:
-        """`present`, `scores` and `said` of all recordings, end to end."""
+        """`present`, `scores` and `predicted` of all recordings, end to end."""
         return (
             np.concatenate([c.present for c in self.comparisons]),
             np.concatenate([c.scores for c in self.comparisons]),
-            np.concatenate([c.said for c in self.comparisons]),
+            np.concatenate([c.predicted for c in self.comparisons]),
         )
 
 

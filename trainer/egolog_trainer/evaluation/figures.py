@@ -109,14 +109,14 @@ def _precisions(task: Task) -> dict[str, float]:
 def _figures(task: Task, precisions: Mapping[str, float]) -> dict[str, float]:
     """Those that this much footage gives."""
     figures = {"map": fmean(precisions.values())} if precisions else {}
-    present, _, said = task.pooled()
+    present, _, predicted = task.pooled()
     if task.basis == "files":
-        right = (present & said)[present.any(axis=1)].sum(axis=1)
+        right = (present & predicted)[present.any(axis=1)].sum(axis=1)
         return ({"top1": float(right.mean())} if len(right) else {}) | figures
     # An object that no model could have known is left out. Such an activity counts as missed.
     counted = task.taught if task.kind == "object" else frozenset(task.labels)
     if counted and len(present):
-        figures["acc"] = accuracy(present & [label in counted for label in task.labels], said)
+        figures["acc"] = accuracy(present & [label in counted for label in task.labels], predicted)
     orders = [
         ([span.label for span in c.found], [s.label for s in c.truth if s.label in counted])
         for c in task.comparisons
@@ -139,21 +139,21 @@ def _hits(task: Task, overlap: int) -> Counter[str]:
 
 
 def _breakdown(task: Task, precisions: Mapping[str, float]) -> Breakdown:
-    present, _, said = task.pooled()
+    present, _, predicted = task.pooled()
     if task.basis == "time":
         true = Counter(span.label for c in task.comparisons for span in c.truth)
         found = Counter(span.label for c in task.comparisons for span in c.found)
         hit, unit = _hits(task, USUAL_OVERLAP), TICK_S
     else:
-        present, said, unit = present[present.any(axis=1)], said[present.any(axis=1)], 1
+        present, predicted, unit = present[present.any(axis=1)], predicted[present.any(axis=1)], 1
         true, found, hit = (
             Counter(dict(zip(task.labels, flags.sum(axis=0).tolist(), strict=True)))
-            for flags in (present, said, present & said)
+            for flags in (present, predicted, present & predicted)
         )
     return Breakdown(
         task.kind,
         task.basis,
         [ClassResult(x, precisions.get(x), true[x], found[x], hit[x]) for x in task.labels],
         [label for label in task.labels if true[label] and label not in task.taught],
-        (confusion(present, said) * unit).round(3).tolist(),
+        (confusion(present, predicted) * unit).round(3).tolist(),
     )

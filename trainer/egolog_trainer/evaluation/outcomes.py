@@ -15,12 +15,12 @@ from egolog.recognition.recogniser import recognise_file
 from egolog.schema.events import Coverage, Event, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import open_cache
-from egolog_trainer.features.encoders import Plan
+from egolog_trainer.features.encoders import TrainingPlan
 from egolog_trainer.features.steps import read_steps
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.kernels import KernelName
-from egolog_trainer.material import Material, prepare
 from egolog_trainer.training import fit_model
+from egolog_trainer.training_set import TrainingSet, prepare_training_sets
 from egolog_trainer.workers import Progress, in_parallel
 
 
@@ -43,7 +43,9 @@ class Outcome:
 
 
 def apply_model(model: Model, recordings: Sequence[Recording], progress: Progress) -> list[Outcome]:
-    return list(in_parallel(_watch, [(model, r) for r in recordings], "Watching files", progress))
+    return list(
+        in_parallel(_recognise, [(model, r) for r in recordings], "Watching files", progress)
+    )
 
 
 def split_by_group(recordings: Sequence[Recording], folds: int | None) -> list[set[str]]:
@@ -70,28 +72,31 @@ def cross_validate(
     if any("boxes" in r.used_cues for r in recipes) and not any(r.boxes for r in recordings):
         raise EgologError("the boxes cue needs rows of kind box in the labels, and there are none")
     plans = [
-        Plan(recipe, [r for r in recordings if r.group not in groups])
+        TrainingPlan(recipe, [r for r in recordings if r.group not in groups])
         for recipe in recipes
         for groups in held_out
     ]
     with open_cache() as cache:
-        jobs = [(material, kernel) for material in prepare(plans, recordings, cache, progress)]
+        jobs = [
+            (training_set, kernel)
+            for training_set in prepare_training_sets(plans, recordings, cache, progress)
+        ]
         outcomes: list[list[Outcome]] = [[] for _ in recipes]
         for number, found in enumerate(in_parallel(_test_fold, jobs, "Testing folds", progress)):
             outcomes[number // len(held_out)] += found
     return [sorted(own, key=lambda outcome: outcome.recording.path) for own in outcomes]
 
 
-def _watch(model: Model, recording: Recording) -> Outcome:
+def _recognise(model: Model, recording: Recording) -> Outcome:
     return outcome_of(model, recording, recognise_file(model, recording.path))
 
 
-def _test_fold(material: Material, kernel: KernelName) -> list[Outcome]:
-    model, responders = fit_model(material, kernel)
+def _test_fold(training_set: TrainingSet, kernel: KernelName) -> list[Outcome]:
+    model, responders = fit_model(training_set, kernel)
     parts, outcomes = layout(model.recipe, model.vocabularies), []
-    for recording in material.steps.keys() - set(material.plan.recordings):
+    for recording in training_set.steps.keys() - set(training_set.plan.recordings):
         interpreter = Interpreter(model, responders)
-        findings = interpreter.push(read_steps(material.steps[recording], parts))
+        findings = interpreter.push(read_steps(training_set.steps[recording], parts))
         outcomes.append(outcome_of(model, recording, [findings, interpreter.flush()]))
     return outcomes
 

@@ -21,9 +21,9 @@ from egolog_trainer.evaluation.tables import main_figures, variant_name
 
 _BLUE, _ORANGE, _GREY = "#2563a8", "#d9730d", "#9aa5b1"
 _WIDTH = 10.5  # inches
-_CURVES_A_ROW = 6
+_CURVES_PER_ROW = 6
 _CURVE_POINTS = 200
-_MOST_DOTS = 60
+_MAX_DOTS = 60
 _STYLE = {
     "text.parse_math": False,  # a label may hold dollar signs
     "svg.fonttype": "none",  # the browser sets the text, in any script
@@ -71,7 +71,7 @@ def precision_bars(classes: Sequence[ClassResult]) -> Figure:
 @_as_picture
 def precision_recall(task: Task, classes: Sequence[ClassResult]) -> Figure:
     present, scores, _ = task.pooled()
-    figure, panels = _panels(len(classes), _CURVES_A_ROW, 1.7)
+    figure, panels = _panels(len(classes), _CURVES_PER_ROW, 1.7)
     for axes, result in zip(panels, classes, strict=True):
         column = task.labels.index(result.label)
         precision, recall, _ = precision_recall_curve(present[:, column], scores[:, column])
@@ -117,8 +117,8 @@ def _dots(axes: Axes, rows: Sequence[tuple[Result, str]]) -> None:
     """A row for each figure: a dot a group (evenly by rank, if many), and the pooled value."""
     for row, (result, name) in enumerate(rows):
         values = np.sort([own[name] for own in result.groups.values() if name in own])
-        if len(values) > _MOST_DOTS:
-            values = values[np.linspace(0, len(values) - 1, _MOST_DOTS).astype(int)]
+        if len(values) > _MAX_DOTS:
+            values = values[np.linspace(0, len(values) - 1, _MAX_DOTS).astype(int)]
         axes.plot(values, np.full(len(values), row), "o-", color=_BLUE, alpha=0.4, ms=5, lw=1)
     pooled = [result.figures.get(name, math.nan) for result, name in rows]
     axes.plot(pooled, range(len(rows)), "|", color=_ORANGE, ms=13, markeredgewidth=2.5)
@@ -131,6 +131,6 @@ def _name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.grid(False, axis="y")
 
 
-def _shortened(name: str, most: int) -> str:
+def _shortened(name: str, limit: int) -> str:
     text = printable(name)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"

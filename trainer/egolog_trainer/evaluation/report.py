@@ -14,11 +14,11 @@ from egolog_trainer.evaluation import plots, tables
 from egolog_trainer.evaluation.comparisons import Comparison, Task, compare
 from egolog_trainer.evaluation.figures import Breakdown, Result
 from egolog_trainer.evaluation.outcomes import Outcome
-from egolog_trainer.evaluation.timelines import COLUMNS, Timeline, timeline, wrong_seconds
+from egolog_trainer.evaluation.timelines import COLUMNS, TimelinePlot, plot_timeline, wrong_seconds
 
-_MOST_CLASSES = 30  # in a plot or a confusion matrix
-_MOST_TIMELINES = 20  # of each kind
-_MOST_ROWS = 50
+_MAX_CLASSES = 30  # in a plot or a confusion matrix
+_MAX_TIMELINES = 20  # of each kind
+_MAX_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class _Section:
     bars: str | None
     curves: str | None
     confusion: _Confusion
-    timelines: list[Timeline]
+    timelines: list[TimelinePlot]
     mistakes: tables.Table | None
 
 
@@ -62,8 +62,8 @@ def render_report(evaluation: tables.Evaluation, outcomes: Sequence[Sequence[Out
         spread=plots.spread_over_groups(result, shares) if shares else None,
         sections=[_section(*pair) for pair in zip(tasks, result.breakdowns, strict=True)],
         columns=COLUMNS,
-        most_rows=_MOST_ROWS,
-        most_classes=_MOST_CLASSES,
+        most_rows=_MAX_ROWS,
+        most_classes=_MAX_CLASSES,
     )
 
 
@@ -83,19 +83,19 @@ def _precision_by_variant(variants: Sequence[Result]) -> dict[str, tables.Table]
 def _section(task: Task, breakdown: Breakdown) -> _Section:
     classes = breakdown.classes
     by_count = sorted(range(len(classes)), key=lambda k: -classes[k].true - classes[k].found)
-    shown = sorted(by_count[:_MOST_CLASSES])
+    shown = sorted(by_count[:_MAX_CLASSES])
     ranked = sorted((classes[k] for k in shown if classes[k].ap), key=lambda c: -(c.ap or 0))
     paths = [str(comparison.outcome.recording.path) for comparison in task.comparisons]
     named = list(zip(task.comparisons, tables.short_names(paths), strict=True))
     timed = task.basis == "time"
-    worst = sorted(named, key=lambda pair: -wrong_seconds(pair[0]))[:_MOST_TIMELINES]
+    worst = sorted(named, key=lambda pair: -wrong_seconds(pair[0]))[:_MAX_TIMELINES]
     return _Section(
         breakdown,
         len(named),
         plots.precision_bars(ranked) if ranked else None,
         plots.precision_recall(task, ranked) if ranked else None,
         _confusion(breakdown, shown),
-        [timeline(*pair) for pair in worst] if timed else [],
+        [plot_timeline(*pair) for pair in worst] if timed else [],
         None if timed else _mistakes(task.labels, named),
     )
 
@@ -117,9 +117,11 @@ def _mistakes(labels: Sequence[str], named: Sequence[tuple[Comparison, str]]) ->
     def names(flags: Flags) -> str:
         return ", ".join(compress(labels, flags[0])) or "none"
 
-    wrong = [(c, name) for c, name in named if c.present.any() and not (c.present & c.said).any()]
+    wrong = [
+        (c, name) for c, name in named if c.present.any() and not (c.present & c.predicted).any()
+    ]
     rows = [
-        [name, names(c.present), names(c.said), tables.number(c.scores.max())]
+        [name, names(c.present), names(c.predicted), tables.number(c.scores.max())]
         for c, name in sorted(wrong, key=lambda pair: -pair[0].scores.max())
     ]
     return tables.Table(("file", "true", "found", "score"), rows)

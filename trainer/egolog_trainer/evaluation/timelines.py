@@ -12,23 +12,23 @@ from egolog_trainer.evaluation.comparisons import TICK_S, Comparison
 from egolog_trainer.labels.recording import Span
 
 COLUMNS = 600  # across a timeline; a shorter event is widened to one of them
-_MOST_LANES = 12
+_MAX_TRACKS = 12
 _MARK_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, math.inf)
-_MOST_MARKS = 10
+_MAX_MARKS = 10
 
 
 @dataclass(frozen=True)
-class Lane:
+class LabelTrack:
     label: str
     truth: str  # SVG paths along y = 0
     found: str
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimelinePlot:
     name: str
     wrong: float  # the share of the reviewed time
-    lanes: list[Lane]
+    tracks: list[LabelTrack]
     left_out: int  # lanes
     coverage: dict[str, str]  # a path for each state
     ignored: str  # the path of the time that was not reviewed
@@ -36,10 +36,10 @@ class Timeline:
 
 
 def wrong_seconds(comparison: Comparison) -> float:
-    return TICK_S * int((comparison.present != comparison.said).any(axis=1).sum())
+    return TICK_S * int((comparison.present != comparison.predicted).any(axis=1).sum())
 
 
-def timeline(comparison: Comparison, name: str) -> Timeline:
+def plot_timeline(comparison: Comparison, name: str) -> TimelinePlot:
     """With a lane for each of the labels that are true or found for longest."""
     recording = comparison.outcome.recording
     duration = recording.duration
@@ -50,22 +50,22 @@ def timeline(comparison: Comparison, name: str) -> Timeline:
     seconds: Counter[str] = Counter()
     for span in (*comparison.truth, *comparison.found):
         seconds[span.label] += math.ceil(span.end - span.start)
-    lanes = [
-        Lane(
+    tracks = [
+        LabelTrack(
             label,
             path(span for span in comparison.truth if span.label == label),
             path(span for span in comparison.found if span.label == label),
         )
-        for label in sorted(label for label, _ in seconds.most_common(_MOST_LANES))
+        for label in sorted(label for label, _ in seconds.most_common(_MAX_TRACKS))
     ]
     states: dict[str, list[Coverage]] = defaultdict(list, watching=[])  # the others lie on top
     for coverage in comparison.outcome.coverage:
         states[coverage.state].append(coverage)
-    return Timeline(
+    return TimelinePlot(
         name,
         wrong_seconds(comparison) / (TICK_S * max(len(comparison.present), 1)),
-        lanes,
-        len(seconds) - len(lanes),
+        tracks,
+        len(seconds) - len(tracks),
         {state: path(own) for state, own in states.items()},
         _path(without([(0.0, duration)], comparison.reviewed), duration),
         _marks(duration),
@@ -80,7 +80,7 @@ def _path(intervals: Iterable[Interval], duration: float) -> str:
 
 
 def _marks(duration: float) -> dict[str, float]:
-    step = next(step for step in _MARK_STEPS_S if duration / step <= _MOST_MARKS)
+    step = next(step for step in _MARK_STEPS_S if duration / step <= _MAX_MARKS)
     times = [0, *(step * count for count in range(1, math.ceil(0.96 * duration / step)))]
     hours = "" if duration >= 3600 else "0:"
     return {str(timedelta(seconds=time)).removeprefix(hours): time / duration for time in times}

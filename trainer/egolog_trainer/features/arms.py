@@ -14,8 +14,8 @@ from egolog.saliency.temporal import temporal_cue
 from egolog.schema.recipe import Cues
 
 _ROUNDS = 3
-_MOVES_MORE = 1.5  # an arm's colours move at least this many times as much as the average
-_DOUBT = 3.0  # pixels of evidence against every colour, so that a rare one is no arm's
+_MIN_MOTION_RATIO = 1.5  # an arm's colours move at least this many times as much as the average
+_PSEUDO_COUNT = 3.0  # pixels of evidence against every colour, so that a rare one is no arm's
 _SMOOTHING = 0.5  # bins
 _SETTINGS = Cues()
 
@@ -45,12 +45,19 @@ class ArmFinder:
         def count(weights: np.ndarray | None) -> Floats:
             return floats(np.bincount(bins, weights, np.prod(COLOUR_BINS)).reshape(COLOUR_BINS))
 
-        everything, weights, threshold = count(None), motion, _MOVES_MORE * float(motion.mean())
+        everything, weights, threshold = (
+            count(None),
+            motion,
+            _MIN_MOTION_RATIO * float(motion.mean()),
+        )
         for _ in range(_ROUNDS):
-            chance = _chance(count(weights), everything)
-            arms = [find_arms(chance.take(frame), threshold).ravel() > 0 for frame in colours]
+            probability = _arm_probability(count(weights), everything)
+            arms = [find_arms(probability.take(frame), threshold).ravel() > 0 for frame in colours]
             weights, threshold = np.concatenate(arms), ARM_THRESHOLD
-        if not weights.any() or motion[weights].mean() <= _MOVES_MORE * motion[~weights].mean():
+        if (
+            not weights.any()
+            or motion[weights].mean() <= _MIN_MOTION_RATIO * motion[~weights].mean()
+        ):
             return None
         return np.stack([count(weights), everything])
 
@@ -58,10 +65,11 @@ class ArmFinder:
 def arm_colours(counts: Iterable[Floats]) -> Floats | None:
     """COLOUR_BINS: the chance that a pixel of each colour is on an arm, over all videos."""
     total = sum(counts, np.zeros((2, *COLOUR_BINS), np.float32))
-    return as_stored(_chance(*total)) if total.any() else None
+    return as_stored(_arm_probability(*total)) if total.any() else None
 
 
-def _chance(wanted: Floats, everything: Floats) -> Floats:
+def _arm_probability(on_arms: Floats, everything: Floats) -> Floats:
     return floats(
-        gaussian_filter(wanted, _SMOOTHING) / (gaussian_filter(everything, _SMOOTHING) + _DOUBT)
+        gaussian_filter(on_arms, _SMOOTHING)
+        / (gaussian_filter(everything, _SMOOTHING) + _PSEUDO_COUNT)
     )

@@ -25,9 +25,9 @@ from egolog_trainer.features.sampling import (
     LEVELS,
     Pruning,
     draw_descriptors,
+    load_samples,
     sample_file,
     sampling_recipe,
-    stored,
     without_training,
 )
 from egolog_trainer.labels.recording import Recording
@@ -35,7 +35,7 @@ from egolog_trainer.workers import Progress, in_parallel
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """One model to train. Nothing but these recordings goes into it."""
 
     recipe: Recipe
@@ -43,7 +43,7 @@ class Plan:
     base: Model | None = None  # whose vocabularies are kept, in place of learning new ones
 
 
-def learn_encoders(plans: Sequence[Plan], cache: Cache, progress: Progress) -> list[Model]:
+def learn_encoders(plans: Sequence[TrainingPlan], cache: Cache, progress: Progress) -> list[Model]:
     """Work that plans have in common, or that an earlier run has cached, is done once."""
     sampling, sampled = {}, []
     for plan in plans:
@@ -57,9 +57,13 @@ def learn_encoders(plans: Sequence[Plan], cache: Cache, progress: Progress) -> l
         sampled.append((samples, networks))
     list(in_parallel(sample_file, [*sampling.values()], "Sampling descriptors", progress))
 
-    clustering, wanted = {}, []
+    clustering, pending = {}, []
     for plan, (samples, networks) in zip(plans, sampled, strict=True):
-        arms = arm_colours(stored(samples, ARM_COUNTS)) if "hand" in plan.recipe.used_cues else None
+        arms = (
+            arm_colours(load_samples(samples, ARM_COUNTS))
+            if "hand" in plan.recipe.used_cues
+            else None
+        )
         assets, entries = Assets(arms, networks, _pruning_scales(plan.recipe, samples)), {}
         for channel in make_channels(plan.recipe):
             shape, training = (
@@ -79,11 +83,11 @@ def learn_encoders(plans: Sequence[Plan], cache: Cache, progress: Progress) -> l
                 entry = entries[block] = cache.entry("words", [s.name for s in samples], settings)
                 if not entry.exists():
                     clustering[entry] = samples, *settings, entry
-        wanted.append((entries, assets))
+        pending.append((entries, assets))
     list(in_parallel(_learn_words, [*clustering.values()], "Learning vocabularies", progress))
 
     read_words, encoders = functools.cache(_read_words), []
-    for plan, (entries, assets) in zip(plans, wanted, strict=True):
+    for plan, (entries, assets) in zip(plans, pending, strict=True):
         own = {block: words for block, entry in entries.items() if (words := read_words(entry))}
         if not own:
             raise EgologError(
@@ -99,7 +103,7 @@ def _pruning_scales(recipe: Recipe, samples: Sequence[Path]) -> dict[str, float]
     scales = {}
     for channel in make_channels(recipe):
         if channel.settings.prunes_by_saliency:
-            counts = sum(stored(samples, channel.block_names[0] + LEVELS), np.zeros(1))
+            counts = sum(load_samples(samples, channel.block_names[0] + LEVELS), np.zeros(1))
             scales[channel.name] = solve_scale(counts, channel.settings.keep)
     return {name: scale for name, scale in scales.items() if scale}
 
@@ -118,7 +122,7 @@ def _learn_words(
     block: str,
     words: tuple[int, int] | None,
     pruning: Pruning,
-    most: int,
+    limit: int,
     seed: int,
     starts: int,
     entry: Path,
@@ -126,9 +130,9 @@ def _learn_words(
     """The entry is empty for a block that the footage never gave, such as motion in stills."""
     tensors = {}
     if words is None:
-        if (rows := next(iter(stored(samples, block)), None)) is not None:
+        if (rows := next(iter(load_samples(samples, block)), None)) is not None:
             tensors = {"example": rows[:1]}
-    elif len(descriptors := draw_descriptors(samples, block, most, seed, pruning)):
+    elif len(descriptors := draw_descriptors(samples, block, limit, seed, pruning)):
         vocabulary = fit_vocabulary(descriptors, words, seed, starts)
         tensors = {"branches": vocabulary.branches, "words": vocabulary.words}
     with atomic_write(entry) as draft:

@@ -17,14 +17,14 @@ from egolog.recognition.vocabulary import Vocabulary
 from egolog.schema.recipe import Analysis
 from egolog.util.atomic_write import atomic_write
 from egolog_trainer.cache import Cache
-from egolog_trainer.features.footage import motion_bytes, read_views
 from egolog_trainer.features.steps import StepWriter
+from egolog_trainer.features.views import motion_bytes, read_views
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.workers import Progress, in_parallel
 
 
 def encode_recordings(
-    wanted: Sequence[tuple[Model, Sequence[Recording]]], cache: Cache, progress: Progress
+    requests: Sequence[tuple[Model, Sequence[Recording]]], cache: Cache, progress: Progress
 ) -> list[dict[Recording, Path]]:
     """For each encoder, the file of steps for each of its recordings.
 
@@ -32,7 +32,7 @@ def encode_recordings(
     """
     entries: list[dict[Recording, Path]] = []
     missing: dict[tuple[Recording, Analysis], dict[Path, Model]] = defaultdict(dict)
-    for encoder, recordings in wanted:
+    for encoder, recordings in requests:
         digest, boxed = fingerprint(encoder), "boxes" in encoder.recipe.used_cues
         entries.append(
             {
@@ -44,9 +44,9 @@ def encode_recordings(
             if not entry.exists():
                 missing[recording, encoder.recipe.analysis][entry] = encoder
     # Motion is only worth keeping if it leaves room for the histograms.
-    roomy = sum(motion_bytes(*key) for key in missing) < cache.limit / 2
+    motion_fits = sum(motion_bytes(*key) for key in missing) < cache.limit / 2
     longest_first = sorted(missing, key=lambda key: -key[0].duration)
-    jobs = [(*key, missing[key], cache if roomy else None) for key in longest_first]
+    jobs = [(*key, missing[key], cache if motion_fits else None) for key in longest_first]
     list(in_parallel(_encode, jobs, "Counting words", progress))
     return entries
 
@@ -63,7 +63,9 @@ def _encode(
             recipe, key = encoder.recipe, fingerprint(replace(encoder, vocabularies={}))
             describer = describers.setdefault(key, Describer(recipe, encoder.assets))
             vocabularies = {
-                block: shared.setdefault(id(words), _Remembering(words.branches, words.words))
+                block: shared.setdefault(
+                    id(words), _MemoizedVocabulary(words.branches, words.words)
+                )
                 if isinstance(words, Vocabulary)
                 else words
                 for block, words in encoder.vocabularies.items()
@@ -83,7 +85,7 @@ def _encode(
                 writer.write(aligner.flush(blocks))
 
 
-class _Remembering(Vocabulary):
+class _MemoizedVocabulary(Vocabulary):
     """Variants that differ only in weighting ask for the same descriptors' words in turn."""
 
     _last: tuple[Floats, Indices] | None = None

@@ -21,7 +21,7 @@ from egolog.util.atomic_write import atomic_write
 from egolog_trainer.features.arms import ArmFinder
 from egolog_trainer.labels.recording import Recording
 
-_MOMENTS_A_FILE, _FRAMES_A_RUN = 120, 60
+_MOMENTS_PER_FILE, _FRAMES_PER_RUN = 120, 60
 _SHORTEST_PERIOD_S = 0.8  # frames closer than this are too alike to be worth sampling
 _CUES_NOT_YET_KNOWN = {"hand", "boxes"}
 ARM_COUNTS = "arm counts"  # stored beside the blocks
@@ -64,8 +64,8 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
     A budget of patches is applied. Pruning to a share must wait for its scale.
     """
     random = np.random.default_rng(recipe.training.seed)
-    period = max(recording.duration / _MOMENTS_A_FILE, _SHORTEST_PERIOD_S)
-    most = recipe.training.descriptors_a_frame
+    period = max(recording.duration / _MOMENTS_PER_FILE, _SHORTEST_PERIOD_S)
+    limit = recipe.training.descriptors_a_frame
     # By block, then moment and scale: descriptors, with their saliency as a last column.
     drawn: dict[str, dict[object, Floats]] = defaultdict(dict)
     levels: dict[str, Floats] = {}
@@ -77,17 +77,17 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
                 block.name + LEVELS, 0
             )
             rows, key = (
-                random.permutation(len(saliency))[:most],
+                random.permutation(len(saliency))[:limit],
                 (block.end // period, block.radius),
             )
             sample = np.column_stack([block.descriptors[rows], saliency[rows]]).astype(np.float16)
             if block.start < block.end and key in drawn[block.name]:  # a few come with each frame
-                sample = random.permutation(np.vstack([drawn[block.name][key], sample]))[:most]
+                sample = random.permutation(np.vstack([drawn[block.name][key], sample]))[:limit]
             drawn[block.name][key] = sample
 
     describer, arms = Describer(recipe, assets), ArmFinder()
-    glimpses = _runs_of_frames if recipe.analysis.every_frame else _moments
-    for view in glimpses(read_frames(recording.path), recipe, period):
+    select_views = _runs_of_frames if recipe.analysis.every_frame else _short_bursts
+    for view in select_views(read_frames(recording.path), recipe, period):
         draw(describer.push(view))
         if view.is_step:
             arms.add(int(view.time / period), view)
@@ -102,12 +102,12 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
         safetensors.numpy.save_file(samples, draft)
 
 
-def _moments(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
+def _short_bursts(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
     """The start of each period: enough for one step that has motion."""
     # Where one glimpse is too far from the last to follow on, it must fill a descriptor's depth.
     depth = max(c.depth for c in make_channels(recipe)) if period > LONGEST_FLOW_GAP_S else 1
-    glimpse = (depth + 0.5) * max(recipe.analysis.step_s, 1 / recipe.analysis.rate)
-    seen = (frame for frame in frames if math.fmod(frame.time, period) <= glimpse)
+    burst_s = (depth + 0.5) * max(recipe.analysis.step_s, 1 / recipe.analysis.rate)
+    seen = (frame for frame in frames if math.fmod(frame.time, period) <= burst_s)
     return filter(None, map(Viewer(recipe.analysis).push, seen))
 
 
@@ -117,13 +117,13 @@ def _runs_of_frames(frames: Iterable[Frame], recipe: Recipe, period: float) -> I
     for frame in frames:
         if frame.time // period != number:
             viewer = viewer if left else Viewer(recipe.analysis)  # nothing follows across a gap
-            number, left = frame.time // period, _FRAMES_A_RUN
+            number, left = frame.time // period, _FRAMES_PER_RUN
         if left and (view := viewer.push(frame)):
             left -= 1
             yield view
 
 
-def stored(entries: Sequence[Path], name: str) -> Iterable[Floats]:
+def load_samples(entries: Sequence[Path], name: str) -> Iterable[Floats]:
     """One file's sample at a time, from those that have any."""
     for entry in entries:
         with safetensors.safe_open(entry, "numpy") as file:
@@ -132,14 +132,14 @@ def stored(entries: Sequence[Path], name: str) -> Iterable[Floats]:
 
 
 def draw_descriptors(
-    entries: Sequence[Path], block: str, most: int, seed: int, pruning: Pruning = (1.0, None)
+    entries: Sequence[Path], block: str, limit: int, seed: int, pruning: Pruning = (1.0, None)
 ) -> Floats:
-    """(N ≤ `most`, dimensions): an even random choice from what survives of any number of files."""
+    """(N ≤ `limit`, dimensions): an even random choice from what survives of any number of files."""
 
     def survivors() -> Iterable[Floats]:
         pruner = Pruner(*pruning, seed)
         for rows, saliency in zip(
-            stored(entries, block), stored(entries, block + SALIENCY), strict=True
+            load_samples(entries, block), load_samples(entries, block + SALIENCY), strict=True
         ):
             yield rows[pruner.survivors(floats(saliency))]
 
@@ -147,7 +147,7 @@ def draw_descriptors(
     if not sum(counts):
         return np.empty((0, 0))
     random = np.random.default_rng(seed)
-    quotas = random.multivariate_hypergeometric(counts, min(most, sum(counts)))
+    quotas = random.multivariate_hypergeometric(counts, min(limit, sum(counts)))
     return np.concatenate(
         [
             random.permutation(rows)[:quota].copy()

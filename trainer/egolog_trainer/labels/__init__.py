@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from egolog.errors import EgologError
-from egolog_trainer.labels.assemble import Survey, assemble
-from egolog_trainer.labels.footage import Footage
+from egolog_trainer.labels.assemble import LabelSurvey, assemble
 from egolog_trainer.labels.formats import rows_in
-from egolog_trainer.labels.prepare import prepare
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.media import MediaFinder
+from egolog_trainer.labels.normalise import normalise_rows
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.recording import Recording
 
-_PLAINLY = Reading()
+_DEFAULT_OPTIONS = ReadOptions()
 
 
-def read_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> list[Recording]:
+def read_labels(paths: Sequence[Path], options: ReadOptions = _DEFAULT_OPTIONS) -> list[Recording]:
     """The recordings in label files or folders, sorted by path.
 
     Every file is opened, so that bad input raises EgologError before any long work starts.
     """
-    survey = survey_labels(paths, reading)
+    survey = survey_labels(paths, options)
     if survey.missing:
         row, others = survey.missing[0], len(survey.missing) - 1
         more = f", nor {others} more, which `egolog labels` lists" if others else ""
@@ -34,10 +34,10 @@ def read_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> list[Reco
     return survey.recordings
 
 
-def survey_labels(paths: Sequence[Path], reading: Reading = _PLAINLY) -> Survey:
+def survey_labels(paths: Sequence[Path], options: ReadOptions = _DEFAULT_OPTIONS) -> LabelSurvey:
     """Goes on past absent footage and rows that do not fit theirs, but not past a bad file."""
-    footage = Footage(reading.media)
-    rows = [row for path in dict.fromkeys(paths) for row in rows_in(path, reading, footage)]
+    finder = MediaFinder(options.media)
+    rows = [row for path in dict.fromkeys(paths) for row in rows_in(path, options, finder)]
     if not rows:
         raise EgologError(f"{paths[0]}: it holds no labels")
-    return assemble(prepare(rows, reading, footage), footage)
+    return assemble(normalise_rows(rows, options, finder), finder)

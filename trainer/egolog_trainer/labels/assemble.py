@@ -11,14 +11,14 @@ from egolog.schema.events import KINDS
 from egolog.sources.files import is_still
 from egolog.sources.reels import Part, reel_of
 from egolog.util.intervals import Interval, pieces_within
-from egolog_trainer.labels.footage import Footage, is_present
+from egolog_trainer.labels.file_rules import TimedRow, build_recording, check_times, in_order
+from egolog_trainer.labels.media import MediaFinder, is_present
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import ROUNDING, Row, name_key
-from egolog_trainer.labels.timeline import Timed, in_order, recording_of, timed
 
 
 @dataclass
-class Survey:
+class LabelSurvey:
     """All that the labels say, and all that is wrong with them."""
 
     rows: list[Row]
@@ -27,7 +27,7 @@ class Survey:
     mistakes: list[EgologError] = field(default_factory=list)  # the first of each recording
 
 
-def assemble(files: dict[Path, list[Row]], footage: Footage) -> Survey:
+def assemble(files: dict[Path, list[Row]], finder: MediaFinder) -> LabelSurvey:
     log = logging.getLogger("egolog")
     labelled = {}
     for path, rows in files.items():
@@ -40,9 +40,9 @@ def assemble(files: dict[Path, list[Row]], footage: Footage) -> Survey:
                 "if it shows nothing of interest, label it none"
             )
         labelled[path] = rows
-    survey = Survey([row for rows in labelled.values() for row in rows])
+    survey = LabelSurvey([row for rows in labelled.values() for row in rows])
     absent = {path for path in labelled if not is_present(path)}
-    footage.open_all(labelled.keys() - absent)
+    finder.open_all(labelled.keys() - absent)
     while labelled:
         path = next(iter(labelled))
         own = {path: labelled.pop(path)}
@@ -51,7 +51,7 @@ def assemble(files: dict[Path, list[Row]], footage: Footage) -> Survey:
                 survey.missing.append(own[path][0])
                 parts: Sequence[Part] = [Part(path, 0.0, 0.0 if is_still(path) else math.inf)]
             else:
-                parts = _parts(own[path][0], footage)
+                parts = _parts(own[path][0], finder)
                 own |= {p.path: labelled.pop(p.path) for p in parts if p.path in labelled}
             survey.recordings += _recordings(parts, own)
         except EgologError as mistake:
@@ -60,9 +60,9 @@ def assemble(files: dict[Path, list[Row]], footage: Footage) -> Survey:
     return survey
 
 
-def _parts(row: Row, footage: Footage) -> Sequence[Part]:
+def _parts(row: Row, finder: MediaFinder) -> Sequence[Part]:
     try:
-        length = footage.length(row.path)
+        length = finder.length(row.path)
         parts = reel_of(row.path).parts if length else ()
     except EgologError as error:
         raise EgologError(f"{row.where}: {error}") from None
@@ -75,8 +75,8 @@ def _recordings(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> list[Reco
     found = list(_cut(_joined(joined, rows), joined)) if joined else []
     for part in parts[len(joined) :]:
         if own := rows.get(part.path):
-            checked = [timed(row, part.duration) for row in own]
-            found.append(recording_of(part.path, part.duration, checked))
+            checked = [check_times(row, part.duration) for row in own]
+            found.append(build_recording(part.path, part.duration, checked))
     return [
         replace(recording, group=group or str(parts[0].path), group_stated=bool(group))
         for recording in found
@@ -110,14 +110,16 @@ def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
     length = parts[-1].offset + parts[-1].duration
     # A label without times stays on the first part if the later ones have labels of their own.
     later = {row.kind for part in parts[1:] for row in rows.get(part.path, [])}
-    checked: list[Timed] = [
-        (row, 0.0, parts[0].duration) if not row.times and row.kind in later else timed(row, length)
+    checked: list[TimedRow] = [
+        (row, 0.0, parts[0].duration)
+        if not row.times and row.kind in later
+        else check_times(row, length)
         for row in rows[parts[0].path]
     ]
     for part in parts[1:]:
-        for row, start, end in (timed(row, part.duration) for row in rows.get(part.path, [])):
+        for row, start, end in (check_times(row, part.duration) for row in rows.get(part.path, [])):
             checked.append((row, part.offset + start, part.offset + min(end, part.duration)))
-    return recording_of(parts[0].path, length, checked)
+    return build_recording(parts[0].path, length, checked)
 
 
 def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:

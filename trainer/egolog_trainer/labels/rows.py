@@ -33,7 +33,7 @@ class Row(Struct, frozen=True, gc=False):
     times: tuple[float, float] | None = None  # start and end in seconds; None for the whole file
     box: "Box | None" = None  # in rows of kind box, and no others
     tier: str = ""  # the name by which --tier knows the row, in formats without a kind column
-    yields: bool = False  # a "none" that gives way to any label, instead of contradicting it
+    overridable: bool = False  # a "none" that gives way to any label, instead of contradicting it
     unplaced: bool = False  # its length is right, but its start depends on an absent video
     source: Path | None = None  # its label file
 

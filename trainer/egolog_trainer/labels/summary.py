@@ -15,7 +15,7 @@ GROUP_COLUMNS = "group", "files", "classes", "video (s)", "objects (s)", "activi
 SHARE_COLUMNS = "kind", "label", "group", "examples", "seconds", "files"
 OVERLAP_COLUMNS = "kind", "label", "overlaps", "seconds"
 
-FEWEST_EXAMPLES, FEWEST_SECONDS = 3, 5.0
+MIN_EXAMPLES, MIN_SECONDS = 3, 5.0
 
 _Class = tuple[Kind, str]
 
@@ -103,7 +103,7 @@ def _kind_seconds(classes: dict[_Class, list[Interval]], kind: Kind) -> float:
 
 
 def _advice(of: _Amount) -> str | None:
-    if of.examples < FEWEST_EXAMPLES or (of.seconds < FEWEST_SECONDS and not of.untimed):
+    if of.examples < MIN_EXAMPLES or (of.seconds < MIN_SECONDS and not of.untimed):
         return "too thin to learn"
     return "in one group only, so it cannot be tested" if len(of.groups) == 1 else None
 

@@ -16,10 +16,10 @@ from egolog_trainer.labels.rows import name_key
 def targets(
     recording: Recording, kind: Kind, labels: Sequence[str], times: ArrayLike
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """`present` (T, C) and `known` (T,) for C `labels` at T ascending `times` in seconds.
+    """`present` (T, C) and `label_mask` (T,) for C `labels` at T ascending `times` in seconds.
 
     A span holds its start and not its end. Labels match whatever their case and spaces, and
-    spans of other labels are left out. `known` is False outside the reviewed spans, if there
+    spans of other labels are left out. `label_mask` is False outside the reviewed spans, if there
     are any, and throughout a recording that says nothing about `kind`.
     """
     seconds = np.asarray(times, np.float64)
@@ -30,8 +30,8 @@ def targets(
     for column, label in enumerate(labels):
         if own := spans.get((kind, name_key(label))):
             present[:, column] = covered(seconds, own)
-    known = covered(seconds, recording.reviewed_for(kind))
-    return present, known & (kind in recording.kinds)
+    label_mask = covered(seconds, recording.reviewed_for(kind))
+    return present, label_mask & (kind in recording.kinds)
 
 
 def covered(times: Times, intervals: Iterable[Interval]) -> Flags:

@@ -14,50 +14,54 @@ from scipy.optimize import minimize
 from egolog.numeric import Floats
 from egolog.recognition.head import probabilities
 from egolog_trainer.learning.held_out import HeldOut
-from egolog_trainer.learning.svm import Machines
+from egolog_trainer.learning.svm import FoldSvms
 
 # log slope, its power of the weights' length, level, and its share of the label's log frequency
-_EXPECTED = {True: [2.7, -0.5, 0.0, 1.0], False: [3.3, -1.0, -3.5, 0.0]}  # by exclusiveness
-_FIRMNESS = np.array([1.0, 100.0, 0.3, 3.0])  # how many examples each expectation is worth
-_OWN_LEVEL_FIRMNESS = 30.0
-_TINY = 1e-4
+_PRIOR_MEAN = {True: [2.7, -0.5, 0.0, 1.0], False: [3.3, -1.0, -3.5, 0.0]}  # by exclusiveness
+_PRIOR_STRENGTH = np.array([1.0, 100.0, 0.3, 3.0])  # how many examples each expectation is worth
+_LABEL_PRIOR_STRENGTH = 30.0
+_MIN_FREQUENCY = 1e-4
 
 
 def calibrate(
-    held: HeldOut, machines: Machines, exclusive: bool, worth: Floats
+    held: HeldOut, svms: FoldSvms, exclusive: bool, sample_weight: Floats
 ) -> tuple[Floats, Floats]:
     """(M, outputs) slopes and levels: each machine's log-odds are slope × score + level.
 
-    `worth` (V,) is the share of an independent example that each step counts for.
+    `sample_weight` (V,) is the share of an independent example that each step counts for.
     """
-    priors = np.clip(machines.priors, _TINY, 1 - _TINY)
+    priors = np.clip(svms.priors, _MIN_FREQUENCY, 1 - _MIN_FREQUENCY)
     frequency = np.log(priors) * exclusive
-    length = np.log(np.maximum(machines.norms, 0.05))
-    folds, wanted = held.folds[held.known], held.wanted[held.known].astype(float)
-    lift = held.scores[held.known] - priors[folds]
+    length = np.log(np.maximum(svms.norms, 0.05))
+    folds, targets = held.folds[held.label_mask], held.targets[held.label_mask].astype(float)
+    centred = held.scores[held.label_mask] - priors[folds]
     # A fold's SVM cannot be blamed for a label that it has never seen.
-    fair = held.taught[held.known]
+    valid = held.taught[held.label_mask]
     if exclusive:
-        wanted /= wanted.sum(axis=1, keepdims=True)
-        fair = (fair | (wanted == 0)).all(axis=1, keepdims=True)
-    worth = fair * worth[held.known, None]
-    expected = np.append(_EXPECTED[exclusive], np.zeros(wanted.shape[1]))
-    firmness = np.append(_FIRMNESS, np.full(wanted.shape[1], _OWN_LEVEL_FIRMNESS))
+        targets /= targets.sum(axis=1, keepdims=True)
+        valid = (valid | (targets == 0)).all(axis=1, keepdims=True)
+    sample_weight = valid * sample_weight[held.label_mask, None]
+    prior_mean = np.append(_PRIOR_MEAN[exclusive], np.zeros(targets.shape[1]))
+    prior_strength = np.append(_PRIOR_STRENGTH, np.full(targets.shape[1], _LABEL_PRIOR_STRENGTH))
 
     def curves(x: Floats) -> tuple[Floats, Floats]:
         return np.exp(x[0] + x[1] * length), x[2] + x[3] * frequency + x[4:]
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        slopes, levels = curves(x)
-        scaled = slopes[folds] * lift
-        p = np.clip(probabilities(scaled + levels[folds], exclusive), 1e-12, 1 - 1e-12)
-        fit = wanted * np.log(p) + (0 if exclusive else (1 - wanted) * np.log1p(-p))
-        error = worth * (p - wanted)
+        slopes, intercepts = curves(x)
+        scaled = slopes[folds] * centred
+        p = np.clip(probabilities(scaled + intercepts[folds], exclusive), 1e-12, 1 - 1e-12)
+        log_likelihood = targets * np.log(p) + (0 if exclusive else (1 - targets) * np.log1p(-p))
+        error = sample_weight * (p - targets)
         shared = [scaled, scaled * length[folds], 1, frequency[folds]]
         gradient = np.append([np.sum(error * term) for term in shared], error.sum(axis=0))
-        pull = firmness * (x - expected)
-        return pull @ (x - expected) / 2 - np.sum(worth * fit), gradient + pull
+        prior_gradient = prior_strength * (x - prior_mean)
+        return prior_gradient @ (x - prior_mean) / 2 - np.sum(
+            sample_weight * log_likelihood
+        ), gradient + prior_gradient
 
-    bounds = [(0, 5), (-1.5, 0.5), *[(None, None)] * (len(expected) - 2)]
-    slopes, levels = curves(minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x)
-    return slopes, levels - slopes * priors
+    bounds = [(0, 5), (-1.5, 0.5), *[(None, None)] * (len(prior_mean) - 2)]
+    slopes, intercepts = curves(
+        minimize(loss, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds).x
+    )
+    return slopes, intercepts - slopes * priors

@@ -18,19 +18,19 @@ from egolog_trainer.metrics import event_f1, match_events
 from egolog_trainer.workers import in_threads
 
 # The defaults are the fall-back. They are left only for a gain that chance cannot explain.
-_BOLDNESS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
-_STEADINESS = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching costs
-_CHANCE = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
+_OFFSET_SHIFTS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
+_COST_SCALES = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching costs
+_MIN_GAIN = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
 _OVERLAPS = (0.25, 0.5)
 
 _LABEL_OFFSET, _LABEL_COST = 0.7, 1.8
 _RARITY_OFFSET, _SURPRISE_COST, _EXCLUSIVE_COST = 0.3, 0.12, 0.1
-_CLIP_MARGIN, _CLIP_FALSE_PER_CENT, _CLIP_STEADINESS = 1.0, 3, 0.5
+_CLIP_MARGIN, _CLIP_FALSE_PER_CENT, _CLIP_COST_SCALE = 1.0, 3, 0.5
 _CERTAIN = 50.0  # log-odds
 
 
 @dataclass(frozen=True)
-class Tally:
+class EventCounts:
     """Counts of events by label."""
 
     true: Counter[str]
@@ -40,43 +40,53 @@ class Tally:
 
 def choose_decoding(
     settings: HeadSettings, held: HeldOut, step_s: float, whole_clips: bool = False
-) -> tuple[Decoding, Tally]:
+) -> tuple[Decoding, EventCounts]:
     """The best settings, and the held-out events that they give."""
     if settings.exclusive:
-        shares = (held.wanted.sum(axis=0) + 1) / (held.known.sum() + 1)
+        shares = (held.targets.sum(axis=0) + 1) / (held.label_mask.sum() + 1)
         offsets = -_RARITY_OFFSET * np.log(np.maximum(shares, 0.02))
-        offsets[-1] = offsets[-1] if held.wanted[:, -1].any() else 0
-        costs = _EXCLUSIVE_COST * (1 - np.eye(settings.outputs)) + _SURPRISE_COST * _surprise(held)
+        offsets[-1] = offsets[-1] if held.targets[:, -1].any() else 0
+        costs = _EXCLUSIVE_COST * (
+            1 - np.eye(settings.outputs)
+        ) + _SURPRISE_COST * _transition_surprisal(held)
     else:
         offsets = np.full(settings.outputs, _LABEL_OFFSET)
         costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
     exact = Decoding(floats(0 * offsets), floats(0 * costs))
     truth = [
         [Span(e.kind, e.label, e.start, e.end) for e in events]
-        for events in _decode(settings, exact, held, np.where(held.wanted, 1.0, -1.0), step_s)
+        for events in _decode(settings, exact, held, np.where(held.targets, 1.0, -1.0), step_s)
     ]
     if (
         whole_clips
         and settings.kind == "object"
-        and (bar := _threshold_for_clips(held)) is not None
+        and (threshold := _threshold_for_clips(held)) is not None
     ):
-        decoding = Decoding(floats(np.full_like(offsets, -bar)), floats(costs * _CLIP_STEADINESS))
-        return decoding, _tally(_decode(settings, decoding, held, held.scores, step_s), truth)
+        decoding = Decoding(
+            floats(np.full_like(offsets, -threshold)), floats(costs * _CLIP_COST_SCALE)
+        )
+        return decoding, _count_events(
+            _decode(settings, decoding, held, held.scores, step_s), truth
+        )
     is_label = np.arange(settings.outputs) < len(settings.labels)
     moving = len(held.times) > len(held.pieces)  # stills never switch
-    steadiness = _STEADINESS if moving else np.ones(1)
+    cost_scales = _COST_SCALES if moving else np.ones(1)
     decodings = [
-        Decoding(floats(offsets + bold * is_label), floats(costs * steady))
-        for bold, steady in product(_BOLDNESS, steadiness)
+        Decoding(floats(offsets + shift * is_label), floats(costs * scale))
+        for shift, scale in product(_OFFSET_SHIFTS, cost_scales)
     ]
-    tallies = in_threads(
-        lambda own: _tally(_decode(settings, own, held, held.scores, step_s), truth), decodings
+    all_counts = in_threads(
+        lambda own: _count_events(_decode(settings, own, held, held.scores, step_s), truth),
+        decodings,
     )
-    merit = np.reshape([_merit(tally) for tally in tallies], (len(_BOLDNESS), len(steadiness)))
-    distance = np.abs(_BOLDNESS[:, None]) + (np.log2(steadiness) / 2) ** 2
-    doubt = _CHANCE / np.sqrt(max(tallies[0].true.total(), 1))
-    best = int(np.argmax(gaussian_filter(merit, 0.7, mode="nearest") - doubt * distance))
-    return decodings[best], tallies[best]
+    f1 = np.reshape(
+        [_mean_f1(event_counts) for event_counts in all_counts],
+        (len(_OFFSET_SHIFTS), len(cost_scales)),
+    )
+    distance = np.abs(_OFFSET_SHIFTS[:, None]) + (np.log2(cost_scales) / 2) ** 2
+    penalty = _MIN_GAIN / np.sqrt(max(all_counts[0].true.total(), 1))
+    best = int(np.argmax(gaussian_filter(f1, 0.7, mode="nearest") - penalty * distance))
+    return decodings[best], all_counts[best]
 
 
 def _threshold_for_clips(held: HeldOut) -> float | None:
@@ -85,12 +95,12 @@ def _threshold_for_clips(held: HeldOut) -> float | None:
     They show an object more clearly than everyday use does, so it lies well below their scores;
     but never so low that more than a few steps without the object pass.
     """
-    fair = held.known[:, None] & held.taught
-    present, absent = held.scores[fair & held.wanted], held.scores[fair & ~held.wanted]
+    valid = held.label_mask[:, None] & held.taught
+    present, absent = held.scores[valid & held.targets], held.scores[valid & ~held.targets]
     if not (present.size and absent.size):
         return None
-    generous = min(float(np.percentile(present, 25)) - _CLIP_MARGIN, -_LABEL_OFFSET)
-    return max(generous, float(np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
+    lenient = min(float(np.percentile(present, 25)) - _CLIP_MARGIN, -_LABEL_OFFSET)
+    return max(lenient, float(np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
 
 
 def _decode(
@@ -98,36 +108,38 @@ def _decode(
 ) -> list[list[Event]]:
     """Each piece's events, leaving out what the labels or the fold's SVMs cannot speak for."""
     log_odds, labels = log_odds.copy(), len(settings.labels)
-    log_odds[:, :labels][~(held.known[:, None] & held.taught[:, :labels])] = -_CERTAIN
+    log_odds[:, :labels][~(held.label_mask[:, None] & held.taught[:, :labels])] = -_CERTAIN
     return [
         Decoder(settings, decoding, step_s).push(held.times[piece], log_odds[piece], np.inf)
         for piece in held.pieces
     ]
 
 
-def _tally(found: list[list[Event]], truth: list[list[Span]]) -> Tally:
+def _count_events(found: list[list[Event]], truth: list[list[Span]]) -> EventCounts:
     hits = {
-        least: Counter(
+        min_iou: Counter(
             spans[number].label
             for events, spans in zip(found, truth, strict=True)
-            for number in match_events(events, spans, least)
+            for number in match_events(events, spans, min_iou)
         )
-        for least in _OVERLAPS
+        for min_iou in _OVERLAPS
     }
     true = Counter(span.label for spans in truth for span in spans)
-    return Tally(true, Counter(event.label for events in found for event in events), hits)
+    return EventCounts(true, Counter(event.label for events in found for event in events), hits)
 
 
-def _merit(tally: Tally) -> float:
-    found, true = tally.found.total(), tally.true.total()
-    return float(np.mean([event_f1(hits.total(), found, true) for hits in tally.hits.values()]))
+def _mean_f1(event_counts: EventCounts) -> float:
+    found, true = event_counts.found.total(), event_counts.true.total()
+    return float(
+        np.mean([event_f1(hits.total(), found, true) for hits in event_counts.hits.values()])
+    )
 
 
-def _surprise(held: HeldOut) -> Floats:
+def _transition_surprisal(held: HeldOut) -> Floats:
     """(outputs, outputs) in nats: how unexpected each next label is, once a label ends."""
-    counts = np.zeros((held.wanted.shape[1],) * 2)
+    counts = np.zeros((held.targets.shape[1],) * 2)
     for piece in held.pieces:
-        states = held.wanted[piece].argmax(axis=1)[held.known[piece]]
+        states = held.targets[piece].argmax(axis=1)[held.label_mask[piece]]
         np.add.at(counts, (states[:-1], states[1:]), 1)
     others = 1 - np.eye(len(counts))
     counts *= others

@@ -14,15 +14,15 @@ from egolog.numeric import Floats, Indices, floats, narrowed, widened
 from egolog.recognition.histograms import Part
 from egolog.recognition.inputs import Inputs
 from egolog.schema.description import HeadSettings
-from egolog_trainer.cache import Cache, array_digest, remembered
+from egolog_trainer.cache import Cache, array_digest, memoize
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.workers import in_threads
 
 _SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
 _LARGEST_SHARE = 0.02  # of the cache, for one Gram matrix; a model has about twenty
-_LEAST_VARIANCE = 1e-4  # less is rounding
-_VALUES_A_CHUNK = 500_000  # few enough to stay in the processor's cache
+_MIN_VARIANCE = 1e-4  # less is rounding
+_VALUES_PER_CHUNK = 500_000  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,33 +31,35 @@ class InputStream:
 
     table: StepTable
     settings: HeadSettings
-    chances: Floats | None  # (T, objects), for a head that sees the history of objects
+    object_probabilities: Floats | None  # (T, objects), for a head that sees the history of objects
     parts: Sequence[Part] = ()  # if not all of the table's
 
     def start(self) -> Inputs:
-        objects = 0 if self.chances is None else self.chances.shape[1]
+        objects = 0 if self.object_probabilities is None else self.object_probabilities.shape[1]
         return Inputs(self.settings, self.parts or self.table.parts, objects)
 
-    def visit(self, wanted: Indices, take: Callable[[slice, Floats], None]) -> None:
-        """Give `take` the inputs at ascending rows, a few at a time and from several threads.
+    def visit(self, selected: Indices, consume: Callable[[slice, Floats], None]) -> None:
+        """Give `consume` the inputs at ascending rows, a few at a time and from several threads.
 
-        It gets their place in `wanted`, and their values.
+        It gets their place in `selected`, and their values.
         """
-        size = max(_VALUES_A_CHUNK // self.start().width, 1)
+        size = max(_VALUES_PER_CHUNK // self.start().width, 1)
 
         def visit_stretch(stretch: slice) -> None:
-            place, last_place = np.searchsorted(wanted, [stretch.start, stretch.stop]).tolist()
+            place, last_place = np.searchsorted(selected, [stretch.start, stretch.stop]).tolist()
             if place == last_place:
                 return
-            inputs, only = self.start(), self.table.times[wanted[place:last_place]]
+            inputs, only = self.start(), self.table.times[selected[place:last_place]]
             for first in range(stretch.start, stretch.stop, size):
                 rows = slice(first, min(first + size, stretch.stop))
                 times = self.table.times[rows]
                 now = np.inf if rows.stop == stretch.stop else times[-1]
                 given = stretch.start + inputs.given
-                chances = None if self.chances is None else self.chances[given:]
-                values = inputs.push(times, self.table.read(rows), now, chances, only)
-                take(slice(place, place := place + len(values)), values)
+                object_probabilities = (
+                    None if self.object_probabilities is None else self.object_probabilities[given:]
+                )
+                values = inputs.push(times, self.table.read(rows), now, object_probabilities, only)
+                consume(slice(place, place := place + len(values)), values)
 
         in_threads(visit_stretch, self.table.stretches)
 
@@ -69,7 +71,7 @@ class InputStream:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     """The features of N samples, centred and scaled so that each part has variance 1."""
 
     samples: Floats  # (N, width)
@@ -84,7 +86,7 @@ class Design:
         if self.cache is None or 4 * len(self.samples) ** 2 > _LARGEST_SHARE * self.cache.limit:
             return self._gram(part)
         key = len(self.samples), [array_digest(self.samples[:, b]) for b in self.columns[part]]
-        return remembered(self.cache, "gram", key, lambda: self._gram(part))
+        return memoize(self.cache, "gram", key, lambda: self._gram(part))
 
     def primal(self, duals: Floats, mix: Mapping[str, float]) -> tuple[Floats, Floats]:
         """The linear classifiers that (N, K) `duals` stand for, under the Gram Σ mix × gram(part).
@@ -132,7 +134,7 @@ class Design:
 
     def _mapped(self, bins: slice) -> Iterator[tuple[slice, Floats]]:
         """The samples' features for these bins, a few rows at a time."""
-        size = max(_VALUES_A_CHUNK // (8 * (bins.stop - bins.start)), 1)
+        size = max(_VALUES_PER_CHUNK // (8 * (bins.stop - bins.start)), 1)
         for first in range(0, len(self.samples), size):
             rows = slice(first, first + size)
             yield rows, self.features.of_one(widened(self.samples[rows, bins]), bins)
@@ -145,4 +147,4 @@ def _squares(values: Floats) -> float:
 def _gain(share: float, mean_square: float, mean: Floats) -> float:
     """The factor that gives centred features this share of a variance of 1."""
     variance = mean_square - _squares(mean)
-    return float(np.sqrt(share / variance)) if variance > _LEAST_VARIANCE else 0.0
+    return float(np.sqrt(share / variance)) if variance > _MIN_VARIANCE else 0.0

@@ -12,11 +12,11 @@ from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.labels.targets import targets
+from egolog_trainer.labels.targets import targets as label_targets
 from egolog_trainer.learning.windows import are_whole_clips, with_context
 
 _SLOPPY_OVERLAP = 0.05  # of labelled time: up to this, overlapping activities are loose edges
-_FEWEST_STEPS = 3
+_MIN_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Examples:
     """Labels for all T rows of a step table."""
 
     settings: HeadSettings
-    wanted: Flags  # (T, outputs)
-    known: Flags  # (T,)
+    targets: Flags  # (T, outputs)
+    label_mask: Flags  # (T,)
     runs: Indices  # (T,): the same number for as long as the labels stay the same
     whole_clips: bool  # whether the labels are clips, with nothing known around them
 
@@ -35,48 +35,54 @@ def label_steps(
 ) -> Examples:
     labels = sorted({s.label for r in recordings for s in r.spans if s.kind == kind})
     pieces = [
-        targets(recording, kind, labels, table.times[rows])
+        label_targets(recording, kind, labels, table.times[rows])
         for recording, rows in zip(recordings, table.files, strict=True)
     ]
-    present, known = map(np.concatenate, zip(*pieces, strict=True))
-    present &= known[:, None]
-    _require_enough(kind, labels, present, known, recordings)
+    present, label_mask = map(np.concatenate, zip(*pieces, strict=True))
+    present &= label_mask[:, None]
+    _require_enough(kind, labels, present, label_mask, recordings)
     active = present.sum(axis=1)
     exclusive = kind == "activity" and np.sum(active > 1) <= _SLOPPY_OVERLAP * np.sum(active > 0)
-    wanted = np.column_stack([present, known & (active == 0)]) if exclusive else present
+    targets = np.column_stack([present, label_mask & (active == 0)]) if exclusive else present
     settings = HeadSettings(kind, tuple(labels), bool(exclusive), windows=((0.0, 0.0),))
     if recipe.training.context:
         settings = with_context(settings, recordings, recipe.analysis.step_s)
-    changes = np.append(True, np.any(wanted[1:] != wanted[:-1], axis=1))
+    changes = np.append(True, np.any(targets[1:] != targets[:-1], axis=1))
     changes[[stretch.start for stretch in table.stretches]] = True
-    return Examples(settings, wanted, known, np.cumsum(changes), are_whole_clips(kind, recordings))
+    return Examples(
+        settings, targets, label_mask, np.cumsum(changes), are_whole_clips(kind, recordings)
+    )
 
 
 def _require_enough(
-    kind: Kind, labels: Sequence[str], present: Flags, known: Flags, recordings: Sequence[Recording]
+    kind: Kind,
+    labels: Sequence[str],
+    present: Flags,
+    label_mask: Flags,
+    recordings: Sequence[Recording],
 ) -> None:
     counts = present.sum(axis=0)
     filmed = {s.label for r in recordings if r.duration for s in r.spans if s.kind == kind}
     for label, count in zip(labels, counts, strict=True):
         if count == 0:
             problem = "its footage is too short, dark or blurred to give a usable frame"
-        elif count == known.sum():
+        elif count == label_mask.sum():
             problem = "it is on every frame; add footage without it, as `none` or another label"
         elif kind == "activity" and filmed and label not in filmed:
             problem = "it has only stills, and would lose to any activity that moves; add a clip"
-        elif counts.max() < _FEWEST_STEPS:
-            problem = f"no label has {_FEWEST_STEPS} pictures or a clip; add more"
+        elif counts.max() < _MIN_STEPS:
+            problem = f"no label has {_MIN_STEPS} pictures or a clip; add more"
         else:
             continue
         path = next(r.path for r in recordings if any(s.label == label for s in r.spans))
         raise EgologError(f"{path}: too few examples to learn the {kind} {label!r}: {problem}")
 
 
-def choose_samples(wanted: Flags, eligible: Flags, most: int, seed: int) -> Indices:
-    """At most `most` ascending rows. Rare labels keep all of theirs; common ones share the rest."""
+def choose_samples(targets: Flags, eligible: Flags, limit: int, seed: int) -> Indices:
+    """At most `limit` ascending rows. Rare labels keep all of theirs; common ones share the rest."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(eligible))
-    wanted = wanted[rows]
+    targets = targets[rows]
     turn = np.full(len(rows), len(rows))  # a row's earliest place in the queue of any of its labels
-    for column in (*wanted.T, ~wanted.any(axis=1)):
+    for column in (*targets.T, ~targets.any(axis=1)):
         turn[column] = np.minimum(turn[column], np.arange(column.sum()))
-    return np.sort(rows[np.argsort(turn, kind="stable")[:most]])
+    return np.sort(rows[np.argsort(turn, kind="stable")[:limit]])

@@ -11,7 +11,7 @@ from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Training
-from egolog_trainer.cache import Cache, array_digest, remembered
+from egolog_trainer.cache import Cache, array_digest, memoize
 from egolog_trainer.features.clustering import cluster
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
@@ -19,10 +19,10 @@ from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.folds import assign_folds
 
 _SAMPLES, _PROTOTYPES = 2000, 96
-_STRANGEST = 2  # per cent of held-out steps set the bar
+_THRESHOLD_PERCENTILE = 2  # per cent of held-out steps set the bar
 _MARGIN = 0.95
 # Takes from one sitting are more alike than tomorrow will be, so the bar never goes higher.
-_HIGHEST_BAR = 0.6
+_MAX_THRESHOLD = 0.6
 
 
 def fit_familiarity(
@@ -56,7 +56,7 @@ def _fit(histograms: Floats, folds: Indices, seed: int, cache: Cache | None) -> 
     roots = np.sqrt(histograms)
     numbers = np.unique(folds)
     each = _PROTOTYPES // len(numbers)
-    prototypes = remembered(
+    prototypes = memoize(
         cache,
         "prototypes",
         (array_digest(roots), array_digest(folds), each, seed),
@@ -64,5 +64,5 @@ def _fit(histograms: Floats, folds: Indices, seed: int, cache: Cache | None) -> 
     )
     prototypes = prototypes / np.maximum(np.linalg.norm(prototypes, axis=1, keepdims=True), 1e-6)
     similarity = (roots @ prototypes.T) * (folds[:, None] != np.repeat(numbers, each))
-    bar = _MARGIN * float(np.percentile(similarity.max(axis=1), _STRANGEST))
-    return Familiarity(as_stored(floats(prototypes)), min(max(bar, 0.01), _HIGHEST_BAR))
+    threshold = _MARGIN * float(np.percentile(similarity.max(axis=1), _THRESHOLD_PERCENTILE))
+    return Familiarity(as_stored(floats(prototypes)), min(max(threshold, 0.01), _MAX_THRESHOLD))

@@ -12,7 +12,7 @@ from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples
 from egolog_trainer.learning.kernels import FeatureMap
 
-_MOST_STEPS = 30_000
+_MAX_STEPS = 30_000
 _LONGEST_PIECE = 3000  # steps
 
 
@@ -25,29 +25,29 @@ class Classifiers:
     folds: Indices  # (T,)
     weights: Floats  # (M, outputs, features)
     bias: Floats  # (M, outputs)
-    found: Floats  # (T, outputs): the scores so far, and NaN for the rest
+    cached_scores: Floats  # (T, outputs): the scores so far, and NaN for the rest
 
     def scores(self, rows: Indices) -> Floats:
         """(rows, outputs) for ascending rows, each by the classifiers that never saw its fold."""
-        missing = rows[np.isnan(self.found[rows, 0])]
+        missing = rows[np.isnan(self.cached_scores[rows, 0])]
 
         def score(place: slice, values: Floats) -> None:
             folds = self.folds[missing[place]]
             for fold in np.unique(folds):
                 own = folds == fold
                 products = self.features.of_all(values[own]) @ self.weights[fold].T
-                self.found[missing[place][own]] = products + self.bias[fold]
+                self.cached_scores[missing[place][own]] = products + self.bias[fold]
 
         self.inputs.visit(missing, score)
-        return self.found[rows]
+        return self.cached_scores[rows]
 
-    def calibrated(self, slopes: Floats, levels: Floats) -> "Classifiers":
+    def calibrated(self, slopes: Floats, intercepts: Floats) -> "Classifiers":
         """Both are (M, outputs)."""
         return replace(
             self,
             weights=self.weights * floats(slopes[..., None]),
-            bias=floats(self.bias * slopes + levels),
-            found=floats(self.found * slopes[self.folds] + levels[self.folds]),
+            bias=floats(self.bias * slopes + intercepts),
+            cached_scores=floats(self.cached_scores * slopes[self.folds] + intercepts[self.folds]),
         )
 
 
@@ -58,8 +58,8 @@ class HeldOut:
     pieces: Sequence[slice]
     times: Times  # (V,)
     folds: Indices  # (V,)
-    wanted: Flags  # (V, outputs)
-    known: Flags  # (V,)
+    targets: Flags  # (V, outputs)
+    label_mask: Flags  # (V,)
     runs: Indices  # (V,)
     taught: Flags  # (V, outputs): whether the step's SVM had any example of the output
     scores: Floats  # (V, outputs)
@@ -74,13 +74,13 @@ def score_held_out(
     edges = np.cumsum([0, *(piece.stop - piece.start for piece in chosen)])
     pieces = [slice(*ends) for ends in pairwise(edges)]
     times, folds = classifiers.inputs.table.times[rows], classifiers.folds[rows]
-    wanted, known = examples.wanted[rows], examples.known[rows]
+    targets, label_mask = examples.targets[rows], examples.label_mask[rows]
     held = HeldOut(
         pieces,
         times,
         folds,
-        wanted,
-        known,
+        targets,
+        label_mask,
         examples.runs[rows],
         taught[folds],
         classifiers.scores(rows),
@@ -99,5 +99,5 @@ def _choose_pieces(table: StepTable, samples: Indices) -> list[slice]:
     lengths = np.diff(ends).ravel()
     density = np.diff(np.searchsorted(samples, ends)).ravel() / lengths
     order = np.argsort(-density, kind="stable")
-    order = order[(np.cumsum(lengths[order]) <= _MOST_STEPS) & (density[order] > 0)]
+    order = order[(np.cumsum(lengths[order]) <= _MAX_STEPS) & (density[order] > 0)]
     return [pieces[number] for number in np.sort(order)]

@@ -12,7 +12,7 @@ from egolog.recognition.chi2 import chi2_map
 
 KernelName = Literal["map", "additive", "exponential"]
 
-_MOST_EXACT_VALUES = 250_000_000
+_MAX_EXACT_VALUES = 250_000_000
 
 
 class FeatureMap:
@@ -68,7 +68,7 @@ class ExactMap(FeatureMap):
 def feature_map(name: KernelName, samples: Floats, columns: Sequence[slice]) -> FeatureMap:
     if name == "map":
         return FeatureMap()
-    if len(columns) * len(samples) ** 2 > _MOST_EXACT_VALUES:
+    if len(columns) * len(samples) ** 2 > _MAX_EXACT_VALUES:
         raise EgologError(
             f"an exact kernel on {len(samples)} samples of {len(columns)} histograms needs too "
             "much memory; lower training.samples, or use a recipe such as paper-objects"

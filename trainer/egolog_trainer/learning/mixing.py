@@ -11,8 +11,8 @@ import numpy as np
 
 from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
-from egolog_trainer.learning.design import Design
-from egolog_trainer.learning.lessons import equal_by_run
+from egolog_trainer.learning.design import DesignMatrix
+from egolog_trainer.learning.sampling_plan import equal_weight_per_run
 from egolog_trainer.learning.svm import LeastSquaresSvm
 
 _SAMPLES = 1000  # every part's Gram matrix is held at once for these
@@ -21,30 +21,30 @@ _FIRST_STEP = 0.6  # the largest change of a weight's logarithm; later steps are
 
 
 def choose_mix(
-    design: Design,
+    design: DesignMatrix,
     prior: Mapping[str, float],
-    wanted: Flags,
+    targets: Flags,
     runs: Indices,
     folds: Indices,
     training: Training,
 ) -> dict[str, float]:
     """Each part's weight, from the N samples' (N, outputs) targets and (N,) runs and folds."""
-    mix = _shares(np.log([prior.get(part, 1.0) for part in design.columns]))
-    stride = -(-len(wanted) // _SAMPLES)
-    wanted, runs, folds = wanted[::stride], runs[::stride], folds[::stride]
+    mix = _softmax(np.log([prior.get(part, 1.0) for part in design.columns]))
+    stride = -(-len(targets) // _SAMPLES)
+    targets, runs, folds = targets[::stride], runs[::stride], folds[::stride]
     if training.learn_mix and len(mix) > 1 and folds.min() < folds.max():
         fewer = replace(design, samples=design.samples[::stride])
         grams = [fewer.gram(part) for part in design.columns]
-        stakes = equal_by_run(runs)
-        mix = _descend(grams, mix, wanted, stakes, folds, training.regularisation / stride)
+        sample_weight = equal_weight_per_run(runs)
+        mix = _descend(grams, mix, targets, sample_weight, folds, training.regularisation / stride)
     return dict(zip(design.columns, mix.tolist(), strict=True))
 
 
 def _descend(
     grams: Sequence[Floats],
     start: Floats,
-    wanted: Flags,
-    stakes: Floats,
+    targets: Flags,
+    sample_weight: Floats,
     folds: Indices,
     regularisation: float,
 ) -> Floats:
@@ -54,46 +54,52 @@ def _descend(
     held-out folds. Stopping early keeps every part in play where the evidence is thin.
     """
     log_mix = np.log(start)
-    for turn in range(_ROUNDS):
-        mix = _shares(log_mix)
-        slope = held_out_error(grams, mix, wanted, stakes, folds, regularisation)[1]
-        slope -= slope @ mix
-        log_mix -= _FIRST_STEP / (1 + turn / 2) * slope / max(np.abs(slope).max(), 1e-12)
-    return _shares(log_mix)
+    for iteration in range(_ROUNDS):
+        mix = _softmax(log_mix)
+        gradient = held_out_error(grams, mix, targets, sample_weight, folds, regularisation)[1]
+        gradient -= gradient @ mix
+        log_mix -= _FIRST_STEP / (1 + iteration / 2) * gradient / max(np.abs(gradient).max(), 1e-12)
+    return _softmax(log_mix)
 
 
 def held_out_error(
     grams: Sequence[Floats],
     mix: Floats,
-    wanted: Flags,
-    stakes: Floats,
+    targets: Flags,
+    sample_weight: Floats,
     folds: Indices,
     regularisation: float,
 ) -> tuple[float, Floats]:
     """The squared error of held-out scores, and its (parts,) gradient by `mix`.
 
-    Samples count by their (N,) `stakes`, and each output's error is relative to the stakes of its
+    Samples count by their (N,) `sample_weight`, and each output's error is relative to the stakes of its
     positives, so that rare labels count too.
     """
     mixed = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True)))
-    svm, duals = LeastSquaresSvm(mixed, wanted, regularisation), []
+    svm, duals = LeastSquaresSvm(mixed, targets, regularisation), []
     outs = [folds == fold for fold in np.unique(folds)]
-    residuals, importance, priors = np.empty((3, *wanted.shape), np.float32)
+    residuals, importance, priors = np.empty((3, *targets.shape), np.float32)
     for out in outs:
         fold_duals, residuals[out] = svm.without(out)
         duals.append(fold_duals)
-        priors[out] = wanted[~out].mean(axis=0)
-        importance[out] = wanted[~out].any(axis=0) * stakes[out, None] / (stakes @ wanted + 1e-9)
-    aim = wanted - priors
-    lift = aim - residuals
+        priors[out] = targets[~out].mean(axis=0)
+        importance[out] = (
+            targets[~out].any(axis=0) * sample_weight[out, None] / (sample_weight @ targets + 1e-9)
+        )
+    centred_targets = targets - priors
+    centred_scores = centred_targets - residuals
     # Calibration will set the scale. Or a useless part would earn weight by shrinking the scores.
-    scale = max(np.sum(importance * lift * aim) / (np.sum(importance * lift**2) + 1e-12), 0.05)
-    misses = aim - scale * lift
-    adjoints = [svm.solve_block(out, (scale * importance * misses)[out])[1] for out in outs]
-    error = float(np.sum(importance * misses**2))
-    pull = np.hstack(adjoints) @ np.hstack(duals).T
-    return error, np.array([-2 * np.vdot(gram, pull) for gram in grams], np.float64)
+    scale = max(
+        np.sum(importance * centred_scores * centred_targets)
+        / (np.sum(importance * centred_scores**2) + 1e-12),
+        0.05,
+    )
+    errors = centred_targets - scale * centred_scores
+    adjoints = [svm.solve_block(out, (scale * importance * errors)[out])[1] for out in outs]
+    error = float(np.sum(importance * errors**2))
+    sensitivity = np.hstack(adjoints) @ np.hstack(duals).T
+    return error, np.array([-2 * np.vdot(gram, sensitivity) for gram in grams], np.float64)
 
 
-def _shares(log_mix: Floats) -> Floats:
+def _softmax(log_mix: Floats) -> Floats:
     return np.asarray(np.exp(log_mix) / np.exp(log_mix).sum())

@@ -11,7 +11,7 @@ from egolog.schema.recipe import Training
 
 
 @dataclass(frozen=True)
-class Machines:
+class FoldSvms:
     """M machines for each output: one without each fold, and then one fitted to all samples.
 
     A score is gram · duals + bias. It aims at 1 for the output and 0 for the rest.
@@ -24,43 +24,45 @@ class Machines:
     scores: Floats  # (N, M, outputs)
 
 
-def fit_machines(
+def fit_svms(
     gram: Floats,
-    wanted: Flags,
+    targets: Flags,
     folds: Indices,
     training: Training,
-    stakes: Floats | None = None,
+    sample_weight: Floats | None = None,
     fold_count: int | None = None,
-) -> Machines:
+) -> FoldSvms:
     """From an (N, N) Gram matrix, (N, outputs) targets, and (N,) fold numbers and weights."""
-    stakes = floats(np.ones(len(gram)) if stakes is None else stakes / stakes.mean())
+    sample_weight = floats(
+        np.ones(len(gram)) if sample_weight is None else sample_weight / sample_weight.mean()
+    )
     fold_count = fold_count or int(folds.max()) + 1
     kept = folds != np.arange(fold_count + 1)[:, None]  # (M, N)
     solve = _solve_hinge if training.loss == "hinge" else _solve_squared
-    duals, bias = solve(gram, wanted, kept, training.regularisation / stakes)
+    duals, bias = solve(gram, targets, kept, training.regularisation / sample_weight)
     products = (gram @ duals.reshape(len(duals), -1)).reshape(duals.shape)
     norms = np.sqrt(np.maximum(np.sum(duals * products, axis=0), 0))
-    counted = kept * stakes
-    priors = counted @ floats(wanted) / np.maximum(counted.sum(axis=1, keepdims=True), 1e-9)
-    return Machines(duals, bias, norms, priors, products + bias)
+    counted = kept * sample_weight
+    priors = counted @ floats(targets) / np.maximum(counted.sum(axis=1, keepdims=True), 1e-9)
+    return FoldSvms(duals, bias, norms, priors, products + bias)
 
 
 class LeastSquaresSvm:
     """A least-squares SVM (Suykens and Vandewalle 1999), fitted to all N samples.
 
     One factorisation solves every output, and also gives exactly the SVMs that leave any
-    samples out. `gram` is (N, N), `wanted` is (N, outputs), and `regularisation` is a number
+    samples out. `gram` is (N, N), `targets` is (N, outputs), and `regularisation` is a number
     or (N,).
     """
 
-    def __init__(self, gram: Floats, wanted: Flags, regularisation: Floats | float) -> None:
+    def __init__(self, gram: Floats, targets: Flags, regularisation: Floats | float) -> None:
         system = gram + 1  # the constant feature carries the bias
         system[np.diag_indices_from(system)] += regularisation
         # In place and in LAPACK's own order: `linalg.inv` spends most of its time on copies.
         factor, _ = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
         half, _ = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)
         self._inverse = np.asarray(cv2.completeSymm(half.T, lowerToUpper=False))
-        self._duals = self._inverse @ floats(wanted)
+        self._duals = self._inverse @ floats(targets)
 
     def without(self, left_out: Flags) -> tuple[Floats, Floats]:
         """Return the SVM that is fitted without the K samples that (N,) `left_out` marks.
@@ -83,29 +85,29 @@ class LeastSquaresSvm:
 
 
 def _solve_squared(
-    gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
+    gram: Floats, targets: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
     """Return the duals and biases of least-squares SVMs, one for each row of (M, N) `kept`."""
-    svm = LeastSquaresSvm(gram, wanted, regularisation)
+    svm = LeastSquaresSvm(gram, targets, regularisation)
     duals = np.stack([svm.without(left_out)[0] for left_out in ~kept], axis=1)
     return duals, duals.sum(axis=0)
 
 
 def _solve_hinge(
-    gram: Floats, wanted: Flags, kept: Flags, regularisation: Floats
+    gram: Floats, targets: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
     """The classic SVM, with its margins at −1 and 1 moved to 0 and 1."""
     from sklearn.svm import SVC  # slow to import, and few recipes use it
 
-    duals = np.zeros((len(gram), len(kept), wanted.shape[1]), np.float32)
+    duals = np.zeros((len(gram), len(kept), targets.shape[1]), np.float32)
     bias = np.zeros(duals.shape[1:], np.float32)
-    for machine, rows in enumerate(map(np.flatnonzero, kept)):
+    for svm_index, rows in enumerate(map(np.flatnonzero, kept)):
         own = gram[np.ix_(rows, rows)].astype(np.float64)
-        for output, target in enumerate(wanted[rows].T):
+        for output, target in enumerate(targets[rows].T):
             if target.all() or not target.any():
-                bias[machine, output] = target.any()
+                bias[svm_index, output] = target.any()
                 continue
             svm = SVC(kernel="precomputed").fit(own, target, 1 / regularisation[rows])
-            duals[rows[svm.support_], machine, output] = svm.dual_coef_[0] / 2
-            bias[machine, output] = (svm.intercept_[0] + 1) / 2
+            duals[rows[svm.support_], svm_index, output] = svm.dual_coef_[0] / 2
+            bias[svm_index, output] = (svm.intercept_[0] + 1) / 2
     return duals, bias

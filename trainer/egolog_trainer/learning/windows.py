@@ -50,8 +50,8 @@ def with_context(
     durations = [recording.length_of(span) for recording, span in spans]
     short, usual, long = np.percentile(durations or [_STILL_S], [25, 50, 90])
 
-    def steps(seconds: float, most: float) -> float:
-        return round(min(max(round(seconds / step_s), 1), int(most / step_s + 1e-6)) * step_s, 3)
+    def steps(seconds: float, limit: float) -> float:
+        return round(min(max(round(seconds / step_s), 1), int(limit / step_s + 1e-6)) * step_s, 3)
 
     if settings.kind == "object":
         return replace(settings, windows=((-(half := steps(usual / 4, _LOOKAHEAD_S)), half),))

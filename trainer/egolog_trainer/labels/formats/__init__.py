@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from egolog.errors import EgologError
 from egolog.sources.files import footage_in, is_still, is_video
-from egolog_trainer.labels.footage import Footage
 from egolog_trainer.labels.formats import adl, boris, elan, epic, gtea, hollywood2, table
 from egolog_trainer.labels.formats import label_studio as studio
 from egolog_trainer.labels.formats.folders import folder_rows
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
 from egolog_trainer.labels.formats.sheets import read_sheets
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.media import MediaFinder
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.rows import Row
 
 _ENDINGS = {".csv", ".eaf", ".json", ".tsv", ".txt", ".xlsx"}
@@ -24,14 +24,14 @@ _TO_CONVERT = {
 _TABLES = {table.LAYOUT: table.rows, boris.LAYOUT: boris.rows, epic.LAYOUT: epic.rows}
 
 
-def rows_in(path: Path, reading: Reading, footage: Footage) -> list[Row]:
+def rows_in(path: Path, options: ReadOptions, finder: MediaFinder) -> list[Row]:
     """Of a label file, of class folders, or of the label files in a folder without footage."""
     if not path.is_dir():
-        return _rows_of(LabelFile(path, reading, footage))
+        return _rows_of(LabelFile(path, options, finder))
     files = footage_in(path)
     has_footage, rows = files not in ([], [path]), []
     for each in _label_files(path):
-        file = LabelFile(each, reading, footage)
+        file = LabelFile(each, options, finder)
         if has_footage:
             _refuse_as_class_folders(path, file)
             continue

@@ -12,10 +12,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from egolog.errors import EgologError
-from egolog_trainer.labels.footage import is_present
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_seconds, shows_decimal_comma
+from egolog_trainer.labels.media import is_present
 from egolog_trainer.labels.rows import ROUNDING, Row
 
 _MODIFIERS = ("modifiers", *(f"modifier#{number}" for number in range(1, 10)))
@@ -45,7 +45,7 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
         offset = _seconds(where, cells["timeoffset"] or "0", comma)
         start, stop = (_seconds(where, cells[key], comma) - offset for key in ("start", "stop"))
         observations[cells["observationid"]].append(_Event(where, cells, start, stop))
-    modifiers = [name for name in _MODIFIERS if file.reading.named_kind(name) != "unknown"]
+    modifiers = [name for name in _MODIFIERS if file.options.named_kind(name) != "unknown"]
     for name, events in observations.items():
         subjects = {event.cells["subject"] for event in events} - {"", "No focal subject"}
         if len(subjects) > 1:
@@ -97,7 +97,7 @@ def _playlist(file: LabelFile, events: list[_Event]) -> tuple[list[Path], list[f
     if not all(map(is_present, videos)):
         later = [first_events.get(name, math.inf) for name in names[1:]]
         return videos, [0, *later], bool(cells["source"]) and not later
-    *starts, total = 0.0, *accumulate(map(file.footage.length, videos))
+    *starts, total = 0.0, *accumulate(map(file.finder.length, videos))
     if first_events and cells["totallength"] not in _ABSENT:
         stated = read_seconds(where, cells["totallength"], "," in cells["totallength"])
         if abs(stated - total) > ROUNDING * len(videos):

@@ -42,7 +42,7 @@ def _rows(file: LabelFile, root: Element) -> Iterator[Row]:
     for tier in root.iterfind("TIER"):
         name = tier.attrib["TIER_ID"]
         where = f"{file.path}, tier {name}"
-        if file.reading.kind_of(name) == "skip" and not _COVERAGE.fullmatch(name):
+        if file.options.kind_of(name) == "skip" and not _COVERAGE.fullmatch(name):
             continue
         for annotation in tier.iterfind("ANNOTATION/*"):
             label = annotation.findtext("ANNOTATION_VALUE", "").strip()

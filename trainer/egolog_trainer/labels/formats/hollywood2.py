@@ -23,4 +23,4 @@ def rows(file: LabelFile) -> Iterator[Row]:
     for where, line in file.matches(_LINE, "actioncliptrain00001 -1"):
         video = file.find(f"../AVIClips/{line[1]}.avi", f"{line[1]}.avi", any_ending=True)
         shown = line[2] == "1"
-        yield Row(where, video, "activity", label if shown else "none", yields=not shown)
+        yield Row(where, video, "activity", label if shown else "none", overridable=not shown)

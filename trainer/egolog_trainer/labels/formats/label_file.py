@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from egolog.errors import EgologError
-from egolog_trainer.labels.footage import Footage
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.media import MediaFinder
+from egolog_trainer.labels.options import ReadOptions
 
-MOST_ROWS = 500_000
-MOST_BYTES = 100_000_000
-MOST_ROWS_ABOVE_HEADER = 100
+MAX_ROWS = 500_000
+MAX_BYTES = 100_000_000
+MAX_ROWS_ABOVE_HEADER = 100
 
 _FILLED_LINE = re.compile(r"^[^\w\n]*\w", re.MULTILINE)
 
@@ -24,19 +24,19 @@ class UnknownFormatError(EgologError):
 @dataclass(frozen=True)
 class LabelFile:
     path: Path
-    reading: Reading
-    footage: Footage
+    options: ReadOptions
+    finder: MediaFinder
 
     @cached_property
     def data(self) -> bytes:
         try:
             with self.path.open("rb") as file:
-                data = file.read(MOST_BYTES + 1)
+                data = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise EgologError(f"{self.path}: cannot be read ({error.strerror})") from None
-        if len(data) > MOST_BYTES:
+        if len(data) > MAX_BYTES:
             raise EgologError(
-                f"{self.path}: over the {MOST_BYTES // 10**6} MB that a label file may have; "
+                f"{self.path}: over the {MAX_BYTES // 10**6} MB that a label file may have; "
                 "split it into several"
             )
         return data
@@ -59,14 +59,14 @@ class LabelFile:
     @cached_property
     def lines(self) -> list[str]:
         """Of a format with one row to a line."""
-        if self.text.count("\n") > MOST_ROWS:  # spreadsheets can save a million empty ones
+        if self.text.count("\n") > MAX_ROWS:  # spreadsheets can save a million empty ones
             self.limit_rows(sum(1 for _ in _FILLED_LINE.finditer(self.text)) - 1)
         return self.text.rstrip("\n").split("\n")
 
     def limit_rows(self, count: int) -> None:
-        if count > MOST_ROWS:
+        if count > MAX_ROWS:
             raise EgologError(
-                f"{self.path}: over the {MOST_ROWS:,} rows that a label file may have; "
+                f"{self.path}: over the {MAX_ROWS:,} rows that a label file may have; "
                 "split it into several"
             )
 
@@ -83,7 +83,7 @@ class LabelFile:
                 raise EgologError(f"{where}: {text[:60]!r} is not of the form {example!r}")
 
     def beside(self, name: str) -> "LabelFile":
-        return LabelFile(self.path.with_name(name), self.reading, self.footage)
+        return LabelFile(self.path.with_name(name), self.options, self.finder)
 
     def find(self, *names: str, any_ending: bool = False) -> Path:
-        return self.footage.find(self.path, *names, any_ending=any_ending)
+        return self.finder.find(self.path, *names, any_ending=any_ending)

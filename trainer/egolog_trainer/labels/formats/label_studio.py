@@ -12,8 +12,8 @@ from msgspec import Meta, Struct, field
 
 from egolog.errors import EgologError
 from egolog.sources.files import is_video
-from egolog_trainer.labels.footage import is_present
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
+from egolog_trainer.labels.media import is_present
 from egolog_trainer.labels.rows import Row
 
 _USUAL_RATE = "24"  # of a Video tag that states none
@@ -110,11 +110,11 @@ def _task_rows(
     ]
     results = [result for result in annotation.result if result.type == "timelinelabels"]
     if not results:  # submitted with nothing marked
-        yield Row(where, _video(file, where, task, ""), None, "none", yields=True)
+        yield Row(where, _video(file, where, task, ""), None, "none", overridable=True)
     for result in results:
         tag = next((tag for tag in tags if tag.get("name") == result.to_name), {})
         video = _video(file, where, task, tag.get("value", result.to_name).removeprefix("$"))
-        stated = tag.get("framerate", _USUAL_RATE) if tag else file.reading.frame_rate
+        stated = tag.get("framerate", _USUAL_RATE) if tag else file.options.frame_rate
         rate, region = _rate(where, stated, task), msgspec.convert(result.value, _Region)
         for frames in region.ranges:  # counted from 1, with both ends included
             times = max(frames.start - 1, 0) / rate, frames.end / rate
@@ -149,7 +149,7 @@ def _video(file: LabelFile, where: str, task: _Task, key: str) -> Path:
         return file.find(videos[0])
     found = file.find(Path(videos[0]).name)
     found = found if is_present(found) else file.find(uploaded, videos[0])
-    if (other := file.footage.uploads.setdefault((file.path, found), videos[0])) != videos[0]:
+    if (other := file.finder.uploads.setdefault((file.path, found), videos[0])) != videos[0]:
         raise EgologError(
             f"{where}: {videos[0]} and {other} both lead to {found.name}; give --media the "
             "folder of Label Studio's uploads, where they have these names"

@@ -9,7 +9,7 @@ from itertools import islice
 from egolog.errors import EgologError
 from egolog.util.tables import FORMULA_STARTS
 from egolog_trainer.labels.formats.label_file import (
-    MOST_ROWS_ABOVE_HEADER,
+    MAX_ROWS_ABOVE_HEADER,
     LabelFile,
     UnknownFormatError,
 )
@@ -88,7 +88,7 @@ class _HeaderSearch:
 
 def _in_text(file: LabelFile, search: _HeaderSearch) -> Iterator[Sheet]:
     """The header settles the delimiter."""
-    for number, line in enumerate(file.lines[:MOST_ROWS_ABOVE_HEADER], 1):
+    for number, line in enumerate(file.lines[:MAX_ROWS_ABOVE_HEADER], 1):
         for delimiter in ",;\t":
             header = [column_key(cell) for cell in _cells(line, delimiter)]
             if layout := search.layout_of(header):
@@ -121,7 +121,7 @@ def _in_workbook(file: LabelFile, overall: _HeaderSearch) -> Iterator[Sheet]:
 
     for name, records in worksheets(file):
         search = _HeaderSearch(overall.layouts)
-        for number, cells in islice(records, MOST_ROWS_ABOVE_HEADER):
+        for number, cells in islice(records, MAX_ROWS_ABOVE_HEADER):
             header = [column_key(cell) for cell in cells]
             if layout := search.layout_of(header):
                 # Cells cannot slip sideways here, so those right of the header are just notes.

@@ -9,7 +9,7 @@ from pathlib import Path
 from egolog.errors import EgologError
 from egolog.util.atomic_write import atomic_write
 from egolog.util.tables import Format, format_rows
-from egolog_trainer.labels.formats.label_file import MOST_ROWS, LabelFile
+from egolog_trainer.labels.formats.label_file import MAX_ROWS, LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_times, shows_decimal_comma
 from egolog_trainer.labels.rows import KIND_NAMES, Row, RowKind, is_none, name_key
@@ -21,7 +21,7 @@ _CLASSLESS: dict[str, RowKind] = {"reviewed": "reviewed", "ignored": "ignored", 
 
 def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
     others = [name for name in sheet.header if name and name not in _COLUMNS]
-    if others and "group" not in sheet.header and not file.reading.groups:
+    if others and "group" not in sheet.header and not file.options.groups:
         logging.getLogger("egolog").warning(
             f"{sheet.name}: no column is named group, so each file is its own group; "
             f"ignoring the columns {others}"
@@ -59,9 +59,9 @@ def write_table(prepared: Iterable[Row], output: Path) -> None:
             )
         box = " ".join(map(str, row.box or ()))
         lines[name(row.path), *(row.times or (None, None)), row.kind, row.label, row.group, box] = 0
-    if len(lines) > MOST_ROWS:
+    if len(lines) > MAX_ROWS:
         raise EgologError(
-            f"{output}: it would have over the {MOST_ROWS:,} rows that a label file may have; "
+            f"{output}: it would have over the {MAX_ROWS:,} rows that a label file may have; "
             "convert fewer files at a time"
         )
     width = len(_COLUMNS) - (not any(line[-1] for line in lines))

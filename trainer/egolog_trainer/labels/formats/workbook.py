@@ -15,8 +15,8 @@ from defusedxml import DefusedXmlException
 from egolog.errors import EgologError
 from egolog_trainer.labels.formats.label_file import LabelFile
 
-MOST_UNPACKED_BYTES = 300_000_000
-_MOST_CELLS = 30_000_000  # empty ones too, which a single cell far out brings with it
+MAX_UNPACKED_BYTES = 300_000_000
+_MAX_CELLS = 30_000_000  # empty ones too, which a single cell far out brings with it
 _LAST_ROW = 1_048_576
 _ROW_WITH_VALUE = re.compile(rb"</(?:v|is)></c>(?:<c [^>]*/>)*+</row>")
 _UNCALCULATED = re.compile(
@@ -55,9 +55,9 @@ def _check_unpacked(file: LabelFile) -> None:
     """On the bytes, since parsing half a million rows takes most of a minute."""
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         # zipfile stops at the stated size, so a false one gains nothing.
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise EgologError(
-                f"{file.path}: it unpacks to over the {MOST_UNPACKED_BYTES // 10**6} MB that a "
+                f"{file.path}: it unpacks to over the {MAX_UNPACKED_BYTES // 10**6} MB that a "
                 "workbook may have; save the table as CSV"
             )
         rows = 0
@@ -80,7 +80,7 @@ def _rows(file: LabelFile, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     with _reported(file):
         for number, row in enumerate(sheet.iter_rows(), 1):
             cells += len(row)
-            if cells > _MOST_CELLS or number > _LAST_ROW:
+            if cells > _MAX_CELLS or number > _LAST_ROW:
                 raise EgologError(f"{file.path}: the sheet is too large; save the table as CSV")
             times = [cell for cell in row if isinstance(cell.value, time | timedelta)]
             has_mm_ss = has_mm_ss or any("s" not in cell.number_format.lower() for cell in times)

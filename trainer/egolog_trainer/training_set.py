@@ -11,45 +11,52 @@ from egolog.errors import EgologError
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog_trainer.cache import Cache
-from egolog_trainer.features.encoders import Plan, learn_encoders
+from egolog_trainer.features.encoders import TrainingPlan, learn_encoders
 from egolog_trainer.features.encoding import encode_recordings
 from egolog_trainer.features.sampling import without_training
 from egolog_trainer.features.steps import has_usable_steps
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.learning.decoys import decoys_for, looking_away
+from egolog_trainer.learning.synthetic_negatives import choose_negatives, with_inverted_saliency
 from egolog_trainer.workers import Progress
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingSet:
     """What a model's heads are fitted to. It lasts as long as the cache is open."""
 
-    plan: Plan
+    plan: TrainingPlan
     encoder: Model
     steps: Mapping[Recording, Path]
     usable: Sequence[Recording]  # those of the plan's recordings that show anything
-    decoys: Mapping[Recording, Path]
+    synthetic_negatives: Mapping[Recording, Path]
 
 
-def prepare(
-    plans: Sequence[Plan], recordings: Sequence[Recording], cache: Cache, progress: Progress
-) -> list[Material]:
+def prepare_training_sets(
+    plans: Sequence[TrainingPlan], recordings: Sequence[Recording], cache: Cache, progress: Progress
+) -> list[TrainingSet]:
     """Learn each plan's encoder from its own recordings, and encode all `recordings` with it."""
     plans = list(map(_for_stills, plans))
     learnt = iter(learn_encoders([plan for plan in plans if not plan.base], cache, progress))
     encoders = [_encoder_of(plan.base) if plan.base else next(learnt) for plan in plans]
     steps = encode_recordings([(encoder, recordings) for encoder in encoders], cache, progress)
-    usable = list(map(_usable, plans, encoders, steps))
+    usable = list(map(_usable_recordings, plans, encoders, steps))
     for path in sorted(
         {r.path for p, own in zip(plans, usable, strict=True) for r in {*p.recordings} - {*own}}
     ):
         logging.getLogger("egolog").warning(f"{path}: dark or blurred throughout; not learnt from")
-    decoys = [
-        (looking_away(encoder), decoys_for(own, plan.recipe))
+    negatives = [
+        (with_inverted_saliency(encoder), choose_negatives(own, plan.recipe))
         for plan, encoder, own in zip(plans, encoders, usable, strict=True)
     ]
     return list(
-        map(Material, plans, encoders, steps, usable, encode_recordings(decoys, cache, progress))
+        map(
+            TrainingSet,
+            plans,
+            encoders,
+            steps,
+            usable,
+            encode_recordings(negatives, cache, progress),
+        )
     )
 
 
@@ -58,7 +65,9 @@ def _encoder_of(model: Model) -> Model:
     return Model(without_training(model.recipe), model.vocabularies, model.assets, heads=())
 
 
-def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list[Recording]:
+def _usable_recordings(
+    plan: TrainingPlan, encoder: Model, steps: Mapping[Recording, Path]
+) -> list[Recording]:
     parts = layout(plan.recipe, encoder.vocabularies)
     usable = [r for r in plan.recordings if has_usable_steps(steps[r], parts)]
     seen = {(span.kind, span.label) for recording in usable for span in recording.spans}
@@ -70,7 +79,7 @@ def _usable(plan: Plan, encoder: Model, steps: Mapping[Recording, Path]) -> list
     return usable
 
 
-def _for_stills(plan: Plan) -> Plan:
+def _for_stills(plan: TrainingPlan) -> TrainingPlan:
     """A still is balanced by itself alone, so a model that knows nothing else must see video so."""
     if plan.base or any(recording.duration for recording in plan.recordings):
         return plan

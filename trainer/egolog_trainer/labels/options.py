@@ -17,7 +17,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "{}": "([^/]+?)"}
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """`tiers`, `groups` and `merges` hold what was typed: PATTERN=VALUE."""
 
     media: Path | None = None
@@ -58,31 +58,43 @@ class Reading:
         """By its name in --tier, else by its format or its own name, else by a pattern."""
         own = _NUMBERED_OR_OWNED.sub("", name_key(tier))
         kinds: list[TierKind] = [self.named_kind(tier), usual, _TIER_KINDS.get(own, "unknown")]
-        kinds += [_TIER_KINDS[name_key(k)] for name, k in _pairs(self.tiers) if fits(tier, name)]
+        kinds += [
+            _TIER_KINDS[name_key(k)]
+            for name, k in _pairs(self.tiers)
+            if matches_pattern(tier, name)
+        ]
         return next((kind for kind in kinds if kind != "unknown"), "unknown")
 
     def renamed(self, label: str) -> str | None:
         """The class that a label belongs to; None if it is dropped."""
-        merged = next((new for old, new in _pairs(self.merges) if fits(label, old)), label)
-        dropped = any(fits(name, drop) for drop in self.drops for name in (label, merged))
+        merged = next(
+            (new for old, new in _pairs(self.merges) if matches_pattern(label, old)), label
+        )
+        dropped = any(
+            matches_pattern(name, drop) for drop in self.drops for name in (label, merged)
+        )
         return None if dropped else merged
 
-    def idle_options(self, labels: Iterable[str], paths: Iterable[Path]) -> list[str]:
+    def unmatched_options(self, labels: Iterable[str], paths: Iterable[Path]) -> list[str]:
         """Those that match nothing, which is usually a slip of the keyboard."""
         labels, paths = list(labels), list(paths)
         labels += [new for _, new in _pairs(self.merges)]
         named = [("--merge", old) for old, _ in _pairs(self.merges)]
         named += [("--drop", drop) for drop in self.drops]
-        idle = [(o, name) for o, name in named if not any(fits(label, name) for label in labels)]
-        idle += [("--group", g) for g in self.groups if not any(_group(g, p) for p in paths)]
-        return [f"{option} {value}" for option, value in idle]
+        unmatched = [
+            (o, name)
+            for o, name in named
+            if not any(matches_pattern(label, name) for label in labels)
+        ]
+        unmatched += [("--group", g) for g in self.groups if not any(_group(g, p) for p in paths)]
+        return [f"{option} {value}" for option, value in unmatched]
 
     def group_of(self, path: Path) -> str:
         """By the first --group that fits; empty if none does."""
         return next(filter(None, (_group(rule, path) for rule in self.groups)), "")
 
 
-def fits(name: str, pattern: str) -> bool:
+def matches_pattern(name: str, pattern: str) -> bool:
     """Whatever the case and spaces; * stands for anything."""
     expression = ".*".join(map(re.escape, name_key(pattern).split("*")))
     return bool(re.fullmatch(expression, name_key(name)))

@@ -12,10 +12,10 @@ from egolog_trainer.labels.rows import ROUNDING, Row, is_none
 
 LONGEST_GAP = 600.0  # seconds without labels that still count as "none" unasked
 
-Timed = tuple[Row, float, float]  # a row with its start and end, checked against the footage
+TimedRow = tuple[Row, float, float]  # a row with its start and end, checked against the footage
 
 
-def timed(row: Row, length: float) -> Timed:
+def check_times(row: Row, length: float) -> TimedRow:
     """`length` is 0 for a still, and infinite for a video that is absent."""
     if row.times is None:
         return row, 0.0, math.inf
@@ -41,7 +41,7 @@ def timed(row: Row, length: float) -> Timed:
     return row, start, min(end, length)
 
 
-def recording_of(path: Path, length: float, rows: list[Timed]) -> Recording:
+def build_recording(path: Path, length: float, rows: list[TimedRow]) -> Recording:
     """Its group is still to be set."""
     spans: set[Span] = set()
     kinds: set[Kind] = set()
@@ -49,8 +49,8 @@ def recording_of(path: Path, length: float, rows: list[Timed]) -> Recording:
     for kind in KINDS:
         own = [item for item in rows if item[0].kind == kind]
         labelled = [item for item in own if not is_none(item[0].label)]
-        ignored = _speaking_for(kind, "ignored", rows)
-        looked_at = sorted({item[1:] for item in _speaking_for(kind, "reviewed", rows)})
+        ignored = _rows_about(kind, "ignored", rows)
+        looked_at = sorted({item[1:] for item in _rows_about(kind, "reviewed", rows)})
         if own or any(row.label for row, _, _ in ignored):
             _refuse_contradiction(own, labelled)
             if not looked_at:
@@ -78,7 +78,7 @@ def in_order(spans: set[Span]) -> tuple[Span, ...]:
     return tuple(sorted(spans, key=lambda span: (span.start, span.end, span.kind, span.label)))
 
 
-def _speaking_for(kind: Kind, row_kind: str, rows: list[Timed]) -> list[Timed]:
+def _rows_about(kind: Kind, row_kind: str, rows: list[TimedRow]) -> list[TimedRow]:
     return [item for item in rows if item[0].kind == row_kind and item[0].label in (kind, "")]
 
 
@@ -87,7 +87,7 @@ def _left(spans: list[Interval], holes: list[Interval], length: float) -> list[I
     return [(start, end) for start, end in without(spans, holes) if start < length or not start]
 
 
-def _refuse_contradiction(own: list[Timed], labelled: list[Timed]) -> None:
+def _refuse_contradiction(own: list[TimedRow], labelled: list[TimedRow]) -> None:
     taken = merged(item[1:] for item in labelled)
     for row, start, end in (item for item in own if is_none(item[0].label)):
         if any(last - first > ROUNDING for first, last in pieces_within(start, end, taken)):
@@ -98,7 +98,7 @@ def _refuse_contradiction(own: list[Timed], labelled: list[Timed]) -> None:
             )
 
 
-def _refuse_long_gap(rows: list[Timed], kind: Kind, length: float) -> None:
+def _refuse_long_gap(rows: list[TimedRow], kind: Kind, length: float) -> None:
     ordered = sorted(rows, key=lambda item: item[1])
     if length < math.inf:
         ordered.append((ordered[-1][0], length, length))
@@ -113,7 +113,7 @@ def _refuse_long_gap(rows: list[Timed], kind: Kind, length: float) -> None:
         reached = max(reached, end)
 
 
-def _warn_of_unreviewed(labelled: list[Timed], looked_at: list[Interval]) -> None:
+def _warn_of_unreviewed(labelled: list[TimedRow], looked_at: list[Interval]) -> None:
     bounds = merged(looked_at)
     outside = [row for row, a, b in labelled if bounds and not pieces_within(a, b, bounds)]
     if outside:

@@ -34,7 +34,7 @@ class _Claim(NamedTuple):
     guessed: bool  # whether only its last parts were found
 
 
-class Footage:
+class MediaFinder:
     def __init__(self, media: Path | None = None) -> None:
         self._media = media
         self._found: dict[tuple[Path, tuple[str, ...]], Path] = {}
@@ -146,7 +146,7 @@ def is_present(path: Path) -> bool:
 
 
 def _measure(path: Path) -> float | EgologError:
-    if is_still(path) and _has_sound_header(path):  # decoding thousands of photos takes minutes
+    if is_still(path) and _has_valid_header(path):  # decoding thousands of photos takes minutes
         return 0.0
     try:
         next(read_frames(path))
@@ -155,7 +155,7 @@ def _measure(path: Path) -> float | EgologError:
         return error
 
 
-def _has_sound_header(still: Path) -> bool:
+def _has_valid_header(still: Path) -> bool:
     with suppress(Exception), warnings.catch_warnings(action="ignore"):  # reading gives the cause
         with PIL.Image.open(still) as header:
             header.verify()

@@ -31,16 +31,16 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
         if cache and recording.duration:
             entry = cache.entry("motion", recording.content, analysis)
             if entry.exists():
-                meter = _Replay(analysis.flow, stack.enter_context(entry.open("rb")))
+                meter = _ReplayingMeter(analysis.flow, stack.enter_context(entry.open("rb")))
             else:
                 draft = stack.enter_context(atomic_write(entry))
-                meter = _Record(analysis.flow, stack.enter_context(draft.open("wb")))
+                meter = _SavingMeter(analysis.flow, stack.enter_context(draft.open("wb")))
         for view in filter(None, map(Viewer(analysis, meter).push, read_frames(recording.path))):
             view.boxes = recording.boxes_at(view.time)
             yield view
 
 
-class _Record(MotionMeter):
+class _SavingMeter(MotionMeter):
     def __init__(self, method: str, file: BinaryIO) -> None:
         super().__init__(method)
         self._file = file
@@ -52,7 +52,7 @@ class _Record(MotionMeter):
         return flow
 
 
-class _Replay(MotionMeter):
+class _ReplayingMeter(MotionMeter):
     """Measures afresh for a frame whose motion the recording run had no use for."""
 
     def __init__(self, method: str, file: BinaryIO) -> None:

@@ -14,19 +14,21 @@ from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.sources.files import is_still
 from egolog.util.intervals import Interval, without
-from egolog_trainer.labels.footage import Footage, is_present
-from egolog_trainer.labels.reading import Reading
+from egolog_trainer.labels.media import MediaFinder, is_present
+from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, Row, is_none, name_key
 
 _WHOLE = (0.0, math.inf)
-_MOST_TIERS_NAMED = 12
+_MAX_TIERS_NAMED = 12
 
 
-def prepare(rows: list[Row], reading: Reading, footage: Footage) -> dict[Path, list[Row]]:
+def normalise_rows(
+    rows: list[Row], options: ReadOptions, finder: MediaFinder
+) -> dict[Path, list[Row]]:
     """The rows of each file. Each has a kind, and its label and group in their one spelling."""
-    rows = _with_kinds(rows, reading)
+    rows = _with_kinds(rows, options)
     given = {row.label for row in rows if row.kind in KINDS}
-    rows = _renamed(rows, reading)
+    rows = _renamed(rows, options)
     if not rows:
         raise EgologError("--tier skips every label; map a tier to object or activity")
     if all(row.box for row in rows):
@@ -35,12 +37,12 @@ def prepare(rows: list[Row], reading: Reading, footage: Footage) -> dict[Path, l
     labels = _spellings(row.label for row in rows if row.kind in KINDS)
     groups = _spellings(row.group for row in rows if not row.box)
     files = _by_file(rows)
-    for option in reading.idle_options(given, files):
+    for option in options.unmatched_options(given, files):
         logging.getLogger("egolog").warning(f"{option}: it matches nothing")
 
     prepared = {}
     for path, own in files.items():
-        chosen, still = reading.group_of(path), is_still(path)
+        chosen, still = options.group_of(path), is_still(path)
         stated = next((groups[row.group] for row in own if not row.box and groups[row.group]), "")
         tidy = [
             replace(
@@ -49,19 +51,19 @@ def prepare(rows: list[Row], reading: Reading, footage: Footage) -> dict[Path, l
                 kind=kind,
                 label=_label(row, labels),
                 group="" if row.box else chosen or groups[row.group] or stated,
-                times=_times(row, still, reading.point_width, footage),
+                times=_times(row, still, options.point_width, finder),
             )
             for row in own
             for kind in ([row.kind] if row.kind else taught)
         ]
         prepared[path] = list(
-            _with_plain_nones(_without_overruled_reviews(tidy), reading.fully_reviewed)
+            _with_plain_nones(_without_overruled_reviews(tidy), options.fully_reviewed)
         )
     return prepared
 
 
-def _with_kinds(rows: list[Row], reading: Reading) -> list[Row]:
-    kind_of = cache(reading.kind_of)
+def _with_kinds(rows: list[Row], options: ReadOptions) -> list[Row]:
+    kind_of = cache(options.kind_of)
     kept: list[Row] = []
     unknown: dict[str, Row] = {}
     for row in rows:
@@ -76,10 +78,10 @@ def _with_kinds(rows: list[Row], reading: Reading) -> list[Row]:
             kept.append(replace(row, kind=kind))
     if unknown:
         named = [_with_example(row) for row in unknown.values()]
-        more = ", …" * (len(named) > _MOST_TIERS_NAMED)
+        more = ", …" * (len(named) > _MAX_TIERS_NAMED)
         raise EgologError(
             f"{next(iter(unknown.values())).where}: no kind is known for the tiers "
-            f"{', '.join(named[:_MOST_TIERS_NAMED])}{more}; give each as --tier NAME=object, "
+            f"{', '.join(named[:_MAX_TIERS_NAMED])}{more}; give each as --tier NAME=object, "
             "activity or skip, or all the rest as in --tier '*=skip'"
         )
     return kept
@@ -89,15 +91,15 @@ def _with_example(row: Row) -> str:
     return repr(row.tier) + f" (with {row.label[:30]!r})" * (row.label not in ("", row.tier))
 
 
-def _renamed(rows: list[Row], reading: Reading) -> list[Row]:
-    renamed = cache(reading.renamed)
+def _renamed(rows: list[Row], options: ReadOptions) -> list[Row]:
+    renamed = cache(options.renamed)
 
     def change(row: Row) -> Row:
         if row.kind not in KINDS or is_none(row.label):
             return row
         if (label := renamed(row.label)) is None:
             return replace(row, kind="ignored", label=row.kind)
-        return replace(row, label=label, yields=is_none(label))
+        return replace(row, label=label, overridable=is_none(label))
 
     return list(map(change, rows))
 
@@ -140,12 +142,12 @@ def _by_file(rows: list[Row]) -> dict[Path, list[Row]]:
     return files
 
 
-def _times(row: Row, still: bool, width: float | None, footage: Footage) -> Interval | None:
+def _times(row: Row, still: bool, width: float | None, finder: MediaFinder) -> Interval | None:
     if row.times is None or (still and row.times == (0, 0)):
         return None
     start, end = row.times
     if start == end >= 0 and width and not still and not row.box:
-        length = footage.length(row.path) if is_present(row.path) else math.inf
+        length = finder.length(row.path) if is_present(row.path) else math.inf
         last = length if start <= length else math.inf
         start, end = max(0.0, start - width / 2), min(last, end + width / 2)
     return round(start, 6), round(end, 6)
@@ -170,22 +172,22 @@ def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
 
 def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:
     """One file's rows, with each "none" that yields cut down to where no label holds."""
-    yield from (row for row in rows if not row.yields)
+    yield from (row for row in rows if not row.overridable)
     for kind in KINDS:
-        if yielding := [row for row in rows if row.yields and row.kind == kind]:
-            for times in _unlabelled(yielding, rows, kind):
-                yield replace(yielding[0], label="none", times=times, yields=False)
+        if overridable_rows := [row for row in rows if row.overridable and row.kind == kind]:
+            for times in _unlabelled(overridable_rows, rows, kind):
+                yield replace(overridable_rows[0], label="none", times=times, overridable=False)
     labelled = [row for row in rows if not row.box]
     if fully_reviewed and labelled:
         scopes = {row.label for row in rows if row.kind == "reviewed"}
         for kind in (kind for kind in KINDS if not scopes & {kind, ""}):
-            yield replace(labelled[0], kind="reviewed", label=kind, times=None, yields=False)
+            yield replace(labelled[0], kind="reviewed", label=kind, times=None, overridable=False)
 
 
-def _unlabelled(yielding: list[Row], rows: list[Row], kind: Kind) -> list[Interval | None]:
+def _unlabelled(overridable_rows: list[Row], rows: list[Row], kind: Kind) -> list[Interval | None]:
     labelled = [row.times or _WHOLE for row in rows if row.kind == kind and not is_none(row.label)]
     if not labelled:
-        return list(dict.fromkeys(row.times for row in yielding))
+        return list(dict.fromkeys(row.times for row in overridable_rows))
     # These only explain gaps, since the labels have already made unlabelled time "none".
-    pieces = without((row.times or _WHOLE for row in yielding), labelled)
+    pieces = without((row.times or _WHOLE for row in overridable_rows), labelled)
     return [(start, end) for start, end in pieces if ROUNDING < end - start < math.inf]

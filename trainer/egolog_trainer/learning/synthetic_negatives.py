@@ -14,10 +14,10 @@ from egolog.schema.events import KINDS
 from egolog.schema.recipe import Recipe
 from egolog_trainer.labels.recording import Recording
 
-_MOST = 24
+_MAX_RECORDINGS = 24
 
 
-def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
+def choose_negatives(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
     """None, unless every file that is labelled for some kind has a label of it throughout."""
     if not (recipe.training.decoys and recipe.used_cues):
         return []
@@ -31,10 +31,12 @@ def decoys_for(recordings: Sequence[Recording], recipe: Recipe) -> list[Recordin
         )
     )
     # In the order of their digests: as good as random, and much the same for every fold.
-    chosen = sorted((r for r in recordings if r.kinds & lacking), key=lambda r: r.content)[:_MOST]
+    chosen = sorted((r for r in recordings if r.kinds & lacking), key=lambda r: r.content)[
+        :_MAX_RECORDINGS
+    ]
     return [replace(r, spans=(), kinds=r.kinds & lacking) for r in chosen]
 
 
-def looking_away(encoder: Model) -> Model:
+def with_inverted_saliency(encoder: Model) -> Model:
     cues = structs.replace(encoder.recipe.cues, look_away=True)
     return replace(encoder, recipe=structs.replace(encoder.recipe, cues=cues))
