@@ -20,7 +20,7 @@ NAME = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 def timm_maps(model: torch.nn.Module, bgr: np.ndarray) -> list[np.ndarray]:
-    """(rows, columns, channels) for each of OUTPUTS."""
+    """Return timm's (rows, columns, channels) feature map for each of OUTPUTS."""
     maps: list[torch.Tensor] = []
     hooks = [
         model.get_submodule(OUTPUTS[name]).register_forward_hook(

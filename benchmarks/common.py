@@ -1,4 +1,4 @@
-"""What the accuracy benchmarks share."""
+"""Helpers that the accuracy benchmarks share."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from egolog_trainer.labels.recording import Recording
 
 
 def held_out_groups(recordings: Sequence[Recording]) -> list[tuple[list, list]]:
-    """The training and test recordings for leaving out each group in turn."""
+    """Return the training and test recordings for leaving out each group in turn."""
     return [
         ([r for r in recordings if r.group not in out], [r for r in recordings if r.group in out])
         for out in split_by_group(recordings, None)

@@ -78,7 +78,7 @@ def verdicts(
     parts: Sequence[Part],
     recipe: Recipe,
 ) -> Iterator[bool]:
-    """Whether each interval of `testing` is named correctly."""
+    """Yield whether each interval of `testing` is named correctly."""
     table = StepTable([r.path for r in training], parts)
     examples = label_steps("activity", training, table, recipe)
     stream = InputStream(table, examples.settings, np.vstack([handled[r] for r in training]))

@@ -44,7 +44,7 @@ BOTH = [
 
 
 def describe(path, recipe):
-    """By block: all of a clip's descriptors, and their saliency."""
+    """Return all of a clip's descriptors and their saliency, by block."""
     viewer, describer, found = (
         Viewer(recipe.analysis),
         Describer(recipe, Assets()),
@@ -57,7 +57,7 @@ def describe(path, recipe):
 
 
 def assign(descriptors, training, recipe, words):
-    """A vocabulary from the `training` rows, and every row's word."""
+    """Learn a vocabulary from the `training` rows, and return it with every row's word."""
     sample = np.random.default_rng(0).permutation(training)[: recipe.training.descriptors]
     vocabulary = fit_vocabulary(descriptors[sample], words, 0)
     pieces = np.array_split(descriptors, len(descriptors) // 20_000 + 1)
@@ -65,7 +65,7 @@ def assign(descriptors, training, recipe, words):
 
 
 def classify(histograms, labels, tested, recipe):
-    """The share of the `tested` clips that are named rightly, from each block's counts."""
+    """Return the share of the `tested` clips that are named correctly from their histograms."""
     samples = floats(
         np.hstack([h / np.maximum(h.sum(axis=1, keepdims=True), 1) for h in histograms])
     )
@@ -87,7 +87,7 @@ def classify(histograms, labels, tested, recipe):
 
 
 def fold_accuracies(channel, clips, labels, tested, recipe):
-    """By share and way; and the fold's vocabularies and scales."""
+    """Return a fold's accuracy for each share and method, and its vocabularies and scales."""
     own = [[clip[block] for clip in clips if block in clip] for block in channel.block_names]
     has = [number for number, clip in enumerate(clips) if channel.block_names[0] in clip]
     saliency = np.concatenate([intercepts for _, intercepts in own[0]])

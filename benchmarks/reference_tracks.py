@@ -22,7 +22,10 @@ NEAR = 1.0  # pixels between the mean positions of two tracks that match
 
 
 def our_tracks(video: Path) -> np.ndarray:
-    """Rows of last frame, level, mean x, mean y and the descriptors, at the video's own size."""
+    """Return a row for each track: its last frame, level, mean x, mean y and descriptors.
+
+    The video is analysed at its own size.
+    """
     width, height = next(read_frames(video)).size
     settings = {
         "name": "",
@@ -47,7 +50,7 @@ def our_tracks(video: Path) -> np.ndarray:
 
 
 def compare(video: Path, table: Path) -> tuple[int, int, int, dict[str, float]]:
-    """Our count, theirs, how many match one to one, and each descriptor's median cosine."""
+    """Return our count of tracks, theirs, how many match, and each descriptor's median cosine."""
     ours, theirs = our_tracks(video), np.loadtxt(table)
     levels = np.rint(np.log(theirs[:, 6]) / np.log(SCALE_STEP))
     apart = np.linalg.norm(theirs[:, None, 1:3] - ours[:, 2:4], axis=2)

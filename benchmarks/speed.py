@@ -45,13 +45,13 @@ with av.open(sys.argv[1]) as file:
 
 
 def clip(path, size=None):
-    """Frames as the decoder gives them, or as arrays of a `size`."""
+    """Return a video's frames as the decoder gives them, or as arrays of the given `size`."""
     frames = takewhile(lambda frame: frame.time < CLIP_S, read_frames(path))
     return [ArrayFrame(f.bgr(size), f.time) for f in frames] if size else list(frames)
 
 
 def ours(model, frames, pace=None):
-    """CPU seconds for a second of video. Making the frames is not timed."""
+    """Return egolog's CPU seconds for a second of video. Making the frames is not timed."""
     recogniser, spent, times = Recogniser(model, pace), 0.0, []
     for frame in frames:
         started = thread_time()
@@ -87,7 +87,7 @@ def beside_trajectories(model, path):
 
 
 def live(model, path):
-    """Seconds for a busy, a still and a dark scene, as a Pi's camera gives them. Noise is added."""
+    """Time a busy, a still and a dark scene, with noise, in the format of a Pi's camera."""
     busy, random = [frame.image for frame in clip(path, (640, 360))], np.random.default_rng(0)
     grain = random.normal(0, 3, (7, 360, 640, 3))
     still, dark = ((gain * busy[-1] + grain).clip(0, 255).astype(np.uint8) for gain in (1, 0.04))
@@ -102,7 +102,7 @@ def live(model, path):
 
 
 def full_hd(source, path):
-    """Three minutes at 30 frames a second and 12 Mbit/s: real footage, enlarged, with grain."""
+    """Write three minutes of enlarged footage with grain, at 30 frames a second and 12 Mbit/s."""
     grain = np.random.default_rng(0).integers(0, 6, (7, 1620, 1920), np.uint8)
     with av.open(path, "w") as file:
         stream = file.add_stream("libx264", 30, {"preset": "veryfast", "b": "12M", "bf": "0"})
@@ -134,7 +134,7 @@ def table(header, rows):
 
 
 def measure(data, folder, scratch):
-    """The two tables, and each everyday preset's cost on GTEA, in networks."""
+    """Return the two tables, and each everyday preset's cost on GTEA relative to the network's."""
     models = {preset: load_model(folder / f"{preset}.safetensors") for preset in PRESETS}
     network, library = peers.SmallNetwork(), peers.LibraryPipeline((640, 480))
     sets = [sorted((data / name).glob("*.mp4"))[:7] for name in ("gtea", "homehands")]

@@ -1,4 +1,4 @@
-"""What egolog is timed against, each as fast as its libraries allow."""
+"""The other methods that egolog is timed against, each as fast as its libraries allow."""
 
 import ctypes
 import ctypes.util
@@ -36,7 +36,10 @@ class SmallNetwork:
         self._session = _open_session(keep_outputs(graph, ["stride32"]))
 
     def seconds(self, pictures):
-        """For a second of video. Only the network is timed, one run straight after another."""
+        """Return the time for a second of video.
+
+        Only the network is timed, in back-to-back runs.
+        """
         inputs = [floats(picture.transpose(2, 0, 1)[None, ::-1] / 255) for picture in pictures]
         self._session.run(None, {"rgb": inputs[0]})
         started = thread_time()
@@ -46,7 +49,7 @@ class SmallNetwork:
 
 
 class _DenseSift(ctypes.Structure):
-    """The start of VLFeat's filter, whose accessors are not in the shared library."""
+    """The first fields of VLFeat's filter struct, whose accessors the shared library lacks."""
 
     _fields_ = (
         ("geometry", ctypes.c_int * 13),
@@ -60,7 +63,7 @@ class _DenseSift(ctypes.Structure):
 
 
 class LibraryPipeline:
-    """The object method from library parts, at full size. It is spared the blurring of its cues."""
+    """The object method built from library parts, at full size and without blurring its cues."""
 
     def __init__(self, size):
         if (library := ctypes.util.find_library("vl")) is None:

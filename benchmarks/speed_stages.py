@@ -1,4 +1,4 @@
-"""Where the recogniser's time goes."""
+"""Measure how the recogniser's time divides among its stages."""
 
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -31,7 +31,7 @@ STAGES = {
 
 @contextmanager
 def stages_timed():
-    """Gives the seconds in each stage, less those in any stage that it calls."""
+    """Collect the seconds spent in each stage, less those in any stage that it calls."""
     seconds, callers = Counter(), ["outside"]
 
     def timed(stage, function):

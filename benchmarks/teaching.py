@@ -43,7 +43,7 @@ CLIPS, SECONDS, SHORTEST_S = 3, 4.0, 1.0
 
 
 def choose_clips(recordings: Sequence[Recording]) -> Iterator[tuple[str, Path, float, float]]:
-    """Each clip's label, file, start and end. The gaps between objects are the empty hands."""
+    """Yield each clip's label, file, start and end. Gaps between objects give empty hands."""
     options = defaultdict(list)
     for recording in recordings:
         spans = defaultdict(list)
@@ -76,7 +76,7 @@ def cut(source: Path, clips: Sequence[tuple[Path, float, float]]) -> None:
 
 
 def idle_share_labelled(outcomes: Sequence[Outcome]) -> float:
-    """Of the time at which nothing is handled, the share that has an event."""
+    """Return the share of the time without a handled object that has an event."""
     idle, labelled = [], []
     for outcome in outcomes:
         ticks = np.arange(0, outcome.recording.duration, 0.1)
@@ -86,7 +86,7 @@ def idle_share_labelled(outcomes: Sequence[Outcome]) -> float:
 
 
 def corrected(model: Model, recordings: Sequence[Recording], folder: Path) -> list[Recording]:
-    """What `egolog export corrections` gives once every event in the recordings is judged."""
+    """Return what `egolog export corrections` gives once every event has been reviewed."""
     outcomes = apply_model(model, recordings, no_progress)
     with patch.dict(os.environ, EGOLOG_HOME=tempfile.mkdtemp(dir=folder)):
         with EventLog.open_for_writing() as log:
@@ -107,7 +107,7 @@ def corrected(model: Model, recordings: Sequence[Recording], folder: Path) -> li
 
 
 def true_label(event: Record, recording: Recording) -> str | None:
-    """Its own if that holds for half of it, or else another that does."""
+    """Return the event's label if it is true for half of the event, or else another that is."""
     ticks = np.linspace(*event.span, 50)
     for label in (event.label, *sorted({span.label for span in recording.spans})):
         if (

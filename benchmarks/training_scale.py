@@ -32,7 +32,7 @@ def multiply(table: Path, times: int, folder: Path) -> list[dict[str, str]]:
 
 
 def train(rows: list[dict[str, str]], folder: Path) -> tuple[float, float]:
-    """Seconds and gigabytes."""
+    """Run `egolog train`, and return its time in seconds and its peak memory in gigabytes."""
     with (folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()

@@ -54,7 +54,7 @@ def ending_in(operation):
 
 
 def mismatched():
-    """Loads, but adds maps of different sizes."""
+    """Return a graph that loads but cannot run, since it adds maps of different sizes."""
     model = tiny_model()
     model.graph.node.append(helper.make_node("Add", ["fine", "coarse"], ["sum"]))
     model.graph.output[0].name = "sum"

@@ -39,7 +39,7 @@ def graph():
 
 @pytest.fixture
 def empty_hub():
-    """A hub that has no model, and notes who asks."""
+    """Serve a model hub that has no model, and records the requests that it gets."""
     clients = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -54,7 +54,7 @@ def empty_hub():
 
 
 def load_elsewhere(hub, **environment):
-    """In a new process, as the hub's client reads its settings once."""
+    """Load the backbone in a new process, since the hub's client reads its settings only once."""
     script = f"""
 import sys
 from egolog import EgologError

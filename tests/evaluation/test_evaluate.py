@@ -25,7 +25,7 @@ def evaluate(*words):
 
 
 def grouped(path, rows):
-    """A table of rows that end in their group."""
+    """Write a label table from rows whose last cell is their group."""
     write_table(path, rows)
     path.write_text(path.read_text("utf-8").replace("label", "label,group", 1), "utf-8")
     return path

@@ -29,7 +29,7 @@ class Study:
         return self.path(name)
 
     def read(self, *names, **choices):
-        """The recordings, which must also be those of the table that they convert to."""
+        """Return the recordings, after checking that conversion to a label table keeps them."""
         paths, options = [self.folder / name for name in names], ReadOptions(**choices)
         recordings = read_labels(paths, options)
         table = self.path("converted/table.csv")

@@ -24,7 +24,7 @@ CLEAN = HEADER + (
 
 @pytest.fixture(scope="module")
 def footage(tmp_path_factory):
-    """Synthetic: clips/a.mp4 of 100 s, long.mp4 of 30 min, mug.jpg and an undecodable bad.mp4."""
+    """Make clips/a.mp4 of 100 s, long.mp4 of 30 min, mug.jpg and an undecodable bad.mp4."""
     folder = tmp_path_factory.mktemp("footage").resolve()
     (folder / "clips").mkdir()
     image = np.zeros((16, 16, 3), np.uint8)

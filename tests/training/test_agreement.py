@@ -26,7 +26,7 @@ from egolog_trainer.workers import no_progress
 
 
 def stored_steps(model, video):
-    """The trainer's times and histograms."""
+    """Return the times and histograms that the trainer stores."""
     recording = Recording(video, "", duration(video), (), frozenset())
     with open_cache() as cache:
         [steps] = encode_recordings([(model, [recording])], cache, no_progress)
@@ -35,7 +35,7 @@ def stored_steps(model, video):
 
 
 def streamed_steps(model, video):
-    """The recogniser's times and histograms."""
+    """Return the times and histograms that the recogniser computes."""
     with patch.object(Interpreter, "push", autospec=True, side_effect=Interpreter.push) as push:
         list(recognise_file(model, video))
     steps = [step for call in push.call_args_list for step in call.args[1]]
@@ -43,7 +43,7 @@ def streamed_steps(model, video):
 
 
 def streamed_scores(model, videos):
-    """(steps, labels) probabilities of a model with one kind of label."""
+    """Return the (steps, labels) probabilities of a model with one kind of label."""
     findings = (found for video in videos for found in recognise_file(model, video))
     return np.array([[*s.by_label.values()] for found in findings for s in found.scores])
 
@@ -58,7 +58,7 @@ def test_the_trainer_stores_the_histograms_that_the_recogniser_sees(demo):
 
 
 def dual_svm(train, rows):
-    """A model, and what its trainer solved: the calibrated log-odds of the dual SVM."""
+    """Return a model, and the calibrated log-odds of the dual SVM that its trainer solved."""
     solved = SimpleNamespace()
 
     def fit(gram, *more):

@@ -27,7 +27,10 @@ def arm_counts(frames):
 
 
 def distance(cue, box):
-    """From the cue's peak to the box, in shares of the frame; infinite without a cue."""
+    """Return the distance from the cue's peak to the box, in shares of the frame.
+
+    It is infinite if there is no cue.
+    """
     if cue is None:
         return np.inf
     peak = (np.add(np.unravel_index(cue.argmax(), cue.shape), 0.5) / cue.shape)[::-1]
@@ -36,7 +39,7 @@ def distance(cue, box):
 
 @cache
 def distances(hand):
-    """For each step of a new take in which an object is held."""
+    """Measure `distance` at each step of a new take in which an object is held."""
     colours = arm_colours([arm_counts(Take(1, hand=hand).frames())])
     new = Take(2, ["mug", "banana"], hand)
     held = [(view.small, box) for view in steps(new.frames()) if (box := new.box(view.time))]

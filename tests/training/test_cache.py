@@ -27,7 +27,7 @@ SAMPLING, CLUSTERING, COUNTING = "Sampling descriptors", "Learning vocabularies"
 
 @pytest.fixture
 def recordings(toy, tmp_path):
-    """Two of the toy takes, as copies that a test may change."""
+    """Return two of the toy takes, as copies that a test may change."""
     return [
         replace(recording, path=shutil.copy(recording.path, tmp_path / recording.path.name))
         for recording in read_labels([toy.labels])[:2]
@@ -54,7 +54,7 @@ def run(toy, tmp_path):
 
 
 def add_entries(*keys):
-    """Entries of 1000 bytes, from least to most recently used."""
+    """Add cache entries of 1000 bytes, in order from least to most recently used."""
     with open_cache() as cache:
         paths = [cache.entry("test", key) for key in keys]
         for age, path in enumerate(paths):
@@ -124,7 +124,7 @@ def test_replayed_motion_is_the_measured_motion(toy, recordings, monkeypatch):
 
 
 def test_a_held_out_file_changes_nothing_in_its_folds_model(toy, tmp_path):
-    """Seen through the scores of another file in its group."""
+    """The model is observed through its scores for another file in the same group."""
     takes = read_labels([toy.labels])
     takes = [replace(take, group=group) for take, group in zip(takes, "aabb", strict=True)]
     video = toys.write_video(tmp_path / "other.mp4", toys.frames([(2, 9, "blue", "lifting")], 7))

@@ -1,4 +1,4 @@
-"""What is learnt from held-out scores, here made up."""
+"""Calibration and the choice of decoder settings, tested on made-up held-out scores."""
 
 import numpy as np
 import pytest
@@ -65,7 +65,7 @@ def test_a_label_that_one_group_alone_holds_gets_a_sane_curve(exclusive):
 
 
 def decoded(on, off=-4.0, events=20):
-    """The threshold's offset, the switching cost and the tally, for events of 4 s in every 8.
+    """Return the chosen offset, switching cost and event counts, for events of 4 s in every 8.
 
     The log-odds are `on` in the events, which may vary by event and step, and `off` between.
     """
@@ -77,7 +77,7 @@ def decoded(on, off=-4.0, events=20):
 
 @pytest.fixture(scope="module")
 def default():
-    """No setting finds any event here, so none gains."""
+    """Return the default settings, by giving scores in which no setting finds any event."""
     return decoded(-40.0)[:2]
 
 

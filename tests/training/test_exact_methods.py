@@ -18,7 +18,7 @@ COLUMNS = [slice(0, 40), slice(40, 64)]
 
 
 def histograms(count, seed):
-    """With empty bins, and with the values that a step table can store."""
+    """Return histograms that have empty bins, and only values that a step table can store."""
     random = np.random.default_rng(seed)
     counts = random.gamma(0.5, size=(count, 64)) * (random.random((count, 64)) < 0.6)
     for bins in COLUMNS:
@@ -27,7 +27,10 @@ def histograms(count, seed):
 
 
 def additive(x, y):
-    """scikit-learn's is −Σ (x − y)² / (x + y), which is 2 Σ 2xy / (x + y) − Σ x − Σ y."""
+    """Return the kernel Σ 2xy / (x + y), derived from scikit-learn's.
+
+    That is −Σ (x − y)² / (x + y), which equals 2 Σ 2xy / (x + y) − Σ x − Σ y.
+    """
     return (additive_chi2_kernel(x, y) + x.sum(axis=1)[:, None] + y.sum(axis=1)) / 2
 
 

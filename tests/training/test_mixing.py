@@ -10,7 +10,7 @@ from egolog_trainer.learning.mixing import choose_mix, held_out_error
 
 
 def problem(seed):
-    """Three parts' Gram matrices, their mix, and the other arguments of `held_out_error`."""
+    """Return three parts' Gram matrices, their mix, and the other arguments of `held_out_error`."""
     random = np.random.default_rng(seed)
     parts, folds = random.normal(size=(3, 80, 10)) / 3, random.integers(0, 3 + seed, 80)
     targets = parts[0, :, :3] + parts[1, :, :3] / 2 + random.normal(0, 0.1, (80, 3)) > 0.1
@@ -51,7 +51,10 @@ def test_the_error_and_its_gradient_are_those_of_plain_refits(seed):
 
 
 def mix_of(seed, prior=(), **settings):
-    """`useful` shows the label, `noise` shows nothing, and `place` shows the fold."""
+    """Learn the mix of three parts.
+
+    `useful` shows the label, `noise` shows nothing, and `place` shows the fold.
+    """
     random, steps = np.random.default_rng(seed), np.arange(240)
     runs, folds = steps // 5, steps // 60
     labels = random.integers(0, 3, 48)[runs]

@@ -39,7 +39,7 @@ def test_only_a_preset_can_be_extended(base, tmp_path, monkeypatch):
 
 
 def striped_take(path, seed):
-    """SURF is blind to colour, so the two toy objects differ in the direction of their stripes."""
+    """Write a take whose two objects differ in their stripes, since SURF is blind to colour."""
     stripes = np.repeat(np.indices((40, 40, 1))[0] // 5 % 2 * 255, 3, axis=2)
     pairs = list(toys.frames([], seed, seconds=8))
     for image, time in pairs:

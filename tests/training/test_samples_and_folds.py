@@ -8,14 +8,14 @@ from egolog_trainer.learning.folds import assign_folds
 
 
 def examples(labels, label_mask=None):
-    """What is wanted and known, from each step's label number; -1 is none."""
+    """Return targets and a label mask, from each step's label number. -1 means none."""
     targets = labels[:, None] == np.arange(labels.max() + 1)
     label_mask = np.ones(len(labels), bool) if label_mask is None else label_mask
     return targets & label_mask[:, None], label_mask
 
 
 def folds_by_file(groups, labels):
-    """The folds of each file's steps, from each file's group and its steps' label numbers."""
+    """Return the folds of each file's steps, given its group and its steps' label numbers."""
     ends = np.cumsum([len(steps) for steps in labels])
     files = [slice(end - len(steps), end) for steps, end in zip(labels, ends, strict=True)]
     recordings = [SimpleNamespace(group=str(group)) for group in groups]
@@ -51,7 +51,7 @@ def test_a_group_is_never_split(count):
 
 
 def test_two_groups_are_not_split_either():
-    """As when two people wore the camera, each for several recordings."""
+    """This is the case when two people wore the camera, each for several recordings."""
     folds = folds_by_file(["p01", "p01", "p02", "p02"], [np.arange(20) % 2] * 4)
     assert len({*folds[0], *folds[1]}) == len({*folds[2], *folds[3]}) == 1
 

@@ -87,7 +87,7 @@ def test_a_wholly_strange_scene_is_unfamiliar_and_gives_no_event(scene, watch):
 
 
 def covered(image):
-    """A sleeve hides the middle of the view, hand and object included."""
+    """Return the image with a sleeve over its middle, which hides the hand and the object."""
     return cv2.rectangle(image.copy(), (90, 30), (390, 270), (70, 60, 50), cv2.FILLED)
 
 
@@ -101,7 +101,7 @@ LAPSES = {
 
 @pytest.fixture(scope="module")
 def with_lapses(watch, take, pairs):
-    """The findings when the middle second of each handling is spoilt."""
+    """Return the findings when the middle second of each handling is spoilt."""
     middles = np.array([(span.start + span.end) / 2 for span in of_kind("object", take.spans)])
     return cache(
         lambda name: watch(

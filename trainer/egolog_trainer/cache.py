@@ -1,4 +1,4 @@
-"""Results kept between runs, each under a digest of everything that it depends on."""
+"""A cache on disk for training, which keys each result by everything that it depends on."""
 
 import hashlib
 import os
@@ -60,12 +60,17 @@ _LIBRARIES = (
 
 @dataclass(frozen=True)
 class Cache:
+    """A handle on the open cache, which can be sent to worker processes."""
+
     folder: Path
     code: str  # a digest of the code and libraries, so that an upgrade never meets a stale entry
     limit: int  # bytes
 
     def entry(self, kind: str, *key: object) -> Path:
-        """Where the result for `key` is, or belongs. Write it with `atomic_write`."""
+        """Return the path of the result for `key`, which may not exist yet.
+
+        Write a new result with `atomic_write`.
+        """
         digest = hashlib.sha256(msgspec.json.encode([self.code, *key])).hexdigest()
         path = self.folder / f"{digest[:40]}.{kind}"
         if path.exists():
@@ -75,7 +80,11 @@ class Cache:
 
 @contextmanager
 def open_cache() -> Iterator[Cache]:
-    """Nothing is removed while any run has the cache open; the last to leave trims it."""
+    """Open the cache for one run.
+
+    Nothing is removed while any run has it open, and the last run to close it trims it to its
+    limit.
+    """
     limit = cache_limit()
     folder = make_home_folder("cache", "entries")
     in_use = FileLock(make_home_folder("cache", "users") / uuid.uuid4().hex)
@@ -89,6 +98,7 @@ def open_cache() -> Iterator[Cache]:
 
 
 def cache_limit() -> int:
+    """Return the cache's size limit in bytes, as the environment sets it."""
     text = os.environ.get(LIMIT_VARIABLE) or _DEFAULT_LIMIT_GB
     try:
         return max(round(float(text) * 1e9), 0)
@@ -99,13 +109,16 @@ def cache_limit() -> int:
 
 
 def cache_entries() -> list[Path]:
-    """Oldest first."""
+    """Return the paths of all cached results, least recently used first."""
     found = (home_folder() / "cache" / "entries").glob("[!.]*")
     return sorted(found, key=lambda path: path.stat().st_mtime)
 
 
 def trim_cache(limit: int) -> bool:
-    """Remove entries until they fit in `limit` bytes. False if a run is using them."""
+    """Remove the least recently used entries until the rest fit in `limit` bytes.
+
+    Return False, and remove nothing, if a run is using the cache.
+    """
     with _trim_lock():
         for user in make_home_folder("cache", "users").iterdir():
             try:
@@ -114,7 +127,7 @@ def trim_cache(limit: int) -> bool:
             except Timeout:
                 return False
             user.unlink(missing_ok=True)
-        for draft in make_home_folder("cache", "entries").glob(".*"):  # of a run that was killed
+        for draft in make_home_folder("cache", "entries").glob(".*"):  # left by a killed run
             shutil.rmtree(draft, ignore_errors=True)
         total = 0
         for path in reversed(cache_entries()):
@@ -125,12 +138,13 @@ def trim_cache(limit: int) -> bool:
 
 
 def _trim_lock() -> FileLock:
-    """Held while a run enters and while the cache is trimmed, so that they never cross."""
+    """Return the lock that keeps a run from opening the cache while it is being trimmed."""
     return FileLock(make_home_folder("cache") / "door")
 
 
 @cache
 def code_digest() -> str:
+    """Return a digest of the source code and library versions that cached results depend on."""
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
     for source in source_files(_SOURCE_PATTERNS):
         digest.update(source.read_bytes())
@@ -156,7 +170,10 @@ def source_files(patterns: Mapping[str, Sequence[str]]) -> Iterator[Path]:
 def memoize(
     cache: Cache | None, kind: str, key: object, compute: Callable[[], np.ndarray]
 ) -> np.ndarray:
-    """An array from the cache, if there is one; computed first if it is not there."""
+    """Return the array cached under `key`, computing and storing it first if it is missing.
+
+    Without a cache, just compute it.
+    """
     if cache is None:
         return compute()
     if not (entry := cache.entry(kind, key)).exists():
@@ -166,4 +183,5 @@ def memoize(
 
 
 def array_digest(array: np.ndarray) -> str:
+    """Return a digest of an array's bytes, for use in a cache key."""
     return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

@@ -23,7 +23,10 @@ _CONNECT_S, _FIRST_WORKER_S = 10, 60
 
 @contextmanager
 def on_cluster(address: str | None, footage: Sequence[Path]) -> Iterator[None]:
-    """Inside, jobs run on the scheduler at `address`; with None, on this machine as usual."""
+    """Run the block's parallel jobs on the Dask scheduler at `address`, or locally if it is None.
+
+    Every worker is first checked to have the same code, and to see the cache and `footage`.
+    """
     if address is None:
         yield
         return
@@ -56,7 +59,11 @@ def on_cluster(address: str | None, footage: Sequence[Path]) -> Iterator[None]:
 
 
 def _submit(client: "Client", calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
-    """Not through joblib's backend, which works here instead once the cluster has one core left."""
+    """Submit the calls to the cluster, and yield their results in order.
+
+    joblib's Dask backend is avoided, because it runs jobs locally once the cluster is down to one
+    core.
+    """
     futures = [client.submit(_call, call, pure=False) for call in calls]
     return (future.result() for future in futures)
 
@@ -67,6 +74,7 @@ def _call(call: Callable[[], Any]) -> Any:
 
 
 def _worker_problem(code: str, paths: Sequence[Path]) -> str | None:
+    """Return why the worker that runs this cannot take part, or None if it can."""
     if code != code_digest():
         return "it has another version of egolog or of its libraries"
     for missing in (path for path in paths if not path.exists()):

@@ -1,4 +1,8 @@
-"""Pairing found events with true ones, and the figures that follow from it."""
+"""Measures of accuracy, which both training and evaluation use.
+
+Events are matched to true spans by their overlap. Arrays have a row for each of N samples, which
+are moments or files, and a column for each of C labels.
+"""
 
 import statistics
 from bisect import bisect_left, bisect_right
@@ -17,10 +21,11 @@ from egolog_trainer.labels.recording import Span
 def match_events(
     found: Sequence[Event | Span], truth: Sequence[Span], min_iou: float
 ) -> dict[int, int]:
-    """For one file: the number of each true span that was hit, and of the event that hit it.
+    """Match one file's events to its true spans, and return {span index: event index}.
 
-    An event claims the span of its label that it overlaps best, if their intersection over union
-    is at least `min_iou`, which is above 0. A span is hit once; further claims are false events.
+    An event claims the span of its label that it overlaps best, if their intersection over union is
+    at least `min_iou`, which must be above 0. A span is hit once, and further claims on it are
+    false events.
     """
     by_label = defaultdict(list)
     for number, span in sorted(enumerate(truth), key=lambda item: item[1].start):
@@ -45,20 +50,21 @@ def match_events(
 
 
 def event_f1(hits: int, found: int, true: int) -> float:
-    """From the counts of all files together. With nothing true and nothing found it is 1."""
+    """Return the F1 score for these counts of events, or 1 if none is true and none is found."""
     return 2 * hits / (found + true) if found + true else 1.0
 
 
 def edit_score(found: Sequence[Hashable], truth: Sequence[Hashable]) -> float:
-    """1 for labels in the right order, less the share of them that has to be edited."""
+    """Return 1 minus the normalised edit distance between two sequences of labels."""
     return 1 - edit_distance(found, truth) / max(len(found), len(truth), 1)
 
 
 def edit_distance(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
-    """Levenshtein's distance by Myers's method, since a day's footage has thousands of events.
+    """Return the Levenshtein distance between two sequences.
 
-    A column of the usual table is held as two integers: the bits of the rows at which it rises
-    by one, and of those at which it falls.
+    This is Myers's bit-parallel method, since a day's footage has thousands of events. A column of
+    the usual table is held as two integers: the bits of the rows at which it rises by one, and of
+    those at which it falls.
     """
     places: dict[Hashable, int] = defaultdict(int)
     for place, item in enumerate(first):
@@ -74,22 +80,26 @@ def edit_distance(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
 
 
 class Spread(Struct, frozen=True):
-    """Of one figure, over the groups that have it."""
+    """How one figure varies over the groups that have it."""
 
     groups: int
     mean: float
-    sd: float | None  # of a sample; None for one group
+    sd: float | None  # the sample standard deviation; None for one group
     min: float
     max: float
 
 
 def spread(values: Sequence[float]) -> Spread:
+    """Return the count, mean, standard deviation and range of the values."""
     deviation = statistics.stdev(values) if len(values) > 1 else None
     return Spread(len(values), statistics.fmean(values), deviation, min(values), max(values))
 
 
 def average_precision(present: Flags, scores: Floats) -> float | None:
-    """From two (N,) arrays. None if the label is always or never there: any order is as good."""
+    """Return the average precision of (N,) `scores` against the (N,) truth in `present`.
+
+    Return None if the label is always or never present, since every ranking is then as good.
+    """
     if present.all() or not present.any():
         return None
     from sklearn.metrics import average_precision_score  # slow to import
@@ -98,15 +108,16 @@ def average_precision(present: Flags, scores: Floats) -> float | None:
 
 
 def accuracy(present: Flags, predicted: Flags) -> float:
-    """The share of samples at which exactly the right labels are said. Both are (N, C)."""
+    """Return the share of samples with exactly the right labels. Both arrays are (N, C)."""
     return float((present == predicted).all(axis=1).mean())
 
 
 def confusion(present: Flags, predicted: Flags) -> Floats:
-    """(C + 1, C + 1) float64 counts, true by said, with "none" last. Both are (N, C).
+    """Return the (C + 1, C + 1) float64 confusion matrix of two (N, C) arrays.
 
-    Several labels may hold at once. A missed one is then shared among those wrongly said, and
-    those wrongly said while none is missed share one count in the last row.
+    Rows are true labels and columns are predicted ones, with "none" last. Several labels may hold
+    at once. A missed label is then shared among the wrong predictions, and wrong predictions made
+    while none is missed share one count in the last row.
     """
     missed, wrong = present & ~predicted, predicted & ~present
     any_missed, any_wrong = missed.any(axis=1), wrong.any(axis=1)

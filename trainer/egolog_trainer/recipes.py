@@ -20,14 +20,17 @@ _QUOTED_OR_BARE_WORD = re.compile(
 
 
 def load_recipe(preset: str | Recipe = DEFAULT_PRESET, changes: Sequence[str] = ()) -> Recipe:
-    """`changes` are like "cues.blur=0.05"."""
+    """Return the recipe of a preset or TOML file, with `changes` like "cues.blur=0.05" applied."""
     return sweep_recipes(preset, changes, ())[0][1]
 
 
 def sweep_recipes(
     preset: str | Recipe, changes: Sequence[str], sweeps: Sequence[str]
 ) -> list[tuple[dict[str, Any], Recipe]]:
-    """Each combination of `sweeps`, such as "cues.blur=0,0.05": its values and its recipe."""
+    """Return a recipe for each combination of `sweeps`, which are like "cues.blur=0,0.05".
+
+    Each recipe is paired with its swept values. `changes` apply to all of them.
+    """
     fixed = dict(map(_parse, changes))
     if several := [key for key, values in fixed.items() if len(values) > 1]:
         raise EgologError(f"{several[0]}: one value only; write a list in brackets, as [1,2]")
@@ -53,7 +56,10 @@ def sweep_recipes(
 
 
 def _parse(assignment: str) -> tuple[str, list[Any]]:
-    """Values are TOML, but words need no quotation marks, which a shell would eat."""
+    """Split "key=a,b" into the key and its values.
+
+    Values are TOML, except that words need no quotation marks, which a shell would remove.
+    """
     key, _, text = assignment.partition("=")
     text = _QUOTED_OR_BARE_WORD.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], text)
     try:

@@ -1,4 +1,4 @@
-"""From labelled recordings to a model."""
+"""Train a model from labelled recordings."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,7 +36,10 @@ def train_model(
     progress: Progress = no_progress,
     base: Model | None = None,
 ) -> Model:
-    """The same recordings, recipe and seed give the same model. A `base` lends its vocabularies."""
+    """Train a model. The same recordings, recipe and seed always give the same one.
+
+    If `base` is given, its vocabularies are kept instead of learning new ones.
+    """
     if base and without_training(recipe) != without_training(base.recipe):
         raise EgologError(
             "on a model's vocabularies, only the settings under `training` can change"
@@ -56,13 +59,17 @@ def train_model(
 
 
 def _sources(plan: TrainingPlan) -> tuple[str, ...]:
-    """Footage that shaped only the vocabularies is no fair test either."""
+    """Return the content digests of all footage that went into the model.
+
+    That includes the base model's, since footage that shaped the vocabularies is no fair test
+    either.
+    """
     own = [recording.content for recording in plan.recordings]
     return tuple(dict.fromkeys([*own, *(plan.base.trained_on if plan.base else ())]))
 
 
 def _without_local_paths(recipe: Recipe) -> Recipe:
-    """A model may be shared, and holds its networks, so it need not say where they lay."""
+    """Reduce the paths of networks to file names, so that a shared model reveals no folders."""
     channels = {
         name: structs.replace(channel, network=Path(channel.network).name)
         if channel.network and Path(channel.network).expanduser().exists()
@@ -73,6 +80,7 @@ def _without_local_paths(recipe: Recipe) -> Recipe:
 
 
 def taught_kinds(recordings: Sequence[Recording]) -> list[Kind]:
+    """Return the kinds of label that the recordings have, or raise EgologError if there is none."""
     kinds = [kind for kind in KINDS if any(s.kind == kind for r in recordings for s in r.spans)]
     if not kinds:
         raise EgologError("nothing to learn: the labels name no object and no activity")
@@ -85,7 +93,11 @@ def fit_model(
     progress: Progress = no_progress,
     cache: Cache | None = None,
 ) -> tuple[Model, Responders]:
-    """Give an encoder its heads. Only with the explicit map can the result be saved and run."""
+    """Fit a head for each kind of label, and return the model and any exact-kernel scorers.
+
+    Only a model fitted with the "map" kernel can be saved and run. With an exact kernel, the
+    returned functions must score its steps.
+    """
     recipe, real, encoder = training_set.plan.recipe, training_set.usable, training_set.encoder
     parts, files = layout(recipe, encoder.vocabularies), [training_set.steps[r] for r in real]
     recordings = [*real, *training_set.synthetic_negatives]

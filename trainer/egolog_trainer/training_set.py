@@ -1,4 +1,4 @@
-"""From recordings to what heads are fitted to: an encoder, and every step's histograms."""
+"""Prepare what classifiers are fitted to: an encoder, and the histograms of every step."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ from egolog_trainer.workers import Progress
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What a model's heads are fitted to. It lasts as long as the cache is open."""
+    """The encoded footage for one model. Its files exist only while the cache is open."""
 
     plan: TrainingPlan
     encoder: Model
@@ -61,13 +61,17 @@ def prepare_training_sets(
 
 
 def _encoder_of(model: Model) -> Model:
-    """As it was when the model was trained, so that the cache still has its histograms."""
+    """Return a model's encoder as it was during training, so that its cache keys still match."""
     return Model(without_training(model.recipe), model.vocabularies, model.assets, heads=())
 
 
 def _usable_recordings(
     plan: TrainingPlan, encoder: Model, steps: Mapping[Recording, Path]
 ) -> list[Recording]:
+    """Return the plan's recordings that are not dark or blurred throughout.
+
+    Raise EgologError if that leaves a label without any example.
+    """
     parts = layout(plan.recipe, encoder.vocabularies)
     usable = [r for r in plan.recordings if has_usable_steps(steps[r], parts)]
     seen = {(span.kind, span.label) for recording in usable for span in recording.spans}
@@ -80,7 +84,11 @@ def _usable_recordings(
 
 
 def _for_stills(plan: TrainingPlan) -> TrainingPlan:
-    """A still is balanced by itself alone, so a model that knows nothing else must see video so."""
+    """Turn off the memory of the light balance if the plan has only stills.
+
+    Each still is balanced on its own, so a model trained on stills must balance each frame of video
+    in the same way.
+    """
     if plan.base or any(recording.duration for recording in plan.recordings):
         return plan
     analysis = structs.replace(plan.recipe.analysis, balance_memory_s=0.0)

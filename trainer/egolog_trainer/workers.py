@@ -17,10 +17,13 @@ Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # gives the res
 
 
 class Progress(Protocol):
+    """A callback that passes `items` through while it reports how many of `total` are done."""
+
     def __call__(self, items: Iterable[_Item], stage: str, total: int) -> Iterable[_Item]: ...
 
 
 def no_progress(items: Iterable[_Item], stage: str, total: int) -> Iterable[_Item]:
+    """Pass the items through without reporting anything."""
     return items
 
 
@@ -36,6 +39,7 @@ _runner: ContextVar[Runner] = ContextVar("runner", default=_on_all_cores)
 
 @contextmanager
 def running_jobs_with(runner: Runner) -> Iterator[None]:
+    """Make `in_parallel` hand its jobs to `runner` for the duration of the block."""
     earlier = _runner.set(runner)
     try:
         yield
@@ -46,9 +50,10 @@ def running_jobs_with(runner: Runner) -> Iterator[None]:
 def in_parallel(
     work: Callable[..., _Item], jobs: Sequence[tuple[Any, ...]], stage: str, progress: Progress
 ) -> Iterator[_Item]:
-    """`work(*job)` for each job, in order. Each has one thread, so results repeat exactly.
+    """Yield `work(*job)` for each job, in order, computed in worker processes.
 
-    A job may be run again if its worker is lost, so it must write its files whole or not at all.
+    Each job has one thread, so that results repeat exactly. A job may be run again if its worker is
+    lost, so it must write its files atomically.
     """
     if jobs:
         calls = [partial(_on_one_thread, work, *job) for job in jobs]
@@ -61,7 +66,10 @@ def _on_one_thread(work: Callable[..., _Item], *arguments: Any) -> _Item:
 
 
 def in_threads(work: Callable[[Any], _Item], items: Iterable[Any]) -> list[_Item]:
-    """`work(item)` for each, in order, on the threads that BLAS would have had: one in a job."""
+    """Return `work(item)` for each item, in order, computed in threads.
+
+    It uses no more threads than BLAS is allowed, which is one inside a job of `in_parallel`.
+    """
     with thread_pools().limit(limits=1, user_api="blas") as before:
         threads = min(before.get_original_num_threads()["blas"] or 1, _MAX_THREADS)
         with ThreadPoolExecutor(threads) as pool:

@@ -1,4 +1,4 @@
-"""Stretches of time, each holding its start and not its end, in seconds."""
+"""Arithmetic on intervals of time, in seconds. An interval includes its start but not its end."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -8,7 +8,7 @@ Interval = tuple[float, float]
 
 
 def merged(intervals: Iterable[Interval]) -> list[Interval]:
-    """In order, with those that touch or overlap joined."""
+    """Return the intervals in order, with those that touch or overlap joined into one."""
     joined: list[Interval] = []
     for start, end in sorted(intervals):
         if joined and start <= joined[-1][1]:
@@ -19,14 +19,14 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 def pieces_within(start: float, end: float, bounds: Sequence[Interval]) -> list[Interval]:
-    """The parts of one interval that lie in `bounds`, which are merged."""
+    """Return the parts of one interval that lie inside `bounds`, which must already be merged."""
     first = bisect_right(bounds, start, key=lambda bound: bound[1])
     stop = bisect_left(bounds, end, key=lambda bound: bound[0])
     return [(max(start, low), min(end, high)) for low, high in bounds[first:stop]]
 
 
 def without(intervals: Iterable[Interval], holes: Iterable[Interval]) -> list[Interval]:
-    """What is left, merged."""
+    """Return what is left of `intervals` once `holes` are removed, merged and in order."""
     edges = [-math.inf, *(edge for hole in merged(holes) for edge in hole), math.inf]
     gaps = list(zip(edges[::2], edges[1::2], strict=True))
     return [piece for start, end in merged(intervals) for piece in pieces_within(start, end, gaps)]

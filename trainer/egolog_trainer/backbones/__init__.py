@@ -10,7 +10,7 @@ __all__ = ["keep_outputs", "load_backbone"]
 
 
 def load_backbone(source: str) -> bytes:
-    """The serialized graph of a .onnx file, a folder saved by timm, or a Hugging Face name."""
+    """Return the serialized graph of a .onnx file, a folder from timm, or a Hugging Face name."""
     path = Path(source).expanduser()
     if path.is_dir():
         return convert_mobilenet(source, path.joinpath)

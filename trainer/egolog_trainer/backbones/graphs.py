@@ -18,7 +18,7 @@ def serialize(model: onnx.ModelProto) -> bytes:
 
 
 def read_graph(path: Path) -> bytes:
-    """A user's own network with its external weights inlined, after one trial run."""
+    """Return a user's own network with its external weights inlined, after one trial run."""
     try:
         model = onnx.shape_inference.infer_shapes(onnx.load(path, format="protobuf"))
         graph = serialize(model)
@@ -34,7 +34,7 @@ def read_graph(path: Path) -> bytes:
 
 
 def keep_outputs(graph: bytes, names: Sequence[str]) -> bytes:
-    """The part of `graph` that computes the named outputs, which it gives in that order."""
+    """Return the part of `graph` that computes the named outputs, and gives them in that order."""
     model = onnx.load_from_string(graph)
     known = [output.name for output in model.graph.output]
     unknown = [name for name in names if name not in known]
@@ -46,13 +46,13 @@ def keep_outputs(graph: bytes, names: Sequence[str]) -> bytes:
 
 
 def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
-    """Some exporters list the weights among the inputs too."""
+    """Return the graph's true inputs, without the weights that some exporters list among them."""
     weights = {tensor.name for tensor in graph.initializer}
     return [value for value in graph.input if value.name not in weights]
 
 
 def _shape(value: onnx.ValueInfoProto) -> list[int]:
-    """Free sizes are 0."""
+    """Return a value's shape, with 0 for each size that is not fixed."""
     return [max(size.dim_value, 0) for size in value.type.tensor_type.shape.dim]
 
 

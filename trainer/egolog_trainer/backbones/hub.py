@@ -1,4 +1,4 @@
-"""Files from Hugging Face."""
+"""Download the files of pretrained models from Hugging Face."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from egolog.errors import EgologError
 
 
 def fetch(name: str, file: str) -> Path:
-    """One file of a model. The hub is asked only for what its local cache lacks."""
+    """Return the local path of one file of a model, downloading it only if it is not cached."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the client is imported
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

@@ -41,7 +41,10 @@ class _Config(msgspec.Struct):
 
 
 def convert_mobilenet(source: str, locate: Callable[[str], Path]) -> bytes:
-    """`locate` gives the path of a file of the model that the user called `source`."""
+    """Return the serialized ONNX graph of the model that the user called `source`.
+
+    `locate` gives the local path of any of that model's files.
+    """
     try:
         config = msgspec.json.decode(locate("config.json").read_bytes(), type=_Config)
         if config.architecture != ARCHITECTURE or config.pretrained_cfg is None:
@@ -60,7 +63,10 @@ def convert_mobilenet(source: str, locate: Callable[[str], Path]) -> bytes:
 
 
 class _Builder:
-    """Each method adds to the graph, and returns the name of the value that it made."""
+    """Builds the graph.
+
+    Each method adds nodes, and returns the name of the value that they make.
+    """
 
     def __init__(self, tensors: dict[str, np.ndarray]) -> None:
         self.tensors = tensors
@@ -76,14 +82,17 @@ class _Builder:
         return name
 
     def normalise(self, value: str, settings: _Preprocessing) -> str:
-        """Not folded into the stem, whose padding must be zero after this step."""
+        """Add the normalisation of the input.
+
+        It cannot be folded into the first convolution, whose padding must be zero after this step.
+        """
         for operation, rgb in (("Sub", settings.mean), ("Div", settings.std)):
             operand = self.constant(np.array(rgb, np.float32).reshape(3, 1, 1), f"{operation}.by")
             value = self.node(operation, [value, operand], operation)
         return value
 
     def layer(self, value: str, name: str, conv: str, norm: str, stride: int, relu: bool) -> str:
-        """A convolution with its batch norm folded in."""
+        """Add a convolution with its batch norm folded in."""
         gain, shift, mean, variance = (
             self.tensors[f"{norm}.{part}"].astype(np.float64)
             for part in ("weight", "bias", "running_mean", "running_var")
@@ -109,7 +118,7 @@ class _Builder:
         return self.layer(value, block, f"{block}.conv", f"{block}.bn1", stride, relu=True)
 
     def bottleneck(self, entry: str, block: str, stride: int) -> str:
-        """A universal inverted bottleneck. Either of its depthwise layers may be absent."""
+        """Add a universal inverted bottleneck. Either of its depthwise layers may be absent."""
         value = entry
         for part in ("dw_start", "pw_exp", "dw_mid", "pw_proj"):
             name = f"{block}.{part}"

@@ -1,4 +1,4 @@
-"""What the commands that read labelled footage have in common."""
+"""The arguments and options shared by the commands that read labelled footage."""
 
 import inspect
 from collections.abc import Callable
@@ -24,6 +24,8 @@ SetOption = Annotated[
 
 @dataclass(frozen=True)
 class LabelData:
+    """The label files named on the command line, with the options for reading them."""
+
     paths: list[Path]
     options: ReadOptions
 

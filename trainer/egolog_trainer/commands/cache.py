@@ -1,4 +1,4 @@
-"""`egolog cache`."""
+"""The `egolog cache` command."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`egolog demo`."""
+"""The `egolog demo` command."""
 
 import os
 import shlex
@@ -61,7 +61,7 @@ def demo(
 
 
 def _claim(folder: Path) -> None:
-    """The demo overwrites names like labels.csv, so it keeps out of other folders."""
+    """Create the demo's folder, and refuse one with other files, which it might overwrite."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
         raise EgologError(f"{folder}: it holds other files; name a new folder with --output")
     folder.mkdir(parents=True, exist_ok=True)

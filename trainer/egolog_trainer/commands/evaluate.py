@@ -1,4 +1,4 @@
-"""`egolog evaluate`."""
+"""The `egolog evaluate` command."""
 
 import sys
 from collections.abc import Sequence

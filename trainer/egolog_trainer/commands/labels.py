@@ -1,4 +1,4 @@
-"""`egolog labels`."""
+"""The `egolog labels` command."""
 
 import math
 import sys

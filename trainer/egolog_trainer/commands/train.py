@@ -1,4 +1,4 @@
-"""`egolog train`."""
+"""The `egolog train` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -19,14 +19,17 @@ OVERSAMPLING = 2
 
 
 def placement(position: ArrayLike, angle: float = 0.0, scale: float = 1.0) -> Matrix:
-    """Scale, turn clockwise by `angle` radians, then move the origin to `position`."""
+    """Return the (3, 3) matrix that scales, turns and then moves the origin to `position`.
+
+    `angle` is in radians, clockwise.
+    """
     x, y = np.asarray(position)
     cos, sin = scale * np.cos(angle), scale * np.sin(angle)
     return np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]])
 
 
 def mottle(rng: np.random.Generator, shape: tuple[int, ...], grain: Point) -> Field:
-    """Smooth (height, width) noise of about unit spread, with blobs of `grain` pixels."""
+    """Return smooth (height, width) noise of about unit spread, with blobs of `grain` pixels."""
     height, width = shape[:2]
     coarse = rng.standard_normal((int(height / grain[1]) + 2, int(width / grain[0]) + 2), "f4")
     return np.asarray(cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC), "f4")
@@ -42,12 +45,14 @@ def _blurred(field: Field, sigma: float) -> Field:
 
 @dataclass(frozen=True)
 class Sprite:
+    """A small picture with transparency, which can be drawn at any placement."""
+
     pixels: Image  # (height, width, 4): BGR times alpha, then alpha; shadow included
     origin: Point  # the pixel that a placement positions
     outline: NDArray[np.float64]  # (n, 2) convex hull about the origin, without the shadow
 
     def bounds(self, place: Matrix) -> NDArray[np.float64]:
-        """Left, top, right and bottom once placed."""
+        """Return the sprite's left, top, right and bottom in pixels, once it is placed."""
         points = self.outline @ place[:2, :2].T + place[:2, 2]
         return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
@@ -67,7 +72,10 @@ class Sprite:
 
 
 class Canvas:
-    """Shape methods return masks, which `paint` fills. Lengths are sprite pixels from `origin`."""
+    """A surface for painting one sprite.
+
+    The shape methods return masks, which `paint` fills. Lengths are in sprite pixels from `origin`.
+    """
 
     def __init__(self, width: int, height: int, origin: Point | None = None) -> None:
         self._size = width, height
@@ -88,7 +96,7 @@ class Canvas:
         return mask
 
     def polygon(self, points: Sequence[Point], rounding: float = 0.5) -> Image:
-        """The polygon grown by `rounding`, which rounds its corners."""
+        """Return the mask of a polygon grown by `rounding` pixels, which rounds its corners."""
         mask = self.line([*points, points[0]], 2 * rounding)
         cv2.fillPoly(mask, [self._at(points)], 255)
         return mask
@@ -104,7 +112,7 @@ class Canvas:
         return mask
 
     def text(self, words: str, x: float, y: float, height: float) -> Image:
-        """Centred on (x, y)."""
+        """Return the mask of some text, centred on (x, y)."""
         mask, font = self._blank(), cv2.FONT_HERSHEY_DUPLEX
         scale = height * OVERSAMPLING / cv2.getTextSize(words, font, 1, 2)[0][1]
         (width, rise), _ = cv2.getTextSize(words, font, scale, 2)
@@ -122,7 +130,11 @@ class Canvas:
         texture: float = 0,
         grain: Point = (2, 2),
     ) -> None:
-        """`bevel` rounds the edge as if lit from the upper left; `texture` is relative noise."""
+        """Fill a mask with a colour.
+
+        `bevel` rounds the edge as if lit from the upper left, and `texture` is the relative
+        strength of noise.
+        """
         x, y, width, height = cv2.boundingRect(mask)
         pad = round(3 * OVERSAMPLING * max(bevel, feather))
         part = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
@@ -138,7 +150,7 @@ class Canvas:
         self._pixels[part] += cover[..., None] * (layer - self._pixels[part])
 
     def sprite(self, shadow: float = 0.45, within: Image | None = None) -> Sprite:
-        """What is painted, or its part `within` a mask, over a shadow of the given opacity."""
+        """Return what is painted, or its part `within` a mask, over a shadow of that opacity."""
         pixels = self._pixels.copy()
         if within is not None:
             pixels *= _blurred(_coverage(within), 1)[..., None]

@@ -9,13 +9,14 @@ from egolog_trainer.demo.take import RATE, SIZE, Take
 
 
 def write_take(take: Take, path: Path) -> None:
+    """Render a take to a video file."""
     with VideoWriter(path, size=SIZE, rate=RATE) as video:
         for frame in take.frames():
             video.write(frame.image, frame.time)
 
 
 def write_labels(takes_by_path: Mapping[Path, Take], table_path: Path) -> None:
-    """One group a take. The videos lie in the table's folder or below it.
+    """Write a label table with a group for each take. The videos must be in or below its folder.
 
     A take in which nothing is handled is listed as reviewed throughout. The true boxes go
     to a second table: boxes.csv beside labels.csv, and NAME-boxes.csv beside any other NAME.csv.
@@ -40,7 +41,7 @@ def write_labels(takes_by_path: Mapping[Path, Take], table_path: Path) -> None:
 
 
 def _box_rows(take: Take) -> Iterator[list[str]]:
-    """A row for each frame that shows a held object, from half a frame before it to half after."""
+    """Yield a row for each frame that shows a held object, reaching half a frame either side."""
     for index in range(round(take.duration * RATE)):
         edges = [round(edge, 4) for edge in take.box(index / RATE) or ()]
         if edges and edges[0] < edges[2] and edges[1] < edges[3]:

@@ -86,7 +86,7 @@ def _furnishings(room: Room) -> tuple[Image, list[Sprite]]:
 
 
 def cluttered_table(room: Room, rng: np.random.Generator) -> Image:
-    """The room decides what lies about, and `rng` where."""
+    """Return a picture of the table. The room decides what lies on it, and `rng` decides where."""
     surface, clutter = _furnishings(room)
     table = surface.copy()
     cells = np.mgrid[-330:331:132, -190:191:127].reshape(2, -1).T

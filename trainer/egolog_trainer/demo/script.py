@@ -1,4 +1,7 @@
-"""What happens when. Positions are table pixels from the table's centre, y towards the wearer."""
+"""The script of a take, which says what the hand does and when.
+
+Positions are in table pixels from the table's centre, with y towards the wearer.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +29,7 @@ EMPTY_REACHES = 5
 
 
 def _plateau(time: float, start: float, end: float, ramp: float) -> float:
-    """1 from `start` to `end`, easing from and to 0 over `ramp` seconds outside them."""
+    """Return 1 from `start` to `end`, easing to 0 over `ramp` seconds on either side."""
     level = min(max(1 + min(time - start, end - time) / ramp, 0), 1)
     return level * level * (3 - 2 * level)
 
@@ -40,7 +43,7 @@ class Pose:
 
 @dataclass(frozen=True)
 class Reach:
-    """The hand goes to `place` and stays until `release`. If it finds nothing, it just rests."""
+    """A movement of the hand to `place`, where it rests until `release`."""
 
     place: Vector
     grasp: float
@@ -93,7 +96,7 @@ class Handling(Reach):
 
 
 class Script:
-    """Where every object lies, and the hand's reaches: one for each of `objects`, shuffled."""
+    """The place of every object, and one reach for each of `objects` in shuffled order."""
 
     def __init__(self, rng: np.random.Generator, objects: Sequence[str]) -> None:
         places = rng.permutation(PLACES) + rng.uniform(-10, 10, (len(PLACES), 2))
@@ -120,8 +123,9 @@ class Script:
             self.duration = release + MOVE_SECONDS + rng.uniform(0.8, 1.6)
 
     def reach(self, time: float) -> Reach:
-        """The reach that is under way, or else the nearest."""
+        """Return the reach that is under way, or else the nearest in time."""
         return min(self.reaches, key=lambda reach: max(reach.grasp - time, time - reach.release))
 
     def gaze(self, time: float) -> Vector:
+        """Return where the wearer looks. The eyes reach each place before the hand does."""
         return np.asarray(np.sum([reach.gaze(time) for reach in self.reaches], axis=0))

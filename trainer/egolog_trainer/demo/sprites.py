@@ -98,7 +98,7 @@ def object_sprite(name: str) -> Sprite:
 
 @cache
 def hand_sprites(colour: Colour) -> tuple[Sprite, Sprite]:
-    """A right arm pointing up, and its thumb alone, which goes in front of what is held.
+    """Return a right arm pointing up, and its thumb alone, to draw in front of what is held.
 
     The origin is where the centre of the held object goes.
     """

@@ -95,7 +95,7 @@ class Take:
             yield ArrayFrame(picture, time)
 
     def box(self, time: float) -> tuple[float, float, float, float] | None:
-        """The held object's left, top, right and bottom in fractions of the frame, if any."""
+        """Return the held object's left, top, right and bottom as shares of the frame, or None."""
         for handling in self._handlings:
             if handling.grasp <= time <= handling.release:
                 place = self._camera(time) @ self._object_placement(handling, time)
@@ -105,7 +105,7 @@ class Take:
         return None
 
     def _camera(self, time: float) -> Matrix:
-        """From the script's positions to frame pixels."""
+        """Return the (3, 3) matrix from the script's positions to frame pixels."""
         waves = np.sin(2 * np.pi * self._sway_hertz * time + self._sway_phase)
         sway = (SWAY_SIZE * waves).sum(axis=0)
         aim = self._script.gaze(time) + sway[:2]
@@ -127,7 +127,7 @@ def _hand_placement(pose: Pose) -> Matrix:
 
 
 def _lighting(rng: np.random.Generator) -> Image:
-    """(height, width, 3) gains, 200 for unchanged: exposure, warmth and the lens's dark corners."""
+    """Return (height, width, 3) gains for exposure, warmth and vignetting. 200 means unchanged."""
     x, y = np.meshgrid(*(np.linspace(-1, 1, length) for length in SIZE))
     tint = rng.uniform(0.9, 1.08) * (1 + rng.uniform(-0.05, 0.05) * np.array([-1, 0, 1]))
     vignette = 1 - 0.14 * x**2 - 0.08 * y**2

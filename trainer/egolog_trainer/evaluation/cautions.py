@@ -11,6 +11,7 @@ _MAX_NAMED = 5
 
 
 def cautions(outcomes: Sequence[Outcome], result: Result) -> Iterator[str]:
+    """Yield a sentence for each flaw in the test that could make the figures misleading."""
     recordings = [outcome.recording for outcome in outcomes]
 
     def some(chosen: Sequence[Recording]) -> str:

@@ -1,4 +1,4 @@
-"""Laying what a model found beside the labels, sample by sample."""
+"""Align what a model found with the labels, sample by sample."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ Basis = Literal["time", "files"]  # what a sample is: a tick, or a whole file
 
 @dataclass(frozen=True)
 class Comparison:
-    """One recording's N samples of one kind's C labels."""
+    """The truth and the predictions for one recording, as N samples of one kind's C labels."""
 
     outcome: Outcome
     present: Flags  # (N, C)
@@ -36,7 +36,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Task:
-    """All recordings that are judged for one kind on one basis."""
+    """The comparisons of all recordings that are scored for one kind on one basis."""
 
     kind: Kind
     basis: Basis
@@ -46,11 +46,11 @@ class Task:
 
     @property
     def labelled(self) -> bool:
-        """False for footage that is all `none`."""
+        """Whether any label occurs, which is not so in footage that is all `none`."""
         return any(c.truth or c.present.any() for c in self.comparisons)
 
     def pooled(self) -> tuple[Flags, Floats, Flags]:
-        """`present`, `scores` and `predicted` of all recordings, end to end."""
+        """Return `present`, `scores` and `predicted` of all recordings joined, each (N, C)."""
         return (
             np.concatenate([c.present for c in self.comparisons]),
             np.concatenate([c.scores for c in self.comparisons]),
@@ -59,11 +59,15 @@ class Task:
 
 
 def compare(outcomes: Sequence[Outcome]) -> list[Task]:
+    """Return a task for each kind of label and each basis that the outcomes can be scored on."""
     return [task for kind in KINDS for task in _tasks(kind, outcomes)]
 
 
 def _tasks(kind: Kind, outcomes: Sequence[Outcome]) -> Iterator[Task]:
-    """A video with nothing in it is a negative on both bases."""
+    """Yield a kind's task by time and its task by file, where each applies.
+
+    A video without labels is a negative in both.
+    """
     timed, whole = [], []
     for outcome in (o for o in outcomes if kind in o.recording.kinds):
         ends = [span.end for span in outcome.recording.spans if span.kind == kind]
@@ -84,7 +88,10 @@ def _true_labels(outcome: Outcome, kind: Kind) -> set[str]:
 
 
 def _labels(kind: Kind, outcomes: Sequence[Outcome]) -> tuple[list[str], frozenset[str]]:
-    """The table's and the models' labels, as the table spells them; and those taught."""
+    """Return all labels of the table and the models, and those of the table that were taught.
+
+    Labels are spelt as in the table.
+    """
     spellings: dict[str, str] = {}
     taught = set()
     for outcome in outcomes:
@@ -141,7 +148,7 @@ def _ticks(recording: Recording, kind: Kind) -> Times:
 
 
 def _scores(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> tuple[Times, Floats]:
-    """(T,) times and (T, C) scores, which are 0 for a label that the model does not know."""
+    """Return (T,) times in seconds and (T, C) scores, with 0 for labels that the model lacks."""
     if (table := outcome.scores.get(kind)) is None:
         return np.empty(0), np.empty((0, len(labels)))
     columns = {name_key(label): column for column, label in enumerate(labels)}
@@ -151,6 +158,9 @@ def _scores(outcome: Outcome, kind: Kind, labels: Sequence[str]) -> tuple[Times,
 
 
 def _near(ticks: Times, times: Times) -> Flags:
-    """Which ticks have a score: those in gaps that the recogniser itself bridges do."""
+    """Return (N,) flags for the ticks near enough to a scored step to be given a score.
+
+    Gaps are bridged up to the same length as in the recogniser.
+    """
     reach = LONGEST_GAP_S / 2
     return np.searchsorted(times, ticks - reach) < np.searchsorted(times, ticks + reach, "right")

@@ -1,4 +1,4 @@
-"""The figures of one model or recipe: pooled, by class and by group."""
+"""Compute the accuracy figures of one model or recipe: pooled, by class and by group."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,10 @@ USUAL_OVERLAP = 25  # for the counts of each class, and for false events
 
 
 class ClassResult(Struct, frozen=True):
-    """The counts are of events, or on the basis of files, of files and their best labels."""
+    """One class's average precision and counts.
+
+    The counts are of events, or of files if whole files are scored.
+    """
 
     label: str
     ap: float | None
@@ -37,6 +40,8 @@ class ClassResult(Struct, frozen=True):
 
 
 class Breakdown(Struct, frozen=True):
+    """The results of one task by class, with its confusion matrix."""
+
     kind: Kind
     basis: Basis
     classes: list[ClassResult]
@@ -50,6 +55,8 @@ class Breakdown(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True):
+    """All figures of one model, or of one variant of a recipe."""
+
     settings: dict[str, Any]  # what sets this variant apart from the others
     figures: dict[str, float]
     spread: dict[str, Spread]
@@ -58,6 +65,7 @@ class Result(Struct, frozen=True):
 
 
 def summarise(tasks: Sequence[Task], settings: Mapping[str, Any]) -> Result:
+    """Return the figures of the tasks. `settings` are the values that identify the variant."""
     pooled: dict[str, float] = {}
     groups: dict[str, dict[str, float]] = defaultdict(dict)
     breakdowns = []
@@ -79,7 +87,7 @@ def summarise(tasks: Sequence[Task], settings: Mapping[str, Any]) -> Result:
 
 
 def _names(task: Task, tasks: Sequence[Task]) -> dict[str, str]:
-    """The figures that are given for a task, and their full names."""
+    """Return the figures to report for a task, as a map from short name to full name."""
     keys = ["top1", "map"] if task.basis == "files" else ["false_per_hour"]
     if task.basis == "time" and task.labelled:
         keys += ["map", "acc", "edit", *(f"f1@{overlap}" for overlap in OVERLAPS)]
@@ -107,7 +115,7 @@ def _precisions(task: Task) -> dict[str, float]:
 
 
 def _figures(task: Task, precisions: Mapping[str, float]) -> dict[str, float]:
-    """Those that this much footage gives."""
+    """Return a task's figures by short name, leaving out those that its footage cannot give."""
     figures = {"map": fmean(precisions.values())} if precisions else {}
     present, _, predicted = task.pooled()
     if task.basis == "files":

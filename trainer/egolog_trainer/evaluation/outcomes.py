@@ -26,6 +26,8 @@ from egolog_trainer.workers import Progress, in_parallel
 
 @dataclass(frozen=True)
 class ScoreTable:
+    """A model's scores for one kind of label at T steps of a recording."""
+
     labels: tuple[str, ...]  # those that the model was taught
     times: Times  # (T,)
     scores: Floats  # (T, labels) in 0..1
@@ -43,15 +45,16 @@ class Outcome:
 
 
 def apply_model(model: Model, recordings: Sequence[Recording], progress: Progress) -> list[Outcome]:
+    """Run a model over the recordings in parallel, and return what it found in each."""
     return list(
         in_parallel(_recognise, [(model, r) for r in recordings], "Watching files", progress)
     )
 
 
 def split_by_group(recordings: Sequence[Recording], folds: int | None) -> list[set[str]]:
-    """The groups that each fold holds out: in sorted order, dealt in turn.
+    """Return the groups that each fold holds out, dealt to the folds in sorted order.
 
-    By default each group is a fold, unless there are so many that the work would be quadratic.
+    By default each group is a fold. Over 25 groups share ten folds, or the work would be quadratic.
     """
     groups = sorted({recording.group for recording in recordings})
     if len(groups) < 2:
@@ -67,7 +70,7 @@ def cross_validate(
     kernel: KernelName,
     progress: Progress,
 ) -> list[list[Outcome]]:
-    """For each recipe, every recording's outcome from a model that never saw its group."""
+    """Return, for each recipe, each recording's outcome from a model that never saw its group."""
     held_out = split_by_group(recordings, folds)
     if any("boxes" in r.used_cues for r in recipes) and not any(r.boxes for r in recordings):
         raise EgologError("the boxes cue needs rows of kind box in the labels, and there are none")
@@ -102,6 +105,7 @@ def _test_fold(training_set: TrainingSet, kernel: KernelName) -> list[Outcome]:
 
 
 def outcome_of(model: Model, recording: Recording, stream: Iterable[Findings]) -> Outcome:
+    """Collect the findings that a model streamed for one recording into an outcome."""
     found = Findings()
     for findings in stream:
         found.extend(findings)

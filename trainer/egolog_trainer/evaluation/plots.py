@@ -1,4 +1,4 @@
-"""The report's plots, each as the address of an SVG picture that holds its own data."""
+"""Draw the report's plots. Each public function returns an SVG picture as a data URL."""
 
 import base64
 import io
@@ -58,7 +58,7 @@ def _as_picture(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, str]
 
 @_as_picture
 def precision_bars(classes: Sequence[ClassResult]) -> Figure:
-    """Of classes that have an average precision."""
+    """Draw a bar for the average precision of each class. Every class must have one."""
     figure = Figure((_WIDTH / 2, 0.6 + 0.26 * len(classes)))
     axes = figure.subplots()
     bars = axes.barh(range(len(classes)), [c.ap or 0 for c in classes], 0.65, color=_BLUE)
@@ -70,6 +70,7 @@ def precision_bars(classes: Sequence[ClassResult]) -> Figure:
 
 @_as_picture
 def precision_recall(task: Task, classes: Sequence[ClassResult]) -> Figure:
+    """Draw a precision-recall curve for each class, with chance as a dashed line."""
     present, scores, _ = task.pooled()
     figure, panels = _panels(len(classes), _CURVES_PER_ROW, 1.7)
     for axes, result in zip(panels, classes, strict=True):
@@ -86,7 +87,7 @@ def precision_recall(task: Task, classes: Sequence[ClassResult]) -> Figure:
 
 @_as_picture
 def spread_over_groups(result: Result, names: Sequence[str]) -> Figure:
-    """Of figures that run from 0 to 1."""
+    """Draw how the named figures, which must run from 0 to 1, vary over the groups."""
     figure = Figure((_WIDTH / 2, 0.6 + 0.3 * len(names)))
     axes = figure.subplots()
     _dots(axes, [(result, name) for name in names])
@@ -97,6 +98,7 @@ def spread_over_groups(result: Result, names: Sequence[str]) -> Figure:
 
 @_as_picture
 def sweep(results: Sequence[Result]) -> Figure:
+    """Draw a panel for each main figure, which compares the variants of a recipe."""
     names = main_figures(results)
     across = min(len(names), 4)
     figure, panels = _panels(len(names), across, 0.8 + 0.26 * len(results))
@@ -114,7 +116,10 @@ def _panels(count: int, across: int, height: float) -> tuple[Figure, list[Axes]]
 
 
 def _dots(axes: Axes, rows: Sequence[tuple[Result, str]]) -> None:
-    """A row for each figure: a dot a group (evenly by rank, if many), and the pooled value."""
+    """Draw a row for each figure, with a dot for each group and a mark at the pooled value.
+
+    If there are too many groups, they are thinned evenly by rank.
+    """
     for row, (result, name) in enumerate(rows):
         values = np.sort([own[name] for own in result.groups.values() if name in own])
         if len(values) > _MAX_DOTS:

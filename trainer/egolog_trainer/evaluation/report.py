@@ -1,4 +1,4 @@
-"""An evaluation as one HTML file that needs nothing else. Long lists are cut, and say so."""
+"""Render an evaluation as one self-contained HTML file. Long lists are cut short, and say so."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +39,10 @@ class _Section:
 
 
 def render_report(evaluation: tables.Evaluation, outcomes: Sequence[Sequence[Outcome]]) -> str:
-    """`outcomes` has those of each variant. The best variant is shown in detail."""
+    """Return the report's HTML, which shows the best variant in detail.
+
+    `outcomes` has a sequence for each variant.
+    """
     variants = evaluation.variants
     main = [name for name in tables.main_figures(variants) if not tables.is_rate(name)]
     best = int(np.argmax([sum(v.figures.get(name, 0) for name in main) for v in variants]))
@@ -112,7 +115,7 @@ def _confusion(breakdown: Breakdown, shown: Sequence[int]) -> _Confusion:
 
 
 def _mistakes(labels: Sequence[str], named: Sequence[tuple[Comparison, str]]) -> tables.Table:
-    """The labelled files whose best label is wrong, the most confident first."""
+    """Return a table of the labelled files whose best label is wrong, most confident first."""
 
     def names(flags: Flags) -> str:
         return ", ".join(compress(labels, flags[0])) or "none"

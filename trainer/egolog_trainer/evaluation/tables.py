@@ -1,4 +1,4 @@
-"""An evaluation, and its figures as rows of text for the terminal and the report."""
+"""Format an evaluation's figures as rows of text, for the terminal and the report."""
 
 import json
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ _MAIN = ("_map", "_top1", "object_f1@25", "activity_acc", "activity_f1@50", "_fa
 
 
 class Evaluation(Struct, frozen=True):
+    """The whole result of `egolog evaluate`, as --json prints it."""
+
     subject: str  # what was tested, and on what
     cautions: list[str]
     variants: list[Result]
@@ -25,7 +27,7 @@ class Table(NamedTuple):
 
 
 def is_rate(figure: str) -> bool:
-    """Lower is better for a rate. Every other figure runs from 0 up to 1."""
+    """Return whether a figure is a rate, for which lower is better. Others run from 0 to 1."""
     return figure.endswith("_per_hour")
 
 
@@ -36,7 +38,7 @@ def number(value: float | None, figure: str = "") -> str:
 
 
 def _setting_texts(result: Result) -> list[str]:
-    """The values that set a variant apart, as they are written after --set."""
+    """Return the values that set a variant apart, as they are written after --set."""
     return [
         json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str).replace('"', "")
         for value in result.settings.values()
@@ -83,7 +85,7 @@ def group_table(result: Result) -> Table:
 
 
 def variant_table(results: Sequence[Result]) -> Table:
-    """Each cell is the pooled figure ± its standard deviation over the groups."""
+    """Return a row for each variant, of pooled figures ± their deviation over the groups."""
 
     def cell(result: Result, name: str) -> str:
         over = result.spread.get(name)
@@ -96,7 +98,7 @@ def variant_table(results: Sequence[Result]) -> Table:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Without the folders that all absolute paths among them share."""
+    """Return the names without the leading folders that all absolute paths among them share."""
     folders = [Path(name).parent.parts for name in names if Path(name).is_absolute()]
     shared = len([*takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))])
     return [str(Path(*Path(n).parts[shared:])) if Path(n).is_absolute() else n for n in names]

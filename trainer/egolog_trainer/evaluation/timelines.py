@@ -1,4 +1,4 @@
-"""Truth against found over time, as SVG paths whose size does not grow with the footage."""
+"""Plot true and found events over time, as SVG paths whose size does not grow with the footage."""
 
 import math
 from collections import Counter, defaultdict
@@ -19,6 +19,8 @@ _MAX_MARKS = 10
 
 @dataclass(frozen=True)
 class LabelTrack:
+    """One label's row in a timeline plot."""
+
     label: str
     truth: str  # SVG paths along y = 0
     found: str
@@ -26,21 +28,24 @@ class LabelTrack:
 
 @dataclass(frozen=True)
 class TimelinePlot:
+    """All that the report needs to draw one recording's timeline."""
+
     name: str
     wrong: float  # the share of the reviewed time
     tracks: list[LabelTrack]
-    left_out: int  # lanes
+    left_out: int  # how many labels have no track
     coverage: dict[str, str]  # a path for each state
     ignored: str  # the path of the time that was not reviewed
     marks: dict[str, float]  # clock times, and their share of the width
 
 
 def wrong_seconds(comparison: Comparison) -> float:
+    """Return for how many of the reviewed seconds the predicted labels are not the true ones."""
     return TICK_S * int((comparison.present != comparison.predicted).any(axis=1).sum())
 
 
 def plot_timeline(comparison: Comparison, name: str) -> TimelinePlot:
-    """With a lane for each of the labels that are true or found for longest."""
+    """Return a recording's plot, with a track for each of the labels that last longest."""
     recording = comparison.outcome.recording
     duration = recording.duration
 

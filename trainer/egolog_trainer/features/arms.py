@@ -15,7 +15,7 @@ from egolog.schema.recipe import Cues
 
 _ROUNDS = 3
 _MIN_MOTION_RATIO = 1.5  # an arm's colours move at least this many times as much as the average
-_PSEUDO_COUNT = 3.0  # pixels of evidence against every colour, so that a rare one is no arm's
+_PSEUDO_COUNT = 3.0  # pixels of evidence against every colour, so that rare ones are ruled out
 _SMOOTHING = 0.5  # bins
 _SETTINGS = Cues()
 
@@ -31,12 +31,13 @@ class ArmFinder:
         self._moments: dict[int, tuple[Indices, Floats]] = {}  # each pixel's colour and motion
 
     def add(self, moment: int, view: View) -> None:
+        """Keep the view's colours and motion, in place of any earlier view of the same `moment`."""
         if view.motion is not None:
             moving = compact(temporal_cue(view.motion, _SETTINGS.full_speed, True), _SETTINGS)
             self._moments[moment] = colour_bins(view.small), moving
 
     def counts(self) -> Floats | None:
-        """(2, *COLOUR_BINS): pixels on the arms, and all pixels. None if no arms are found."""
+        """Return (2, *COLOUR_BINS) counts of arm pixels and of all pixels, or None without arms."""
         if not self._moments:
             return None
         colours, motions = zip(*self._moments.values(), strict=True)
@@ -63,7 +64,10 @@ class ArmFinder:
 
 
 def arm_colours(counts: Iterable[Floats]) -> Floats | None:
-    """COLOUR_BINS: the chance that a pixel of each colour is on an arm, over all videos."""
+    """Return the probability that a pixel of each colour is on an arm, shaped as COLOUR_BINS.
+
+    `counts` has the result of `ArmFinder.counts` for each video. Return None if there is none.
+    """
     total = sum(counts, np.zeros((2, *COLOUR_BINS), np.float32))
     return as_stored(_arm_probability(*total)) if total.any() else None
 

@@ -16,7 +16,10 @@ _ITERATIONS = 15  # more move the words, but not the accuracy
 def fit_vocabulary(
     samples: Floats, words: tuple[int, int], seed: int, starts: int = 1
 ) -> Vocabulary:
-    """A tree of `words` = (branches, words a branch) from (N, dimensions) samples."""
+    """Learn a two-level vocabulary tree from (N, dimensions) samples.
+
+    `words` is the number of branches, and the number of words on each.
+    """
     samples = floats(samples)
     branches, branch_of = cluster(samples, words[0], seed, starts)
     leaves = [
@@ -27,7 +30,10 @@ def fit_vocabulary(
 
 
 def cluster(samples: Floats, count: int, seed: int, starts: int = 1) -> tuple[Floats, Indices]:
-    """(count, dimensions) centres, repeated if samples are too few, and each sample's centre."""
+    """Return (count, dimensions) k-means centres, and the (N,) index of each sample's centre.
+
+    Centres are repeated if there are fewer samples than `count`.
+    """
     from sklearn.cluster import KMeans  # slow to import, and retraining does without
     from sklearn.exceptions import ConvergenceWarning
 
@@ -48,5 +54,8 @@ def cluster(samples: Floats, count: int, seed: int, starts: int = 1) -> tuple[Fl
 
 @cache
 def _pools() -> ThreadpoolController:
-    """Found once scikit-learn has loaded its own. With one thread, results repeat exactly."""
+    """Return the controller of thread pools, which limits k-means so that results repeat.
+
+    It sees only libraries that are already loaded, so call it after importing scikit-learn.
+    """
     return ThreadpoolController()

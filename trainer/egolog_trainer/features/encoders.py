@@ -36,7 +36,7 @@ from egolog_trainer.workers import Progress, in_parallel
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """One model to train. Nothing but these recordings goes into it."""
+    """The recipe and recordings of one model. No other footage goes into it."""
 
     recipe: Recipe
     recordings: Sequence[Recording]
@@ -44,7 +44,10 @@ class TrainingPlan:
 
 
 def learn_encoders(plans: Sequence[TrainingPlan], cache: Cache, progress: Progress) -> list[Model]:
-    """Work that plans have in common, or that an earlier run has cached, is done once."""
+    """Return an encoder for each plan, by sampling descriptors and clustering them.
+
+    Work that plans have in common, or that an earlier run has cached, is done only once.
+    """
     sampling, sampled = {}, []
     for plan in plans:
         recipe = sampling_recipe(plan.recipe)
@@ -99,7 +102,10 @@ def learn_encoders(plans: Sequence[TrainingPlan], cache: Cache, progress: Progre
 
 
 def _pruning_scales(recipe: Recipe, samples: Sequence[Path]) -> dict[str, float]:
-    """A channel has none, and prunes at random, if no descriptor had a saliency."""
+    """Return the Weibull scale of each channel that prunes descriptors by saliency.
+
+    A channel whose descriptors had no saliency is left out, and prunes at random.
+    """
     scales = {}
     for channel in make_channels(recipe):
         if channel.settings.prunes_by_saliency:
@@ -109,6 +115,7 @@ def _pruning_scales(recipe: Recipe, samples: Sequence[Path]) -> dict[str, float]
 
 
 def load_networks(recipe: Recipe) -> dict[str, bytes]:
+    """Return the serialised ONNX graph of each neural channel, by the channel's name."""
     neural = {name: c for name, c in recipe.channels.items() if c.kind == "neural"}
     if not neural:
         return {}
@@ -127,7 +134,10 @@ def _learn_words(
     starts: int,
     entry: Path,
 ) -> None:
-    """The entry is empty for a block that the footage never gave, such as motion in stills."""
+    """Learn one block's vocabulary, and write it to the cache at `entry`.
+
+    The entry is empty for a block that the footage never gave, such as motion in stills.
+    """
     tensors = {}
     if words is None:
         if (rows := next(iter(load_samples(samples, block)), None)) is not None:

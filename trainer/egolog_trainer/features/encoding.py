@@ -1,4 +1,7 @@
-"""The second pass over the footage: every step's histograms, by the recogniser's own code."""
+"""The second pass over the footage, which computes every step's histograms.
+
+It runs the recogniser's own code, so training and recognition see the same values.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,9 +29,9 @@ from egolog_trainer.workers import Progress, in_parallel
 def encode_recordings(
     requests: Sequence[tuple[Model, Sequence[Recording]]], cache: Cache, progress: Progress
 ) -> list[dict[Recording, Path]]:
-    """For each encoder, the file of steps for each of its recordings.
+    """Encode each encoder's recordings, and return the path of each one's file of steps.
 
-    An entry's key holds the fitted encoder's digest, so no fold can meet another's histograms.
+    A cache key includes the fitted encoder's digest, so no fold can get another's histograms.
     """
     entries: list[dict[Recording, Path]] = []
     missing: dict[tuple[Recording, Analysis], dict[Path, Model]] = defaultdict(dict)
@@ -54,7 +57,11 @@ def encode_recordings(
 def _encode(
     recording: Recording, analysis: Analysis, encoders: dict[Path, Model], cache: Cache | None
 ) -> None:
-    """Decode once for all encoders, and describe once for all that differ only in their words."""
+    """Write one recording's steps for several encoders, each to its own cache entry.
+
+    The video is decoded once, and encoders that differ only in their vocabularies share
+    descriptors.
+    """
     shared: dict[int, Vocabulary] = {}
     describers: dict[str, Describer] = {}
     outputs: dict[str, list[tuple[Aligner, StepWriter]]] = defaultdict(list)
@@ -86,7 +93,11 @@ def _encode(
 
 
 class _MemoizedVocabulary(Vocabulary):
-    """Variants that differ only in weighting ask for the same descriptors' words in turn."""
+    """A vocabulary that remembers its last answer.
+
+    Recipes that differ only in weighting ask for the words of the same descriptors one after
+    another.
+    """
 
     _last: tuple[Floats, Indices] | None = None
 

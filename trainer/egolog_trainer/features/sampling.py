@@ -1,4 +1,4 @@
-"""The first pass over the footage: a bounded random sample of each block's descriptors."""
+"""The first pass over the footage, which draws a bounded random sample of descriptors."""
 
 import math
 from collections import defaultdict
@@ -31,13 +31,19 @@ Pruning = tuple[float, float | None]  # the share to keep, and Weibull's scale
 
 
 def without_training(recipe: Recipe) -> Recipe:
-    """With all that only the SVMs read reset, so that changing it keeps the cached histograms."""
+    """Return the recipe with the settings that only the SVMs read reset to their defaults.
+
+    Changing those settings then keeps the cached histograms valid.
+    """
     channels = {n: replace(c, used_for=(), clip_prior=1.0) for n, c in recipe.channels.items()}
     return replace(recipe, name="", channels=channels, training=Training())
 
 
 def sampling_recipe(recipe: Recipe) -> Recipe:
-    """The recipe with all that cannot change a file's sample reset, so that variants share it."""
+    """Return the recipe with every setting that cannot affect a file's sample reset.
+
+    Variants of a recipe then share their cached samples.
+    """
     channels = {}
     for name, channel in without_training(recipe).channels.items():
         needs_saliency = channel.patches or channel.prunes_by_saliency
@@ -59,9 +65,10 @@ def sampling_recipe(recipe: Recipe) -> Recipe:
 
 
 def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Path) -> None:
-    """Store descriptors from moments spread evenly over a recording.
+    """Write descriptors from moments spread evenly over a recording to the cache at `entry`.
 
-    A budget of patches is applied. Pruning to a share must wait for its scale.
+    A channel's budget of patches applies here. Pruning to a share comes later, since its scale
+    depends on all the files.
     """
     random = np.random.default_rng(recipe.training.seed)
     period = max(recording.duration / _MOMENTS_PER_FILE, _SHORTEST_PERIOD_S)
@@ -103,8 +110,8 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
 
 
 def _short_bursts(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
-    """The start of each period: enough for one step that has motion."""
-    # Where one glimpse is too far from the last to follow on, it must fill a descriptor's depth.
+    """Yield views from the start of each `period` seconds, enough for one step with motion."""
+    # Where a burst is too far from the last to continue it, it must fill a descriptor's depth.
     depth = max(c.depth for c in make_channels(recipe)) if period > LONGEST_FLOW_GAP_S else 1
     burst_s = (depth + 0.5) * max(recipe.analysis.step_s, 1 / recipe.analysis.rate)
     seen = (frame for frame in frames if math.fmod(frame.time, period) <= burst_s)
@@ -112,7 +119,7 @@ def _short_bursts(frames: Iterable[Frame], recipe: Recipe, period: float) -> Ite
 
 
 def _runs_of_frames(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
-    """From the start of each period, enough frames for whole tracks that have a saliency."""
+    """Yield views from the start of each `period` seconds, enough for whole trajectories."""
     viewer, number, left = Viewer(recipe.analysis), -1.0, 0
     for frame in frames:
         if frame.time // period != number:
@@ -124,7 +131,7 @@ def _runs_of_frames(frames: Iterable[Frame], recipe: Recipe, period: float) -> I
 
 
 def load_samples(entries: Sequence[Path], name: str) -> Iterable[Floats]:
-    """One file's sample at a time, from those that have any."""
+    """Yield the array called `name` from each sample file that has one."""
     for entry in entries:
         with safetensors.safe_open(entry, "numpy") as file:
             if name in file.keys():  # noqa: SIM118
@@ -134,7 +141,10 @@ def load_samples(entries: Sequence[Path], name: str) -> Iterable[Floats]:
 def draw_descriptors(
     entries: Sequence[Path], block: str, limit: int, seed: int, pruning: Pruning = (1.0, None)
 ) -> Floats:
-    """(N ≤ `limit`, dimensions): an even random choice from what survives of any number of files."""
+    """Return (N, dimensions) descriptors, drawn uniformly from all that survive pruning.
+
+    N is at most `limit`. Files are read one at a time, so there may be any number of them.
+    """
 
     def survivors() -> Iterable[Floats]:
         pruner = Pruner(*pruning, seed)

@@ -21,6 +21,8 @@ def _record_type(parts: Sequence[Part]) -> np.dtype[np.void]:
 
 
 class StepWriter:
+    """Appends steps to a file, with their histograms as float16."""
+
     def __init__(self, path: Path, parts: Sequence[Part]) -> None:
         self._path, self._record = path, _record_type(parts)
 
@@ -36,6 +38,7 @@ class StepWriter:
 
 
 def read_steps(path: Path, parts: Sequence[Part]) -> Iterator[Step]:
+    """Yield every step in a file, including the dark and blurred ones."""
     for time, sight, histograms in np.memmap(path, _record_type(parts), "r"):
         yield Step(float(time), _SIGHTS[sight], floats(histograms))
 
@@ -50,9 +53,10 @@ def _usable_rows(records: np.ndarray) -> Indices:
 
 
 class StepTable:
-    """The usable steps of several files, end to end, as numbered rows.
+    """The usable steps of several files, end to end, as T numbered rows.
 
-    Only their times are in memory.
+    Only `times`, which is (T,) seconds from the start of each file, is held in memory. `files` has
+    the rows of each file, and `stretches` those of each piece of footage without a gap.
     """
 
     def __init__(self, files: Sequence[Path], parts: Sequence[Part]) -> None:
@@ -67,7 +71,7 @@ class StepTable:
         self.files = [slice(*ends) for ends in pairwise(self._first_rows.tolist())]
         gaps = np.flatnonzero(np.diff(self.times) > LONGEST_GAP_S) + 1
         edges = np.union1d(self._first_rows, gaps).tolist()
-        self.stretches = [slice(*ends) for ends in pairwise(edges)]  # which share their context
+        self.stretches = [slice(*ends) for ends in pairwise(edges)]
 
     def first_files(self, count: int) -> "StepTable":
         """Return the table of the first `count` files, without reading them again."""
@@ -77,7 +81,7 @@ class StepTable:
         return table
 
     def read(self, rows: slice) -> Floats:
-        """(rows, all bins), for rows that lie in one file."""
+        """Return the (rows, all bins) histograms of rows that lie in one file."""
         number = int(np.searchsorted(self._first_rows, rows.start, "right")) - 1
         usable = self._usable[number][rows.start - self._first_rows[number] :][
             : rows.stop - rows.start

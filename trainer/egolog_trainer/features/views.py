@@ -1,4 +1,4 @@
-"""Views of a recording for the trainer, with its motion cached and its boxes attached."""
+"""Read a recording as views for training, with its optical flow cached and its boxes attached."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -17,14 +17,15 @@ from egolog_trainer.labels.recording import Recording
 
 
 def motion_bytes(recording: Recording, analysis: Analysis) -> float:
-    """About how much of the cache a recording's motion takes."""
+    """Estimate how many bytes a recording's optical flow takes in the cache."""
     return recording.duration / analysis.step_s * 4 * analysis.pixels / analysis.cue_shrink**2
 
 
 def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) -> Iterator[View]:
-    """Optical flow is nearly all that the cues cost, and serves every setting of them.
+    """Yield the recording's views, reading or saving its optical flow if a cache is given.
 
-    So it is the flow that is cached. Maps of the spatial cue would also be too like pictures.
+    Flow is cached rather than the cues' maps, because it is nearly all of their cost and serves
+    every setting of them. Maps of the spatial cue would also reveal too much of the picture.
     """
     with ExitStack() as stack:
         meter = MotionMeter(analysis.flow)
@@ -41,6 +42,8 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
 
 
 class _SavingMeter(MotionMeter):
+    """Measures optical flow, and also appends it to a file."""
+
     def __init__(self, method: str, file: BinaryIO) -> None:
         super().__init__(method)
         self._file = file
@@ -53,7 +56,7 @@ class _SavingMeter(MotionMeter):
 
 
 class _ReplayingMeter(MotionMeter):
-    """Measures afresh for a frame whose motion the recording run had no use for."""
+    """Reads optical flow from a file, and measures it only for frames that the file lacks."""
 
     def __init__(self, method: str, file: BinaryIO) -> None:
         super().__init__(method)

@@ -15,7 +15,7 @@ _DEFAULT_OPTIONS = ReadOptions()
 
 
 def read_labels(paths: Sequence[Path], options: ReadOptions = _DEFAULT_OPTIONS) -> list[Recording]:
-    """The recordings in label files or folders, sorted by path.
+    """Return the recordings that label files or class folders describe, sorted by path.
 
     Every file is opened, so that bad input raises EgologError before any long work starts.
     """
@@ -35,7 +35,10 @@ def read_labels(paths: Sequence[Path], options: ReadOptions = _DEFAULT_OPTIONS) 
 
 
 def survey_labels(paths: Sequence[Path], options: ReadOptions = _DEFAULT_OPTIONS) -> LabelSurvey:
-    """Goes on past absent footage and rows that do not fit theirs, but not past a bad file."""
+    """Read the labels, and collect missing footage and rows that do not fit it without raising.
+
+    A label file that cannot be parsed still raises EgologError.
+    """
     finder = MediaFinder(options.media)
     rows = [row for path in dict.fromkeys(paths) for row in rows_in(path, options, finder)]
     if not rows:

@@ -1,4 +1,4 @@
-"""From each file's rows to recordings, with the parts of one long recording kept together."""
+"""Build recordings from each file's rows, keeping the parts of a split recording together."""
 
 import logging
 import math
@@ -19,7 +19,7 @@ from egolog_trainer.labels.rows import ROUNDING, Row, name_key
 
 @dataclass
 class LabelSurvey:
-    """All that the labels say, and all that is wrong with them."""
+    """The rows and recordings that were read, and the problems found with them."""
 
     rows: list[Row]
     recordings: list[Recording] = field(default_factory=list)  # an absent video lasts for ever
@@ -28,6 +28,7 @@ class LabelSurvey:
 
 
 def assemble(files: dict[Path, list[Row]], finder: MediaFinder) -> LabelSurvey:
+    """Check each file's rows against its footage, and return the recordings and any problems."""
     log = logging.getLogger("egolog")
     labelled = {}
     for path, rows in files.items():
@@ -96,7 +97,7 @@ def _group(rows: list[Row]) -> str:
 
 
 def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
-    """The parts that the first part's rows run through; none if they keep within it."""
+    """Return the parts that the first part's rows run through, or none if they stay within it."""
     times = [row.times for row in first_rows if row.times]
     if len(parts) == 1 or not times:
         return []
@@ -106,7 +107,7 @@ def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
 
 
 def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
-    """On the clock of the first part, to which rows about the later ones are moved."""
+    """Return the parts as one recording, with all times counted from the start of the first."""
     length = parts[-1].offset + parts[-1].duration
     # A label without times stays on the first part if the later ones have labels of their own.
     later = {row.kind for part in parts[1:] for row in rows.get(part.path, [])}
@@ -123,6 +124,7 @@ def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
 
 
 def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
+    """Split a joined recording back into one for each part, each with its own times."""
     for part in parts:
         reviewed = [(k, *t) for k, a, b in whole.reviewed for t in _within(part, a, b)]
         unseen = {kind for kind, _, _ in whole.reviewed} - {kind for kind, _, _ in reviewed}
@@ -149,7 +151,7 @@ def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
 
 
 def _within(part: Part, start: float, end: float) -> list[Interval]:
-    """What falls in the part, if anything, on its own clock."""
+    """Return the piece of an interval that falls in the part, if any, in the part's own time."""
     start, end = (round(time - part.offset, 6) for time in (start, end))
     pieces = pieces_within(start, end, [(0.0, part.duration)])
     return [(first, last) for first, last in pieces if last - first > 1e-5]

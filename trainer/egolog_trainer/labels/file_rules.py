@@ -1,4 +1,4 @@
-"""From the rows of one file to its recording: the rules that hold whatever the format."""
+"""Check the rows of one file and build its recording, by rules that hold for every format."""
 
 import logging
 import math
@@ -16,7 +16,10 @@ TimedRow = tuple[Row, float, float]  # a row with its start and end, checked aga
 
 
 def check_times(row: Row, length: float) -> TimedRow:
-    """`length` is 0 for a still, and infinite for a video that is absent."""
+    """Return the row with its start and end, or raise EgologError if they do not fit the file.
+
+    `length` is in seconds. It is 0 for a still, and infinite for a missing video.
+    """
     if row.times is None:
         return row, 0.0, math.inf
     start, end = row.times
@@ -42,7 +45,7 @@ def check_times(row: Row, length: float) -> TimedRow:
 
 
 def build_recording(path: Path, length: float, rows: list[TimedRow]) -> Recording:
-    """Its group is still to be set."""
+    """Return the recording that one file's rows describe. The caller must still set its group."""
     spans: set[Span] = set()
     kinds: set[Kind] = set()
     reviewed: list[tuple[Kind, float, float]] = []
@@ -75,6 +78,7 @@ def build_recording(path: Path, length: float, rows: list[TimedRow]) -> Recordin
 
 
 def in_order(spans: set[Span]) -> tuple[Span, ...]:
+    """Return the spans sorted by time, and then by kind and label."""
     return tuple(sorted(spans, key=lambda span: (span.start, span.end, span.kind, span.label)))
 
 

@@ -1,4 +1,4 @@
-"""The footage that labels name: where it is on this machine, and how long it lasts."""
+"""Find the footage that label files name on this machine, and measure its length."""
 
 import logging
 import os
@@ -29,12 +29,19 @@ _DRIVE = re.compile(r"/?(?=[A-Za-z]:/)")
 
 
 class _Claim(NamedTuple):
+    """A label file's reference to some footage."""
+
     labels: Path
     path: Path  # as written there
     guessed: bool  # whether only its last parts were found
 
 
 class MediaFinder:
+    """Resolves the names in label files to paths, and remembers the lengths of the footage.
+
+    `media` is a further folder to search, as --media gives it.
+    """
+
     def __init__(self, media: Path | None = None) -> None:
         self._media = media
         self._found: dict[tuple[Path, tuple[str, ...]], Path] = {}
@@ -44,7 +51,7 @@ class MediaFinder:
         self._lengths: dict[Path, float | EgologError] = {}
 
     def find(self, labels: Path, *names: str, any_ending: bool = False) -> Path:
-        """The file that `labels` knows by any of `names`; if there is none, where it should be.
+        """Return the file that `labels` calls by any of `names`, or else where it should be.
 
         `any_ending` is for formats that name a video without saying its type.
         """
@@ -54,7 +61,10 @@ class MediaFinder:
         return self._found[labels, names]
 
     def length(self, path: Path) -> float:
-        """Seconds; 0 for a still. Raises EgologError for a file that cannot be read."""
+        """Return a video's length in seconds, or 0 for a still.
+
+        Raise EgologError if the file cannot be read.
+        """
         if path not in self._lengths:
             self._lengths[path] = _measure(path)
         if isinstance(length := self._lengths[path], EgologError):
@@ -62,7 +72,7 @@ class MediaFinder:
         return length
 
     def open_all(self, paths: Iterable[Path]) -> None:
-        """Have `length` ready for each video. Decoders release the GIL, so threads suffice."""
+        """Measure the videos in advance, in threads, since decoders release the GIL."""
         new = [path for path in paths if path not in self._lengths and not is_still(path)]
         pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
         try:
@@ -101,12 +111,15 @@ class MediaFinder:
         return folder
 
     def _moved(self, labels: Path, path: Path) -> Path | None:
-        """An absolute path from another machine, whose last parts lead from the label file."""
+        """Find an absolute path from another machine, by following its last parts from `labels`."""
         tails = (path.parts[skip:] for skip in range(1, len(path.parts)) if path.anchor)
         return next(filter(None, (self._walk(labels.parent, tail, False) for tail in tails)), None)
 
     def _in_media(self, labels: Path, path: Path, any_ending: bool) -> Path | None:
-        """By name, at any depth. Among namesakes, the one with most of the same folders."""
+        """Find a file by name, at any depth in the media folder.
+
+        Among files of the same name, choose the one whose folders match best.
+        """
         named = _fitting(self._media_files.get(_stem_key(path.name), []), path.name, any_ending)
         shared = [_shared_folders(labels.absolute().parent / path, each) for each in named]
         most = max(shared, default=0)
@@ -119,7 +132,10 @@ class MediaFinder:
         return best[0] if best else None
 
     def _claim(self, found: Path, claim: _Claim) -> Path:
-        """Cameras reuse names, so p01/GOPR0001.MP4 must not stand in for an absent p02's."""
+        """Record that a label file refers to `found`, and object if another path also led there.
+
+        Cameras reuse names, so p01/GOPR0001.MP4 must not stand in for a missing p02/GOPR0001.MP4.
+        """
         first = self._claims.setdefault(os.path.abspath(found), claim)  # noqa: PTH100 - drops ..
         depth = min(len(_folders(first.path)), len(_folders(claim.path)))
         if (first.guessed or claim.guessed) and _shared_folders(first.path, claim.path) < depth:
@@ -164,7 +180,7 @@ def _has_valid_header(still: Path) -> bool:
 
 
 def _as_path(name: str) -> Path:
-    """A Windows path stays absolute on other systems, as /C:/videos/a.mp4."""
+    """Parse a path from any system. A Windows path stays absolute elsewhere, as /C:/a.mp4."""
     name = name.replace("\\", "/")
     if drive := _DRIVE.match(name):
         name = name[drive.end() :] if os.name == "nt" else "/" + name[drive.end() :]
@@ -192,7 +208,7 @@ def _fitting(same_stem: list[Path], name: str, any_ending: bool) -> list[Path]:
 
 
 def _folders(path: Path) -> list[str]:
-    """Innermost first."""
+    """Return the normalised names of a path's folders, innermost first."""
     return [_key(part) for part in reversed(path.parent.parts) if part not in ("..", path.anchor)]
 
 

@@ -1,4 +1,4 @@
-"""From what readers yield to the rows of a plain label table, by the user's choices."""
+"""Apply the user's options to the rows of any format, which gives those of a plain label table."""
 
 import logging
 import math
@@ -25,7 +25,7 @@ _MAX_TIERS_NAMED = 12
 def normalise_rows(
     rows: list[Row], options: ReadOptions, finder: MediaFinder
 ) -> dict[Path, list[Row]]:
-    """The rows of each file. Each has a kind, and its label and group in their one spelling."""
+    """Return the rows by file, each with a kind and with one spelling of its label and group."""
     rows = _with_kinds(rows, options)
     given = {row.label for row in rows if row.kind in KINDS}
     rows = _renamed(rows, options)
@@ -122,7 +122,7 @@ def _label(row: Row, spellings: dict[str, str]) -> str:
 
 
 def _by_file(rows: list[Row]) -> dict[Path, list[Row]]:
-    """All the ways to spell a path are one file, under an absolute path."""
+    """Group rows by absolute path, treating all the ways to spell a path as one file."""
     names: dict[Path, Path] = {}
 
     @cache
@@ -154,9 +154,10 @@ def _times(row: Row, still: bool, width: float | None, finder: MediaFinder) -> I
 
 
 def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
-    """Corrections review a few spans. They do not shrink a table that has labels beyond those.
+    """Drop the `reviewed` rows that would hide the labels of another table.
 
-    A table of `reviewed` rows alone can only be meant to do that.
+    Exported corrections review only a few spans, and must not shrink a table that has labels beyond
+    those. A table of `reviewed` rows alone is kept, since that can be its only purpose.
     """
     for kind, other in (KINDS, KINDS[::-1]):
         reviews = [row for row in rows if row.kind == "reviewed" and row.label in (kind, "")]
@@ -171,7 +172,7 @@ def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
 
 
 def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:
-    """One file's rows, with each "none" that yields cut down to where no label holds."""
+    """Yield one file's rows, with each overridable "none" cut down to where no label holds."""
     yield from (row for row in rows if not row.overridable)
     for kind in KINDS:
         if overridable_rows := [row for row in rows if row.overridable and row.kind == kind]:

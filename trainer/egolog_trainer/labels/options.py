@@ -18,7 +18,10 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "{}": "([^/]+?)"}
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`tiers`, `groups` and `merges` hold what was typed: PATTERN=VALUE."""
+    """The options for reading labels.
+
+    `tiers`, `groups` and `merges` hold PATTERN=VALUE strings, as they were typed.
+    """
 
     media: Path | None = None
     tiers: tuple[str, ...] = ()
@@ -50,12 +53,16 @@ class ReadOptions:
             raise EgologError(f"--point-width {self.point_width}: give 0.001 to 3600 seconds")
 
     def named_kind(self, tier: str) -> TierKind:
-        """What --tier gives for this very name, or "unknown"."""
+        """Return the kind that --tier gives to exactly this name, or "unknown"."""
         given = (kind for name, kind in _pairs(self.tiers) if name_key(name) == name_key(tier))
         return _TIER_KINDS.get(name_key(next(given, "")), "unknown")
 
     def kind_of(self, tier: str, usual: RowKind = "unknown") -> TierKind:
-        """By its name in --tier, else by its format or its own name, else by a pattern."""
+        """Return the kind of a tier's labels, or "unknown".
+
+        The first of these decides: its exact name in --tier, the `usual` kind in its format, its
+        own name, and a pattern in --tier.
+        """
         own = _NUMBERED_OR_OWNED.sub("", name_key(tier))
         kinds: list[TierKind] = [self.named_kind(tier), usual, _TIER_KINDS.get(own, "unknown")]
         kinds += [
@@ -66,7 +73,7 @@ class ReadOptions:
         return next((kind for kind in kinds if kind != "unknown"), "unknown")
 
     def renamed(self, label: str) -> str | None:
-        """The class that a label belongs to; None if it is dropped."""
+        """Return a label's class after --merge, or None if --drop removes it."""
         merged = next(
             (new for old, new in _pairs(self.merges) if matches_pattern(label, old)), label
         )
@@ -76,7 +83,7 @@ class ReadOptions:
         return None if dropped else merged
 
     def unmatched_options(self, labels: Iterable[str], paths: Iterable[Path]) -> list[str]:
-        """Those that match nothing, which is usually a slip of the keyboard."""
+        """Return the options that match no label or path, which are usually typing mistakes."""
         labels, paths = list(labels), list(paths)
         labels += [new for _, new in _pairs(self.merges)]
         named = [("--merge", old) for old, _ in _pairs(self.merges)]
@@ -90,12 +97,12 @@ class ReadOptions:
         return [f"{option} {value}" for option, value in unmatched]
 
     def group_of(self, path: Path) -> str:
-        """By the first --group that fits; empty if none does."""
+        """Return the group from the first --group that matches the path, or "" if none does."""
         return next(filter(None, (_group(rule, path) for rule in self.groups)), "")
 
 
 def matches_pattern(name: str, pattern: str) -> bool:
-    """Whatever the case and spaces; * stands for anything."""
+    """Return whether a name matches a pattern, ignoring case and spaces. * matches anything."""
     expression = ".*".join(map(re.escape, name_key(pattern).split("*")))
     return bool(re.fullmatch(expression, name_key(name)))
 

@@ -45,20 +45,21 @@ class Recording:
     """A video or a still with all of its labels."""
 
     path: Path  # absolute
-    group: str  # what validation never splits
+    group: str  # never split between training and test
     duration: float  # seconds; 0 for a still
     spans: tuple[Span, ...]
     kinds: frozenset[Kind]  # the kinds for which unlabelled time means "none"
-    reviewed: tuple[tuple[Kind, float, float], ...] = ()  # a kind with any ignores other time
+    reviewed: tuple[tuple[Kind, float, float], ...] = ()  # if a kind has any, only these count
     group_stated: bool = True  # False where the group is just the recording itself
     boxes: tuple[TimedBox, ...] = field(default=(), hash=False)  # too many to hash
 
     @cached_property
     def content(self) -> str:
+        """A digest of the file's bytes, which identifies it in caches and in models."""
         return content_digest(self.path)
 
     def reviewed_for(self, kind: Kind) -> list[Interval]:
-        """The time for which the labels of a kind are complete."""
+        """Return the intervals, in seconds, in which the labels of a kind are complete."""
         return [(a, b) for own, a, b in self.reviewed if own == kind] or [(0.0, math.inf)]
 
     def reviewed_time(self, kind: Kind) -> list[Interval]:
@@ -66,13 +67,15 @@ class Recording:
         return merged((start, min(end, self.duration)) for start, end in self.reviewed_for(kind))
 
     def length_of(self, span: Span) -> float:
+        """Return a span's length in seconds. A whole-file label lasts as long as the video."""
         return min(span.end, self.duration) - span.start
 
     def is_filled_by(self, span: Span) -> bool:
-        """True of a whole-file label, and of one timed from the first frame to the last."""
+        """Return whether the span covers the file from its first frame to its last."""
         return span.start <= EDGE_TOLERANCE_S and span.end >= self.duration - EDGE_TOLERANCE_S
 
     def boxes_at(self, time: float) -> list[Box]:
+        """Return the boxes of the objects that are handled at `time` seconds."""
         starts, ends = self._box_times
         return [self.boxes[k].edges for k in np.flatnonzero((starts <= time) & (time < ends))]
 

@@ -1,4 +1,4 @@
-"""What a label reader yields: statements about files, not yet checked against the footage."""
+"""The rows that label readers yield, which are not yet checked against the footage."""
 
 import unicodedata
 from functools import lru_cache
@@ -12,7 +12,7 @@ from egolog.schema.events import Kind
 if TYPE_CHECKING:
     from egolog.motion.view import Box
 
-# None goes with the label "none": of every kind. "unknown" waits for the user to map its tier.
+# None marks a "none" that applies to every kind. "unknown" marks a tier that --tier must map.
 RowKind = Kind | Literal["reviewed", "ignored", "box", "unknown"] | None
 
 ROUNDING = 1.0  # seconds that a time may be off by, since people round to whole ones
@@ -25,10 +25,12 @@ KIND_NAMES: dict[str, Kind] = {
 
 
 class Row(Struct, frozen=True, gc=False):
+    """One statement of a label file about one video or still."""
+
     where: str  # for messages: "labels.csv, row 3"
     path: Path
     kind: RowKind
-    label: str  # in reviewed and ignored rows: the kind spoken for, if it is only one
+    label: str  # in reviewed and ignored rows: the kind that they apply to, or "" for all
     group: str = ""  # empty if not stated
     times: tuple[float, float] | None = None  # start and end in seconds; None for the whole file
     box: "Box | None" = None  # in rows of kind box, and no others
@@ -40,11 +42,11 @@ class Row(Struct, frozen=True, gc=False):
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spaces or the way letters are encoded."""
+    """Return a key that is equal for names that differ only in case, spaces or encoding."""
     letters = unicodedata.normalize("NFKC", name).casefold()
     return "".join(c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
 def is_none(label: str) -> bool:
-    """Whether the label says that there is nothing of interest, and so names no class."""
+    """Return whether the label says that there is nothing of interest, and so names no class."""
     return name_key(label) == "none"

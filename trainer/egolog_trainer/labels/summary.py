@@ -1,4 +1,4 @@
-"""What labelled recordings amount to, as rows to print."""
+"""Summarise labelled recordings as rows to print."""
 
 import math
 from collections import defaultdict
@@ -37,12 +37,16 @@ class _Amount:
 
 
 class Summary:
-    """Only reviewed time counts, and time that a class holds twice over counts once."""
+    """Totals of the labels by class and by group.
+
+    Only reviewed time counts, and time that a class covers twice counts once.
+    """
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._labelled = [(recording, _spans_by_class(recording)) for recording in recordings]
 
     def classes(self) -> Iterator[Row]:
+        """Yield a row of CLASS_COLUMNS for each class."""
         amounts: dict[_Class, _Amount] = defaultdict(_Amount)
         for recording, classes in self._labelled:
             for name, spans in classes.items():
@@ -51,7 +55,7 @@ class Summary:
             yield *name, of.examples, round(of.seconds, 1), of.files, len(of.groups), _advice(of)
 
     def shares(self) -> Iterator[Row]:
-        """Each class in each group."""
+        """Yield a row of SHARE_COLUMNS for each class in each group."""
         amounts: dict[tuple[Kind, str, str], _Amount] = defaultdict(_Amount)
         for recording, classes in self._labelled:
             for name, spans in classes.items():
@@ -60,7 +64,7 @@ class Summary:
             yield *key, of.examples, round(of.seconds, 3), of.files
 
     def groups(self) -> Iterator[Row]:
-        """Files without a stated group share the last row."""
+        """Yield a row of GROUP_COLUMNS for each group. Files without one share the last row."""
         members = defaultdict(list)
         for recording, classes in self._labelled:
             members[recording.group if recording.group_stated else ""].append((recording, classes))
@@ -76,7 +80,10 @@ class Summary:
             )
 
     def overlaps(self) -> list[Row]:
-        """Pairs of one kind that hold at once, activities first; a class may overlap itself."""
+        """Return a row of OVERLAP_COLUMNS for each pair of labels of one kind that hold at once.
+
+        Activities come first. A class may overlap itself.
+        """
         seconds: dict[tuple[Kind, str, str], float] = defaultdict(float)
         for _, classes in self._labelled:
             for pair, length in _overlaps(classes):

@@ -1,4 +1,4 @@
-"""What a classifier should say at given moments of a labelled recording."""
+"""Compute which labels hold at given moments of a labelled recording."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,11 @@ from egolog_trainer.labels.rows import name_key
 def targets(
     recording: Recording, kind: Kind, labels: Sequence[str], times: ArrayLike
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """`present` (T, C) and `label_mask` (T,) for C `labels` at T ascending `times` in seconds.
+    """Return (T, C) `present` and (T,) `label_mask`, for C `labels` at T ascending `times`.
 
-    A span holds its start and not its end. Labels match whatever their case and spaces, and
-    spans of other labels are left out. `label_mask` is False outside the reviewed spans, if there
-    are any, and throughout a recording that says nothing about `kind`.
+    Times are in seconds, and a span includes its start but not its end. Labels match whatever their
+    case and spaces, and spans of other labels are left out. `label_mask` is False outside the
+    reviewed spans, if there are any, and throughout a recording that says nothing about `kind`.
     """
     seconds = np.asarray(times, np.float64)
     spans = defaultdict(list)
@@ -35,7 +35,7 @@ def targets(
 
 
 def covered(times: Times, intervals: Iterable[Interval]) -> Flags:
-    """(T,): which of T ascending times lie in any of the intervals."""
+    """Return (T,) flags for which of T ascending `times` lie in any of the intervals."""
     inside = np.zeros(len(times), np.bool_)
     for first, stop in np.searchsorted(times, merged(intervals)):
         inside[first:stop] = True

@@ -1,1 +1,1 @@
-"""From histograms and labels to calibrated linear classifiers."""
+"""Fit calibrated linear classifiers to histograms and labels."""

@@ -1,11 +1,12 @@
-"""Turning SVM scores into log-odds, by logistic regression on held-out scores.
+"""Turn SVM scores into log-odds, by logistic regression on held-out scores.
 
-An SVM for a thinly covered label has short weights and timid scores. So one curve serves all
-labels, with a slope that depends on the weights' length, and each label moves it only a little.
-That also calibrates a label which was never held out, because one group alone has it.
+An SVM for a label with few examples has a short weight vector, and scores close to its prior. So
+one curve serves all labels, with a slope that depends on the length of the weights, and each label
+shifts it only a little. That also calibrates a label which was never held out, because only one
+group has it.
 
-Exclusive labels compete, so their level also follows how common they are. Other labels' does
-not: how much an object was filmed says little of how much it will be handled.
+Exclusive labels compete, so their intercept also depends on how common they are. That of other
+labels does not: how much an object was filmed says little of how much it will be handled.
 """
 
 import numpy as np
@@ -16,9 +17,9 @@ from egolog.recognition.head import probabilities
 from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.learning.svm import FoldSvms
 
-# log slope, its power of the weights' length, level, and its share of the label's log frequency
+# log slope, its power of the weights' length, intercept, and its share of the label's log frequency
 _PRIOR_MEAN = {True: [2.7, -0.5, 0.0, 1.0], False: [3.3, -1.0, -3.5, 0.0]}  # by exclusiveness
-_PRIOR_STRENGTH = np.array([1.0, 100.0, 0.3, 3.0])  # how many examples each expectation is worth
+_PRIOR_STRENGTH = np.array([1.0, 100.0, 0.3, 3.0])  # in examples, for each parameter
 _LABEL_PRIOR_STRENGTH = 30.0
 _MIN_FREQUENCY = 1e-4
 
@@ -26,16 +27,17 @@ _MIN_FREQUENCY = 1e-4
 def calibrate(
     held: HeldOut, svms: FoldSvms, exclusive: bool, sample_weight: Floats
 ) -> tuple[Floats, Floats]:
-    """(M, outputs) slopes and levels: each machine's log-odds are slope × score + level.
+    """Return (M, outputs) slopes and intercepts that turn each SVM's scores into log-odds.
 
-    `sample_weight` (V,) is the share of an independent example that each step counts for.
+    The log-odds are slope × score + intercept. `sample_weight` is (V,), and gives the share of an
+    independent example that each held-out step counts for.
     """
     priors = np.clip(svms.priors, _MIN_FREQUENCY, 1 - _MIN_FREQUENCY)
     frequency = np.log(priors) * exclusive
     length = np.log(np.maximum(svms.norms, 0.05))
     folds, targets = held.folds[held.label_mask], held.targets[held.label_mask].astype(float)
     centred = held.scores[held.label_mask] - priors[folds]
-    # A fold's SVM cannot be blamed for a label that it has never seen.
+    # Leave out the steps of a label that the fold's SVM had no example of.
     valid = held.taught[held.label_mask]
     if exclusive:
         targets /= targets.sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Choosing the decoder's thresholds and switching costs by how well held-out events are found."""
+"""Choose the decoder's thresholds and switching costs by the F1 score of held-out events."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.metrics import event_f1, match_events
 from egolog_trainer.workers import in_threads
 
-# The defaults are the fall-back. They are left only for a gain that chance cannot explain.
+# The search departs from the defaults only for a gain that chance cannot explain.
 _OFFSET_SHIFTS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
 _COST_SCALES = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching costs
 _MIN_GAIN = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
@@ -31,17 +31,20 @@ _CERTAIN = 50.0  # log-odds
 
 @dataclass(frozen=True)
 class EventCounts:
-    """Counts of events by label."""
+    """The numbers of true, found and correctly found events, by label."""
 
     true: Counter[str]
     found: Counter[str]
-    hits: dict[float, Counter[str]]  # by the least overlap
+    hits: dict[float, Counter[str]]  # by the minimum intersection over union
 
 
 def choose_decoding(
     settings: HeadSettings, held: HeldOut, step_s: float, whole_clips: bool = False
 ) -> tuple[Decoding, EventCounts]:
-    """The best settings, and the held-out events that they give."""
+    """Return the best decoder settings, and the counts of the held-out events that they give.
+
+    `step_s` is the time between steps in seconds.
+    """
     if settings.exclusive:
         shares = (held.targets.sum(axis=0) + 1) / (held.label_mask.sum() + 1)
         offsets = -_RARITY_OFFSET * np.log(np.maximum(shares, 0.02))
@@ -90,9 +93,10 @@ def choose_decoding(
 
 
 def _threshold_for_clips(held: HeldOut) -> float | None:
-    """In log-odds. A few clips are too few events to choose it by, so their steps decide.
+    """Return a threshold in log-odds for objects taught by clips, or None if steps are lacking.
 
-    They show an object more clearly than everyday use does, so it lies well below their scores;
+    A few clips are too few events to choose it by, so it is chosen from the scores of their steps.
+    Clips show an object more clearly than everyday use does, so it lies well below those scores,
     but never so low that more than a few steps without the object pass.
     """
     valid = held.label_mask[:, None] & held.taught
@@ -106,7 +110,10 @@ def _threshold_for_clips(held: HeldOut) -> float | None:
 def _decode(
     settings: HeadSettings, decoding: Decoding, held: HeldOut, log_odds: Floats, step_s: float
 ) -> list[list[Event]]:
-    """Each piece's events, leaving out what the labels or the fold's SVMs cannot speak for."""
+    """Return the events in each piece of held-out footage, given (V, outputs) `log_odds`.
+
+    A label is suppressed at steps that are unlabelled, or whose SVM had no example of it.
+    """
     log_odds, labels = log_odds.copy(), len(settings.labels)
     log_odds[:, :labels][~(held.label_mask[:, None] & held.taught[:, :labels])] = -_CERTAIN
     return [
@@ -129,6 +136,7 @@ def _count_events(found: list[list[Event]], truth: list[list[Span]]) -> EventCou
 
 
 def _mean_f1(event_counts: EventCounts) -> float:
+    """Return the event F1 score, averaged over the overlap thresholds."""
     found, true = event_counts.found.total(), event_counts.true.total()
     return float(
         np.mean([event_f1(hits.total(), found, true) for hits in event_counts.hits.values()])
@@ -136,7 +144,7 @@ def _mean_f1(event_counts: EventCounts) -> float:
 
 
 def _transition_surprisal(held: HeldOut) -> Floats:
-    """(outputs, outputs) in nats: how unexpected each next label is, once a label ends."""
+    """Return how unexpected each change of label is, in nats, as (from outputs, to outputs)."""
     counts = np.zeros((held.targets.shape[1],) * 2)
     for piece in held.pieces:
         states = held.targets[piece].argmax(axis=1)[held.label_mask[piece]]

@@ -1,4 +1,4 @@
-"""The SVM's view of the footage: a head's inputs at the sampled steps, χ²-mapped.
+"""The SVM's design matrix: a head's inputs at the sampled steps, after the χ² feature map.
 
 The mapped features are too large to hold at once. The SVM is solved from their Gram matrix, which
 is built one histogram at a time, and its weights are gathered in the same way.
@@ -19,29 +19,31 @@ from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.workers import in_threads
 
-_SIDE_WINDOW_WEIGHT = 0.5  # beside the first window, which is the present
+_SIDE_WINDOW_WEIGHT = 0.5  # relative to the first window, which is the present
 _LARGEST_SHARE = 0.02  # of the cache, for one Gram matrix; a model has about twenty
-_MIN_VARIANCE = 1e-4  # less is rounding
+_MIN_VARIANCE = 1e-4  # anything less is rounding error
 _VALUES_PER_CHUNK = 500_000  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class InputStream:
-    """A head's inputs over a step table, by the code that the recogniser runs."""
+    """Computes a head's inputs from a step table, with the same code as the recogniser."""
 
     table: StepTable
     settings: HeadSettings
     object_probabilities: Floats | None  # (T, objects), for a head that sees the history of objects
-    parts: Sequence[Part] = ()  # if not all of the table's
+    parts: Sequence[Part] = ()  # empty for all of the table's parts
 
     def start(self) -> Inputs:
+        """Return a fresh `Inputs`, which has seen no step yet."""
         objects = 0 if self.object_probabilities is None else self.object_probabilities.shape[1]
         return Inputs(self.settings, self.parts or self.table.parts, objects)
 
     def visit(self, selected: Indices, consume: Callable[[slice, Floats], None]) -> None:
-        """Give `consume` the inputs at ascending rows, a few at a time and from several threads.
+        """Pass the inputs at the ascending rows `selected` to `consume`, in chunks.
 
-        It gets their place in `selected`, and their values.
+        `consume` gets a slice of `selected` and its (chunk, width) values, and is called from
+        several threads.
         """
         size = max(_VALUES_PER_CHUNK // self.start().width, 1)
 
@@ -64,7 +66,7 @@ class InputStream:
         in_threads(visit_stretch, self.table.stretches)
 
     def gather(self, rows: Indices) -> Floats:
-        """(rows, width) float16."""
+        """Return the (len(rows), width) float16 inputs at the ascending `rows`."""
         samples = np.empty((len(rows), self.start().width), np.float16)
         self.visit(rows, lambda place, values: np.copyto(samples[place], narrowed(values)))
         return samples
@@ -77,21 +79,24 @@ class DesignMatrix:
     samples: Floats  # (N, width)
     columns: Mapping[str, Sequence[slice]]  # by part: its bins in each window
     features: FeatureMap
-    cache: Cache | None = (
-        None  # Gram matrices do not depend on the labels, and are most of the work
-    )
+    # Gram matrices are worth caching: they are most of the work, and do not depend on the labels.
+    cache: Cache | None = None
 
     def gram(self, part: str) -> Floats:
-        """(N, N), with a mean diagonal of 1, or all 0 if the part never varies."""
+        """Return a part's (N, N) Gram matrix.
+
+        Its diagonal averages 1, unless the part never varies, in which case it is all 0.
+        """
         if self.cache is None or 4 * len(self.samples) ** 2 > _LARGEST_SHARE * self.cache.limit:
             return self._gram(part)
         key = len(self.samples), [array_digest(self.samples[:, b]) for b in self.columns[part]]
         return memoize(self.cache, "gram", key, lambda: self._gram(part))
 
     def primal(self, duals: Floats, mix: Mapping[str, float]) -> tuple[Floats, Floats]:
-        """The linear classifiers that (N, K) `duals` stand for, under the Gram Σ mix × gram(part).
+        """Convert (N, K) `duals` for the Gram matrix Σ mix × gram(part) to linear classifiers.
 
-        They apply to features as they are: (K, all features) weights, and a (K,) offset.
+        Return (K, all features) weights and a (K,) offset. They apply to features that are neither
+        centred nor scaled.
         """
         factors = floats(np.column_stack([duals, np.full(len(duals), 1 / len(duals))]))
 
@@ -128,12 +133,12 @@ class DesignMatrix:
         return floats(scaled @ scaled.T)
 
     def _windows(self, part: str) -> Iterator[tuple[slice, float]]:
-        """Each window's bins, and its share of the part's variance."""
+        """Yield the bins of each of a part's windows, with its share of the part's variance."""
         shares = np.array([1] + [_SIDE_WINDOW_WEIGHT] * (len(self.columns[part]) - 1))
         return zip(self.columns[part], (shares / shares.sum()).tolist(), strict=True)
 
     def _mapped(self, bins: slice) -> Iterator[tuple[slice, Floats]]:
-        """The samples' features for these bins, a few rows at a time."""
+        """Yield chunks of rows, each with its (rows, features) mapped values for these bins."""
         size = max(_VALUES_PER_CHUNK // (8 * (bins.stop - bins.start)), 1)
         for first in range(0, len(self.samples), size):
             rows = slice(first, first + size)
@@ -145,6 +150,6 @@ def _squares(values: Floats) -> float:
 
 
 def _gain(share: float, mean_square: float, mean: Floats) -> float:
-    """The factor that gives centred features this share of a variance of 1."""
+    """Return the factor that scales centred features to a total variance of `share`."""
     variance = mean_square - _squares(mean)
     return float(np.sqrt(share / variance)) if variance > _MIN_VARIANCE else 0.0

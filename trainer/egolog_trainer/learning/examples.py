@@ -1,4 +1,4 @@
-"""What each step should be classified as, and which steps an SVM is fitted to."""
+"""Give each step its target labels, and choose the steps that an SVM is fitted to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ _MIN_STEPS = 3
 
 @dataclass(frozen=True)
 class Examples:
-    """Labels for all T rows of a step table."""
+    """The labels of one kind for all T rows of a step table."""
 
     settings: HeadSettings
     targets: Flags  # (T, outputs)
-    label_mask: Flags  # (T,)
+    label_mask: Flags  # (T,): whether the step's labels are known
     runs: Indices  # (T,): the same number for as long as the labels stay the same
     whole_clips: bool  # whether the labels are clips, with nothing known around them
 
@@ -33,6 +33,10 @@ class Examples:
 def label_steps(
     kind: Kind, recordings: Sequence[Recording], table: StepTable, recipe: Recipe
 ) -> Examples:
+    """Return the targets of every row of `table`, and the settings of the head that learns them.
+
+    Activities that hardly overlap are made exclusive, and get a last output for "none".
+    """
     labels = sorted({s.label for r in recordings for s in r.spans if s.kind == kind})
     pieces = [
         label_targets(recording, kind, labels, table.times[rows])
@@ -61,6 +65,7 @@ def _require_enough(
     label_mask: Flags,
     recordings: Sequence[Recording],
 ) -> None:
+    """Raise EgologError, with a remedy, if some label has too few examples to be learnt."""
     counts = present.sum(axis=0)
     filmed = {s.label for r in recordings if r.duration for s in r.spans if s.kind == kind}
     for label, count in zip(labels, counts, strict=True):
@@ -79,7 +84,11 @@ def _require_enough(
 
 
 def choose_samples(targets: Flags, eligible: Flags, limit: int, seed: int) -> Indices:
-    """At most `limit` ascending rows. Rare labels keep all of theirs; common ones share the rest."""
+    """Return at most `limit` ascending rows, balanced over the labels.
+
+    `targets` is (T, outputs) and `eligible` is (T,). Rare labels keep all of their rows, and common
+    ones share the rest.
+    """
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(eligible))
     targets = targets[rows]
     turn = np.full(len(rows), len(rows))  # a row's earliest place in the queue of any of its labels

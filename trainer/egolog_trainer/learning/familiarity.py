@@ -1,4 +1,4 @@
-"""Learning what familiar footage looks like."""
+"""Learn what the training footage looks like, so that unfamiliar footage can be flagged."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,9 +19,9 @@ from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.folds import assign_folds
 
 _SAMPLES, _PROTOTYPES = 2000, 96
-_THRESHOLD_PERCENTILE = 2  # per cent of held-out steps set the bar
+_THRESHOLD_PERCENTILE = 2  # of the held-out steps' similarities
 _MARGIN = 0.95
-# Takes from one sitting are more alike than tomorrow will be, so the bar never goes higher.
+# Takes from one sitting are more alike than tomorrow will be, so the threshold is capped.
 _MAX_THRESHOLD = 0.6
 
 
@@ -32,9 +32,10 @@ def fit_familiarity(
     training: Training,
     cache: Cache | None,
 ) -> dict[str, Familiarity]:
-    """For each part that the recipe names, averaged over `reach` seconds either side.
+    """Return prototypes and a threshold for each part that `training.familiarity` names.
 
-    Unlabelled footage is familiar too.
+    Histograms are averaged over `reach` seconds either side of a step. Unlabelled steps count as
+    familiar too.
     """
     count = len(table.times)
     folds = assign_folds(recordings, table, np.zeros((count, 0), bool), np.ones(count, bool))
@@ -49,9 +50,10 @@ def fit_familiarity(
 
 
 def _fit(histograms: Floats, folds: Indices, seed: int, cache: Cache | None) -> Familiarity:
-    """From (N, bins) and (N,) folds. Each fold gives some of the prototypes.
+    """Cluster (N, bins) histograms into prototypes, separately for each of their (N,) folds.
 
-    The bar lies a little below how near a fold's steps come to the other folds' prototypes.
+    The threshold lies a little below the similarity that nearly all steps have to the prototypes of
+    the other folds.
     """
     roots = np.sqrt(histograms)
     numbers = np.unique(folds)

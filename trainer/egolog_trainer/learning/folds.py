@@ -1,4 +1,4 @@
-"""Splitting the training steps so that some can be predicted without having been seen."""
+"""Split the training steps into folds, so that each can be scored by an SVM that never saw it."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,10 @@ _PIECES_PER_FILE = 5
 def assign_folds(
     recordings: Sequence[Recording], table: StepTable, targets: Flags, label_mask: Flags
 ) -> Indices:
-    """(T,) fold numbers from 0. A group stays whole, and each label is spread over the folds.
+    """Return (T,) fold numbers from 0, which keep each group whole and spread each label.
 
-    `targets` (T, labels) and `label_mask` (T,) are as in `Examples`.
-
-    With a single group its files take the place of groups, and with a single file its fifths.
+    `targets` is (T, labels) and `label_mask` is (T,), as in `Examples`. A single group is split by
+    file instead, and a single file into fifths.
     """
     lengths = [rows.stop - rows.start for rows in table.files]
     groups = np.unique([recording.group for recording in recordings], return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""Fitting the classifiers of one kind of label."""
+"""Fit a head, which is the set of classifiers for one kind of label."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,12 +33,14 @@ _STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
 
 @dataclass(frozen=True)
 class FittedHead:
+    """A head, with the accuracy to expect of it and the held-out classifiers behind that."""
+
     head: Head
     figures: list[ClassFigures]
     classifiers: Classifiers  # calibrated
 
     def held_out_probabilities(self) -> Floats:
-        """(T, outputs) for every step, as a classifier that never saw the step would give them."""
+        """Return (T, outputs) probabilities, each from a classifier that never saw the step."""
         scores = self.classifiers.scores(np.arange(len(self.classifiers.folds)))
         return probabilities(scores, self.head.settings.exclusive)
 
@@ -51,6 +53,11 @@ def fit_head(
     recipe: Recipe,
     cache: Cache | None = None,
 ) -> FittedHead:
+    """Fit, calibrate and tune the classifiers for one kind of label.
+
+    This samples the steps, learns the weight of each part, and fits an SVM without each fold and
+    one to all samples. The held-out scores then set the calibration and the decoder.
+    """
     step_s, settings = recipe.analysis.step_s, examples.settings
     if not (columns := inputs.start().columns):
         raise EgologError(
@@ -100,6 +107,10 @@ def _class_figures(
     held: HeldOut,
     event_counts: EventCounts,
 ) -> Iterator[ClassFigures]:
+    """Yield each label's amount of training data and its held-out accuracy.
+
+    The accuracy is None for a label that only one group has.
+    """
     seconds, groups = defaultdict(list), defaultdict(set)
     for recording in recordings:
         for span in recording.spans:

@@ -1,4 +1,4 @@
-"""Scores for steps, each from the SVMs that were fitted without its fold."""
+"""Score each step with the SVMs that were fitted without its fold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _LONGEST_PIECE = 3000  # steps
 
 @dataclass(frozen=True)
 class Classifiers:
-    """M linear classifiers for each output: one without each fold, and last the one to keep."""
+    """M linear classifiers for each output: one without each fold, then one of all samples."""
 
     inputs: InputStream
     features: FeatureMap
@@ -28,7 +28,7 @@ class Classifiers:
     cached_scores: Floats  # (T, outputs): the scores so far, and NaN for the rest
 
     def scores(self, rows: Indices) -> Floats:
-        """(rows, outputs) for ascending rows, each by the classifiers that never saw its fold."""
+        """Return (len(rows), outputs) held-out scores for the ascending `rows`."""
         missing = rows[np.isnan(self.cached_scores[rows, 0])]
 
         def score(place: slice, values: Floats) -> None:
@@ -42,7 +42,7 @@ class Classifiers:
         return self.cached_scores[rows]
 
     def calibrated(self, slopes: Floats, intercepts: Floats) -> "Classifiers":
-        """Both are (M, outputs)."""
+        """Return classifiers that give log-odds. `slopes` and `intercepts` are (M, outputs)."""
         return replace(
             self,
             weights=self.weights * floats(slopes[..., None]),
@@ -53,7 +53,7 @@ class Classifiers:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """V steps, in pieces of unbroken footage."""
+    """The labels and held-out scores of V steps, which come in pieces of unbroken footage."""
 
     pieces: Sequence[slice]
     times: Times  # (V,)
@@ -68,7 +68,11 @@ class HeldOut:
 def score_held_out(
     classifiers: Classifiers, examples: Examples, samples: Indices, taught: Flags
 ) -> tuple[HeldOut, Indices]:
-    """`taught` is (M, outputs)."""
+    """Score a bounded amount of the footage, and return the result with its (V,) table rows.
+
+    `samples` are the rows that the SVMs were fitted to. `taught` is (M, outputs), and says which
+    SVMs had a positive example.
+    """
     chosen = _choose_pieces(classifiers.inputs.table, samples)
     rows = np.concatenate([np.arange(piece.start, piece.stop) for piece in chosen])
     edges = np.cumsum([0, *(piece.stop - piece.start for piece in chosen)])
@@ -89,7 +93,10 @@ def score_held_out(
 
 
 def _choose_pieces(table: StepTable, samples: Indices) -> list[slice]:
-    """A bounded amount of footage: where samples lie thickest, which is where rare labels are."""
+    """Return the row ranges to score, up to a limit on their total length.
+
+    Pieces with the most samples for their length are preferred, since rare labels lie there.
+    """
     pieces = [
         slice(first, min(first + _LONGEST_PIECE, stretch.stop))
         for stretch in table.stretches

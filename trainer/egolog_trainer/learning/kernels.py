@@ -19,11 +19,11 @@ class FeatureMap:
     """The explicit χ² map, for inputs that hold several histograms end to end."""
 
     def of_one(self, histograms: Floats, bins: slice) -> Floats:
-        """(N, features) from the (N, bins) histograms that lie at `bins` in the inputs."""
+        """Map (N, bins) histograms, which lie at `bins` in the inputs, to (N, features)."""
         return chi2_map(histograms)
 
     def of_all(self, inputs: Floats) -> Floats:
-        """(N, all features) from (N, all bins), in the order of the bins."""
+        """Map (N, all bins) inputs to (N, all features), in the order of the bins."""
         return chi2_map(inputs)
 
 
@@ -53,7 +53,10 @@ class ExactMap(FeatureMap):
         return np.hstack([self.of_one(inputs[:, bins], bins) for bins in self._columns])
 
     def respond(self, weights: Floats, inputs: Floats) -> Floats:
-        """(outputs,) from (outputs, all features) weights and one step's (all bins,)."""
+        """Return one step's (outputs,) scores.
+
+        `weights` is (outputs, all features), and `inputs` is (all bins,).
+        """
         return floats(weights @ self.of_all(inputs[None])[0])
 
     def _kernel(self, histograms: Floats, bins: slice) -> Floats:
@@ -66,6 +69,7 @@ class ExactMap(FeatureMap):
 
 
 def feature_map(name: KernelName, samples: Floats, columns: Sequence[slice]) -> FeatureMap:
+    """Return the named map. An exact one is built from the (N, all bins) training `samples`."""
     if name == "map":
         return FeatureMap()
     if len(columns) * len(samples) ** 2 > _MAX_EXACT_VALUES:
@@ -78,7 +82,7 @@ def feature_map(name: KernelName, samples: Floats, columns: Sequence[slice]) -> 
 
 @kernel
 def additive_chi2(rows: Floats, columns: Floats) -> Floats:
-    """(N, M): Σ 2xy / (x + y) between (N, bins) rows and (bins, M) columns."""
+    """Return the (N, M) kernel Σ 2xy / (x + y) of (N, bins) rows and (bins, M) columns."""
     gram = np.zeros((len(rows), columns.shape[1]), np.float32)
     for row in range(len(rows)):
         out = gram[row]

@@ -1,4 +1,4 @@
-"""Learning how much each part counts, which sets channel weights and the strength of saliency.
+"""Learn the weight of each part, which sets channel weights and the strength of saliency.
 
 A channel has a part for each of its pools, from sharply focused to the whole frame, so weighting
 the parts also decides how far saliency is trusted.
@@ -28,7 +28,11 @@ def choose_mix(
     folds: Indices,
     training: Training,
 ) -> dict[str, float]:
-    """Each part's weight, from the N samples' (N, outputs) targets and (N,) runs and folds."""
+    """Return a weight for each part, such that they sum to 1.
+
+    `targets` is (N, outputs), and `runs` and `folds` are (N,). `prior` gives the starting weights
+    that are not 1.
+    """
     mix = _softmax(np.log([prior.get(part, 1.0) for part in design.columns]))
     stride = -(-len(targets) // _SAMPLES)
     targets, runs, folds = targets[::stride], runs[::stride], folds[::stride]
@@ -48,7 +52,7 @@ def _descend(
     folds: Indices,
     regularisation: float,
 ) -> Floats:
-    """(parts,) weights that sum to 1, from each part's (N, N) Gram matrix.
+    """Return (parts,) weights that sum to 1, given each part's (N, N) Gram matrix.
 
     A few steps of gradient descent from `start` lower the least-squares SVM's error on
     held-out folds. Stopping early keeps every part in play where the evidence is thin.
@@ -70,10 +74,10 @@ def held_out_error(
     folds: Indices,
     regularisation: float,
 ) -> tuple[float, Floats]:
-    """The squared error of held-out scores, and its (parts,) gradient by `mix`.
+    """Return the squared error of held-out scores, and its (parts,) gradient by `mix`.
 
-    Samples count by their (N,) `sample_weight`, and each output's error is relative to the stakes of its
-    positives, so that rare labels count too.
+    Samples count by their (N,) `sample_weight`. Each output's error is divided by the total weight
+    of its positives, so that rare labels count too.
     """
     mixed = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True)))
     svm, duals = LeastSquaresSvm(mixed, targets, regularisation), []
@@ -88,7 +92,7 @@ def held_out_error(
         )
     centred_targets = targets - priors
     centred_scores = centred_targets - residuals
-    # Calibration will set the scale. Or a useless part would earn weight by shrinking the scores.
+    # Rescale as calibration will, or a useless part would gain weight by shrinking the scores.
     scale = max(
         np.sum(importance * centred_scores * centred_targets)
         / (np.sum(importance * centred_scores**2) + 1e-12),

@@ -1,4 +1,7 @@
-"""How a head is taught, which differs between timed labels and clips cut to one label."""
+"""Decide which steps a head is fitted to, and with what weights and regularisation.
+
+Timed labels in long videos need other choices than clips that are cut to one label.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,25 +15,26 @@ from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples, choose_samples
 
-CLIP_REGULARISATION_SCALE = (
-    0.04  # on the regularisation, where a sample is a whole clip of an activity
-)
+CLIP_REGULARISATION_SCALE = 0.04  # used where a sample is a whole clip of an activity
 _CLIP_S = 10.0  # a longer clip gives several samples
 
 
 @dataclass(frozen=True)
 class SamplingPlan:
+    """The N samples that a head's SVMs are fitted to, and the settings of that fit."""
+
     rows: Indices  # (N,): the steps that the SVMs are fitted to
-    inputs: InputStream  # what they see of them
+    inputs: InputStream  # computes the SVMs' inputs at those steps
     training: Training
-    sample_weight: Floats | None = None  # (N,): how much each counts, unless all count the same
+    sample_weight: Floats | None = None  # (N,): None if all count the same
     prior: Mapping[str, float] = field(default_factory=dict)  # parts' starting weights, if not 1
 
 
 def plan_sampling(examples: Examples, inputs: InputStream, training: Training) -> SamplingPlan:
+    """Return the sampling plan that suits these examples."""
     eligible, prior, regularisation_scale = examples.label_mask, {}, 1.0
     if examples.whole_clips and examples.settings.kind == "object":
-        # The steps of a short clip repeat each other, and would be learnt by heart.
+        # The steps of a short clip repeat each other, and would be overfitted.
         regularisation_scale = 10.0
     elif examples.whole_clips and training.context:
         # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
@@ -48,7 +52,7 @@ def plan_sampling(examples: Examples, inputs: InputStream, training: Training) -
 
 
 def _middles(table: StepTable, label_mask: Flags) -> Flags:
-    """(T,): the middle row of each piece, with each stretch's known rows cut evenly into clips."""
+    """Cut the labelled rows into clips, and return (T,) flags that mark the middle of each."""
     middles = np.zeros_like(label_mask)
     for stretch in table.stretches:
         if len(rows := np.flatnonzero(label_mask[stretch]) + stretch.start):
@@ -58,5 +62,8 @@ def _middles(table: StepTable, label_mask: Flags) -> Flags:
 
 
 def equal_weight_per_run(runs: Indices) -> Floats:
-    """(N,) weights that sum to 1 in each run, so that a few long ones do not decide for all."""
+    """Return (N,) weights that sum to 1 in each run, so that long runs do not dominate.
+
+    A run is a series of steps with the same labels, and `runs` is (N,) run numbers.
+    """
     return floats(1 / np.bincount(runs)[runs])

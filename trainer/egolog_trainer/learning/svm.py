@@ -1,4 +1,4 @@
-"""SVMs, one for each output against the rest."""
+"""Fit one-against-the-rest SVMs from a Gram matrix, with and without each fold."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from egolog.schema.recipe import Training
 
 @dataclass(frozen=True)
 class FoldSvms:
-    """M machines for each output: one without each fold, and then one fitted to all samples.
+    """M SVMs for each output: one without each fold, and then one fitted to all samples.
 
     A score is gram · duals + bias. It aims at 1 for the output and 0 for the rest.
     """
@@ -20,7 +20,7 @@ class FoldSvms:
     duals: Floats  # (N, M, outputs)
     bias: Floats  # (M, outputs)
     norms: Floats  # (M, outputs): the lengths of the weight vectors
-    priors: Floats  # (M, outputs): the share of each machine's samples that are positive
+    priors: Floats  # (M, outputs): the share of each SVM's samples that are positive
     scores: Floats  # (N, M, outputs)
 
 
@@ -32,7 +32,11 @@ def fit_svms(
     sample_weight: Floats | None = None,
     fold_count: int | None = None,
 ) -> FoldSvms:
-    """From an (N, N) Gram matrix, (N, outputs) targets, and (N,) fold numbers and weights."""
+    """Fit the SVMs to an (N, N) Gram matrix and (N, outputs) targets.
+
+    `folds` and `sample_weight` are (N,). Give `fold_count` if the last folds may have no sample;
+    such a fold gets the SVM of all samples.
+    """
     sample_weight = floats(
         np.ones(len(gram)) if sample_weight is None else sample_weight / sample_weight.mean()
     )
@@ -96,7 +100,7 @@ def _solve_squared(
 def _solve_hinge(
     gram: Floats, targets: Flags, kept: Flags, regularisation: Floats
 ) -> tuple[Floats, Floats]:
-    """The classic SVM, with its margins at −1 and 1 moved to 0 and 1."""
+    """Return the duals and biases of hinge-loss SVMs, with margins at 0 and 1, not −1 and 1."""
     from sklearn.svm import SVC  # slow to import, and few recipes use it
 
     duals = np.zeros((len(gram), len(kept), targets.shape[1]), np.float32)

@@ -1,7 +1,8 @@
-"""Negatives for a user who taught only positives, as in class folders without `none`.
+"""Make negative examples for a user who gave only positives, as in class folders without `none`.
 
-A classifier that has never seen nothing will name something on every frame. So some recordings
-get a decoy: the same frames, described where saliency is lowest, and labelled as nothing.
+A classifier that has never seen an empty scene will name something on every frame. So some
+recordings are used a second time, described where saliency is lowest and labelled as nothing. The
+recipe's `training.decoys` turns this on and off.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,10 @@ _MAX_RECORDINGS = 24
 
 
 def choose_negatives(recordings: Sequence[Recording], recipe: Recipe) -> list[Recording]:
-    """None, unless every file that is labelled for some kind has a label of it throughout."""
+    """Return unlabelled copies of some recordings, for the kinds that have no negative example.
+
+    A kind has none if every file that is labelled for it has a label from start to end.
+    """
     if not (recipe.training.decoys and recipe.used_cues):
         return []
     lacking = frozenset(
@@ -38,5 +42,6 @@ def choose_negatives(recordings: Sequence[Recording], recipe: Recipe) -> list[Re
 
 
 def with_inverted_saliency(encoder: Model) -> Model:
+    """Return the encoder, changed to describe the least salient parts of each frame."""
     cues = structs.replace(encoder.recipe.cues, look_away=True)
     return replace(encoder, recipe=structs.replace(encoder.recipe, cues=cues))

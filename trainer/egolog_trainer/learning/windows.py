@@ -16,9 +16,11 @@ _STILL_S = 2.0  # a picture stands for a label this long
 
 
 def are_whole_clips(kind: Kind, recordings: Sequence[Recording]) -> bool:
-    """For objects, it is enough that most labels are cut from what surrounds them.
+    """Return whether the labels of a kind are clips, with nothing known before or after them.
 
-    Corrected events are: only their own time is reviewed. Like clips, they are clearer than most.
+    Activities are clips if every one fills its file. For objects, it is enough that most of the
+    labels' ends are cut off. That includes corrected events, where only the event's own time is
+    reviewed and the object is seen more clearly than usual.
     """
     spans = [(r, s) for r in recordings if r.duration for s in r.spans if s.kind == kind]
     if kind == "object":
@@ -40,11 +42,12 @@ def _count_cut_ends(recording: Recording, kind: Kind) -> int:
 def with_context(
     settings: HeadSettings, recordings: Sequence[Recording], step_s: float
 ) -> HeadSettings:
-    """An object looks the same throughout, so it has one window.
+    """Return the settings with time windows, in seconds, that suit the labels' durations.
 
-    An activity unfolds, so it has a present, a past, a future, and a further past that reaches
-    what was done before. Clips cut to one activity cannot teach what comes before and after, so
-    they give one window too. Where objects are taught, an activity also sees their history.
+    An object looks the same throughout, so it has one window. An activity unfolds, so it has a
+    present, a past, a future, and a further past that reaches what was done before. Clips cut to
+    one activity cannot teach what comes before and after, so they give one window too. Where
+    objects are taught, an activity also sees their history.
     """
     spans = [(r, s) for r in recordings if r.duration for s in r.spans if s.kind == settings.kind]
     durations = [recording.length_of(span) for recording, span in spans]

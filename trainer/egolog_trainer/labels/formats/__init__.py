@@ -1,4 +1,4 @@
-"""The label formats, one module each, and telling which one a file is in."""
+"""The readers of label formats, one module each, and the detection of a file's format."""
 
 import logging
 from pathlib import Path
@@ -25,7 +25,7 @@ _TABLES = {table.LAYOUT: table.rows, boris.LAYOUT: boris.rows, epic.LAYOUT: epic
 
 
 def rows_in(path: Path, options: ReadOptions, finder: MediaFinder) -> list[Row]:
-    """Of a label file, of class folders, or of the label files in a folder without footage."""
+    """Return the rows of a label file, of class folders, or of a folder of label files."""
     if not path.is_dir():
         return _rows_of(LabelFile(path, options, finder))
     files = footage_in(path)
@@ -50,7 +50,11 @@ def rows_in(path: Path, options: ReadOptions, finder: MediaFinder) -> list[Row]:
 
 
 def _label_files(folder: Path) -> list[Path]:
-    """At any depth. Hidden folders hold stale copies, and ~ starts the lock of an open workbook."""
+    """Return the label files at any depth in a folder.
+
+    Hidden folders are skipped because they hold stale copies, and names that start with ~ because
+    they are the locks of open workbooks.
+    """
     return [
         path
         for path in sorted(folder.rglob("[!.~]*"))
@@ -61,7 +65,10 @@ def _label_files(folder: Path) -> list[Path]:
 
 
 def _refuse_as_class_folders(folder: Path, file: LabelFile) -> None:
-    """A study's folders are named for people or days, which must not become its classes."""
+    """Refuse to read a folder as class folders if `file` in it holds timed labels.
+
+    A study's folders are named for people or days, which must not become its classes.
+    """
     try:
         is_timed = any(row.times for row in _file_rows(file))
     except EgologError:

@@ -41,7 +41,10 @@ def rows(file: LabelFile) -> Iterator[Row]:
 
 
 def _is_companion(path: Path) -> bool:
-    """These are read along with the labels, and a wildcard easily takes them in."""
+    """Return whether this is a file that is only read along with ADL's labels.
+
+    A wildcard on the command line easily includes such files.
+    """
     return path.name == _NAMES_FILE or path.stem.endswith(_FRAMES_ENDING)
 
 
@@ -58,7 +61,7 @@ def _actions(file: LabelFile, video: Path, person: str) -> Iterator[Row]:
 
 
 def _objects(file: LabelFile, video: Path, person: str) -> Iterator[Row]:
-    """Only the active ones. An annotated frame stands for the time that is nearest to it."""
+    """Yield rows for the active objects. An annotated frame covers the time nearest to it."""
     listed = file.beside(f"{file.path.stem}{_FRAMES_ENDING}.txt")
     frames = sorted({int(line[0]) for _, line in listed.matches(_FRAME, "00000030")})
     if not frames:

@@ -67,7 +67,7 @@ def _seconds(where: str, cell: str, comma: bool) -> float:
 
 
 def _labels(cells: dict[str, str], modifiers: list[str]) -> Iterator[tuple[str, str]]:
-    """Tiers with their labels. A behaviour outside any category is a tier of its own."""
+    """Yield an event's (tier, label) pairs. A behaviour without a category is its own tier."""
     category = cells["behavioralcategory"]
     yield cells["behavior"] if category in ("", "Not defined") else category, cells["behavior"]
     for column in modifiers:
@@ -77,7 +77,7 @@ def _labels(cells: dict[str, str], modifiers: list[str]) -> Iterator[tuple[str, 
 
 
 def _playlist(file: LabelFile, events: list[_Event]) -> tuple[list[Path], list[float], bool]:
-    """The videos, the time at which each starts, and whether those times are known."""
+    """Return the videos, the second at which each starts, and whether those times are known."""
     where, cells = events[0].where, events[0].cells
     first_events: dict[str, float] = {}
     if players := list(filter(None, _PLAYER.split(cells["source"]))):
@@ -111,7 +111,11 @@ def _playlist(file: LabelFile, events: list[_Event]) -> tuple[list[Path], list[f
 def _pieces(
     event: _Event, videos: list[Path], starts: list[float]
 ) -> Iterator[tuple[Path, tuple[float, float]]]:
-    """An event that is off either end stays with the video there, whose check then reports it."""
+    """Yield each video that an event touches, with the event's start and end in that video.
+
+    An event beyond either end of the playlist stays with the nearest video, whose check then
+    reports it.
+    """
     edges = [-math.inf, *starts[1:], math.inf]
     for video, start, first, last in zip(videos, starts, edges, edges[1:], strict=False):
         if first <= event.start < last or event.start < first < event.stop:

@@ -54,12 +54,12 @@ def _rows(file: LabelFile, root: Element) -> Iterator[Row]:
                 yield Row(place, video, "unknown", label, times=times, tier=name)
                 continue
             yield Row(place, video, "reviewed", "", times=times, tier=name)
-            if label != "watching":  # no event here says nothing, as the model was not looking
+            if label != "watching":  # the model was not looking, so this time is unknown
                 yield Row(place, video, "ignored", "", times=times, tier=name)
 
 
 def _video(file: LabelFile, root: Element) -> tuple[Path, int]:
-    """The first linked video, and the time in it, in milliseconds, at which ELAN's clock is 0."""
+    """Return the first linked video, and the millisecond in it at which ELAN's clock is 0."""
     media = root.findall("HEADER/MEDIA_DESCRIPTOR")
     videos = [
         each
@@ -81,7 +81,10 @@ def _video(file: LabelFile, root: Element) -> tuple[Path, int]:
 
 
 def _spans(root: Element) -> dict[str, Interval]:
-    """Milliseconds by annotation. What has no time of its own shares its parent's equally."""
+    """Return each annotation's start and end in milliseconds, by its id.
+
+    Annotations without times of their own divide their parent's time equally.
+    """
     slots = {
         slot.attrib["TIME_SLOT_ID"]: float(slot.attrib["TIME_VALUE"])
         for slot in root.iterfind("TIME_ORDER/TIME_SLOT[@TIME_VALUE]")

@@ -33,13 +33,13 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
 
 
 def _nouns(cells: dict[str, str]) -> list[tuple[str, str]]:
-    """Class numbers with their words, from lists like [2, 13] and ['plate', 'cup']."""
+    """Return (class number, word) pairs, from lists like [2, 13] and ['plate', 'cup']."""
     words = map("".join, _QUOTED.findall(cells["all_nouns"]))
     return list(zip(re.findall(r"\d+", cells["all_noun_classes"]), words, strict=False))
 
 
 def _class_names(file: LabelFile, part: str, uses: list[list[tuple[str, str]]]) -> dict[str, str]:
-    """A class holds synonyms. It is named by the published key, or by its commonest word."""
+    """Return a name for each class number: the published key, or else its commonest synonym."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for number, word in (use for segment in uses for use in segment):
         counts[number][word] += 1

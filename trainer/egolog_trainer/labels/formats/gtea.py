@@ -18,7 +18,10 @@ _VIDEO = re.compile(r"(S\d)_\w+_C\d")
 
 
 def recognises(file: LabelFile) -> bool:
-    """By name too, since GTEA Gaze+ has the same lines and another frame rate."""
+    """Return whether the file is GTEA's.
+
+    Its name is checked too, since GTEA Gaze+ has the same lines at another frame rate.
+    """
     return bool(_VIDEO.fullmatch(file.path.stem)) and file.starts_like(_LINE)
 
 

@@ -18,11 +18,13 @@ _FILLED_LINE = re.compile(r"^[^\w\n]*\w", re.MULTILINE)
 
 
 class UnknownFormatError(EgologError):
-    """The file may not be meant as labels at all."""
+    """Raised for a file in no known format, which may not be meant as labels at all."""
 
 
 @dataclass(frozen=True)
 class LabelFile:
+    """A label file, with the options for reading it and the finder for its footage."""
+
     path: Path
     options: ReadOptions
     finder: MediaFinder
@@ -58,7 +60,7 @@ class LabelFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Of a format with one row to a line."""
+        """The file's lines, for a format that has one row on each."""
         if self.text.count("\n") > MAX_ROWS:  # spreadsheets can save a million empty ones
             self.limit_rows(sum(1 for _ in _FILLED_LINE.finditer(self.text)) - 1)
         return self.text.rstrip("\n").split("\n")
@@ -74,7 +76,7 @@ class LabelFile:
         return bool(line.fullmatch(next(filter(None, map(str.strip, self.lines)), "")))
 
     def matches(self, line: re.Pattern[str], example: str) -> Iterator[tuple[str, re.Match[str]]]:
-        """The place of each line that is not blank, and its match."""
+        """Yield the location for messages, and the match, of each line that is not blank."""
         for number, text in enumerate(map(str.strip, self.lines), 1):
             where = f"{self.path}, line {number}"
             if match := line.fullmatch(text):
@@ -83,7 +85,9 @@ class LabelFile:
                 raise EgologError(f"{where}: {text[:60]!r} is not of the form {example!r}")
 
     def beside(self, name: str) -> "LabelFile":
+        """Return the label file called `name` in the same folder."""
         return LabelFile(self.path.with_name(name), self.options, self.finder)
 
     def find(self, *names: str, any_ending: bool = False) -> Path:
+        """Return the path of the footage that this file calls by any of `names`."""
         return self.finder.find(self.path, *names, any_ending=any_ending)

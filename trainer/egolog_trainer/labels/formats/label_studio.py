@@ -94,7 +94,7 @@ def rows(file: LabelFile) -> Iterator[Row]:
 
 
 def _task(item: object) -> tuple[_Task, str]:
-    """With the project's labelling configuration, which only a webhook carries."""
+    """Return the task, and the project's labelling configuration, which only a webhook has."""
     if isinstance(item, dict) and "annotation" in item:
         hook = msgspec.convert(item, _Webhook)
         return _Task(hook.task.data, hook.task.id, [hook.annotation]), hook.project.label_config
@@ -123,7 +123,7 @@ def _task_rows(
 
 
 def _rate(where: str, stated: str | None, task: _Task) -> float:
-    """Frames are counted at the project's rate, whatever that of the video."""
+    """Return the project's frames a second, at which Label Studio counts frames in any video."""
     try:
         text = stated or ""
         rate = float(task.data[text[1:]] if text.startswith("$") else text)
@@ -139,7 +139,7 @@ def _rate(where: str, stated: str | None, task: _Task) -> float:
 
 
 def _video(file: LabelFile, where: str, task: _Task, key: str) -> Path:
-    """An address is never fetched: it only says what the file is called."""
+    """Return the local path of a task's video. A URL only gives its name, and is not fetched."""
     named = {name: _local_name(url) for name, url in task.data.items() if isinstance(url, str)}
     videos = [named[key]] if key in named else [n for n in named.values() if is_video(Path(n))]
     if len(videos) != 1:

@@ -1,4 +1,4 @@
-"""Cells under a header, from delimited text or a workbook, as people and spreadsheets save them."""
+"""Read tables with a header from delimited text or a workbook, tolerating how people save them."""
 
 import csv
 import re
@@ -32,6 +32,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Sheet:
+    """One table that was found in a file."""
+
     name: str  # for messages
     layout: Layout
     header: list[str]
@@ -39,7 +41,10 @@ class Sheet:
 
 
 def read_sheets(file: LabelFile, layouts: Sequence[Layout]) -> list[Sheet]:
-    """The tables in a file. If it has none, the error speaks of the first layout."""
+    """Return the tables in a file that have one of the `layouts`.
+
+    If there is none, the error describes the first layout.
+    """
     search = _HeaderSearch(layouts)
     if file.path.suffix.lower() == ".xlsx" or file.opening.startswith(b"PK\x03\x04"):
         sheets = list(_in_workbook(file, search))
@@ -53,12 +58,12 @@ def read_sheets(file: LabelFile, layouts: Sequence[Layout]) -> list[Sheet]:
 
 
 def column_key(name: str) -> str:
-    """Equal for "Start (s)" and "start"."""
+    """Return a key that is equal for spellings of one column, such as "Start (s)" and "start"."""
     return name_key(name[:100]).strip('"').removesuffix("(s)")
 
 
 class _HeaderSearch:
-    """Remembers the nearest miss, to say what a header lacks."""
+    """Looks for a known header, and remembers the nearest miss so as to say what it lacks."""
 
     def __init__(self, layouts: Sequence[Layout]) -> None:
         self.layouts = layouts
@@ -87,7 +92,7 @@ class _HeaderSearch:
 
 
 def _in_text(file: LabelFile, search: _HeaderSearch) -> Iterator[Sheet]:
-    """The header settles the delimiter."""
+    """Yield the table in delimited text, using the delimiter that gives a known header."""
     for number, line in enumerate(file.lines[:MAX_ROWS_ABOVE_HEADER], 1):
         for delimiter in ",;\t":
             header = [column_key(cell) for cell in _cells(line, delimiter)]
@@ -116,7 +121,10 @@ def _records(file: LabelFile, delimiter: str, header_row: int) -> Records:
 
 
 def _in_workbook(file: LabelFile, overall: _HeaderSearch) -> Iterator[Sheet]:
-    """Every sheet with a header. Notes are passed over, but not a misspelt header."""
+    """Yield every worksheet with a known header.
+
+    Sheets of notes are skipped, but a misspelt header is an error.
+    """
     from egolog_trainer.labels.formats.workbook import worksheets  # openpyxl is slow to import
 
     for name, records in worksheets(file):

@@ -41,12 +41,12 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
 
 
 def write_table(prepared: Iterable[Row], output: Path) -> None:
-    """A table that reads back as the same rows. It appears whole or not at all."""
+    """Write the rows, atomically, as a label table that reads back as the same rows."""
     folder = output.parent.resolve()
 
     @cache
     def name(path: Path) -> str:
-        """Relative, so that table and footage can move together, if they share a folder."""
+        """Return a relative path if the two share a folder, so that they can move together."""
         near = path.parts[:2] == folder.parts[:2]
         return Path(os.path.relpath(path, folder) if near else path).as_posix()
 

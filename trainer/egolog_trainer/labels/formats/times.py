@@ -14,12 +14,15 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(,)\d{3}\.\d+|(\.)\d{3},\d+|([ '\u2019])\
 
 
 def shows_decimal_comma(cells: Iterable[str]) -> bool:
-    """True if one is like 4,3 or 0,667, but not 1,234, which may be over a thousand."""
+    """Return whether any cell plainly has a decimal comma, as 4,3 and 0,667 do.
+
+    1,234 does not count, since it may be over a thousand.
+    """
     return any(c.rfind(",") > c.rfind(".") and not _MAYBE_THOUSANDS.fullmatch(c) for c in cells)
 
 
 def read_times(where: str, start: str, end: str, decimal_comma: bool) -> tuple[float, float] | None:
-    """A row's start and end in seconds, or None if both are empty.
+    """Return a row's start and end in seconds, or None if both are empty.
 
     `decimal_comma` says that some time in the table plainly has one.
     """
@@ -34,6 +37,7 @@ def read_times(where: str, start: str, end: str, decimal_comma: bool) -> tuple[f
 
 
 def read_seconds(where: str, cell: str, decimal_comma: bool) -> float:
+    """Return the seconds that a cell gives. `where` locates the cell in error messages."""
     text = unicodedata.normalize("NFKC", cell)  # full-width digits, and no-break spaces
     if _MAYBE_THOUSANDS.fullmatch(text) and ("," in text) != decimal_comma:
         raise EgologError(

@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 
 def worksheets(file: LabelFile) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
-    """Each visible sheet's name for messages, and its numbered rows."""
+    """Yield each visible sheet's name for messages, and its numbered rows."""
     with _reported(file):
         _check_unpacked(file)
         book = openpyxl.load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
@@ -52,7 +52,10 @@ def _reported(file: LabelFile) -> Iterator[None]:
 
 
 def _check_unpacked(file: LabelFile) -> None:
-    """On the bytes, since parsing half a million rows takes most of a minute."""
+    """Check the limits on size against the unpacked bytes, before anything is parsed.
+
+    Parsing half a million rows would take most of a minute.
+    """
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         # zipfile stops at the stated size, so a false one gains nothing.
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
