@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from egolog.errors import EgologError
-from egolog.numeric import Floats
+from egolog.numeric import Floats, floats
 from egolog.recognition.head import Head, probabilities
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import ClassFigures, HeadSettings
@@ -42,7 +42,7 @@ class FittedHead:
     def held_out_probabilities(self) -> Floats:
         """Return (T, outputs) probabilities, each from a classifier that never saw the step."""
         scores = self.classifiers.scores(np.arange(len(self.classifiers.folds)))
-        return probabilities(scores, self.head.settings.exclusive)
+        return probabilities(floats(scores), self.head.settings.exclusive)
 
 
 def fit_head(

@@ -47,7 +47,7 @@ class Classifiers:
             self,
             weights=self.weights * floats(slopes[..., None]),
             bias=floats(self.bias * slopes + intercepts),
-            cached_scores=floats(self.cached_scores * slopes[self.folds] + intercepts[self.folds]),
+            cached_scores=self.cached_scores * slopes[self.folds] + intercepts[self.folds],
         )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from egolog.numeric import Flags, Floats, Indices, floats
 from egolog.schema.recipe import Training
@@ -80,7 +81,7 @@ def held_out_error(
     of its positives, so that rare labels count too.
     """
     mixed = floats(sum(weight * gram for weight, gram in zip(floats(mix), grams, strict=True)))
-    svm, duals = LeastSquaresSvm(mixed, targets, regularisation), []
+    svm, duals = LeastSquaresSvm(mixed, targets, regularisation, _solve_in_float32), []
     outs = [folds == fold for fold in np.unique(folds)]
     residuals, importance, priors = np.empty((3, *targets.shape), np.float32)
     for out in outs:
@@ -103,6 +104,11 @@ def held_out_error(
     error = float(np.sum(importance * errors**2))
     sensitivity = np.hstack(adjoints) @ np.hstack(duals).T
     return error, np.array([-2 * np.vdot(gram, sensitivity) for gram in grams], np.float64)
+
+
+def _solve_in_float32(matrix: Floats, values: Floats) -> Floats:
+    """Solve a linear system in single precision, which is enough for a gradient."""
+    return np.asarray(linalg.lu_solve(linalg.lu_factor(matrix), values))
 
 
 def _softmax(log_mix: Floats) -> Floats:

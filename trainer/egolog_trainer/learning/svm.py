@@ -1,6 +1,8 @@
 """Fit one-against-the-rest SVMs from a Gram matrix, with and without each fold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -56,10 +58,17 @@ class LeastSquaresSvm:
 
     One factorisation solves every output, and also gives exactly the SVMs that leave any
     samples out. `gram` is (N, N), `targets` is (N, outputs), and `regularisation` is a number
-    or (N,).
+    or (N,). `solve` solves the small systems of left-out samples, by default in double precision.
     """
 
-    def __init__(self, gram: Floats, targets: Flags, regularisation: Floats | float) -> None:
+    def __init__(
+        self,
+        gram: Floats,
+        targets: Flags,
+        regularisation: Floats | float,
+        solve: Callable[[Floats, Floats], Any] = np.linalg.solve,
+    ) -> None:
+        self._solve = solve
         system = gram + 1  # the constant feature carries the bias
         system[np.diag_indices_from(system)] += regularisation
         # In place and in LAPACK's own order: `linalg.inv` spends most of its time on copies.
@@ -75,16 +84,14 @@ class LeastSquaresSvm:
         their targets less its scores.
         """
         residuals, change = self.solve_block(left_out, self._duals[left_out])
-        duals = self._duals - change
-        duals[left_out] = 0
-        return duals, residuals
+        return self._duals - change, residuals
 
     def solve_block(self, block: Flags, values: Floats) -> tuple[Floats, Floats]:
         """Solve inverse[block, block] @ x = `values`, for the inverse of the SVM's system.
 
         Return x, which is (K, outputs) like `values`, and the (N, outputs) inverse[:, block] @ x.
         """
-        solution = floats(np.linalg.solve(self._inverse[block][:, block], values))
+        solution = floats(self._solve(self._inverse[block][:, block], values))
         return solution, self._inverse[:, block] @ solution
 
 
@@ -94,6 +101,7 @@ def _solve_squared(
     """Return the duals and biases of least-squares SVMs, one for each row of (M, N) `kept`."""
     svm = LeastSquaresSvm(gram, targets, regularisation)
     duals = np.stack([svm.without(left_out)[0] for left_out in ~kept], axis=1)
+    duals[~kept.T] = 0  # they are 0 already, but for rounding
     return duals, duals.sum(axis=0)
 
 
