@@ -17,7 +17,7 @@ from pathlib import Path
 
 from egolog.config.settings import DeviceSettings
 from egolog.log.clock import Clock
-from egolog.log.reading import Selection, read_log
+from egolog.log.queries import EVERYONE, Selection, read_log
 from egolog.schema.requests import AskStatus, Status
 from egolog.sources.files import read_frames
 from egolog.sources.live.camera import Camera
@@ -101,7 +101,7 @@ def main() -> None:
                     daemon.step()
                 print(f"{camera.now() / 3600:5.2f} h  {memory_mb('VmRSS'):6.1f} MB", flush=True)
             daemon.finish()
-        with read_log(Selection()) as entries:
+        with read_log(EVERYONE, Selection()) as entries:
             print(f"peak {memory_mb('VmHWM'):.1f} MB; {sum(1 for _ in entries)} events")
 
 

@@ -26,8 +26,8 @@ from egolog.schema.sync import MOST_ROWS, Batch, Caller, Changes, Invitation, Jo
 from egolog.sync.link import Link
 from egolog.sync.pairing import Pairing
 from egolog_hub.certificate import fingerprint
-from egolog_hub.database import LOOPBACK, writing
-from egolog_hub.devices import invite
+from egolog_hub.store.database import LOOPBACK, read_settings, writing
+from egolog_hub.store.devices import invite
 
 FIRST_DAY = datetime(2026, 3, 1, 7, tzinfo=UTC).timestamp()
 EVENTS_A_DAY, DAY_S, WORN_S = 1000, 86_400, 14 * 3600
@@ -39,9 +39,9 @@ MODEL = "0" * 64
 
 def join(number: int) -> tuple[Pairing, Caller]:
     with writing() as database:
-        hub = database.execute("SELECT * FROM hub").fetchone()
+        hub = read_settings(database)
         secret = invite(database, f"pi{number}", f"p{number}", 0, 600)
-    invitation = Invitation((LOOPBACK,), hub["port"], fingerprint(hub["certificate"]), secret)
+    invitation = Invitation((LOOPBACK,), hub.port, fingerprint(hub.certificate), secret)
     pairing, caller = Pairing(invitation, os.urandom(32).hex()), Caller(uuid.uuid4().hex, "")
     with closing(Link(pairing)) as link:
         link.call("join", Join(secret, pairing.token, caller), str)

@@ -23,15 +23,15 @@ import numpy as np
 from msgspec import structs
 
 from common import held_out_groups
-from egolog.commands.progress import show_progress
+from egolog.commands.printing import show_progress
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import chi2_map
-from egolog.recognition.histograms import Part, Step
+from egolog.recognition.histograms import FeatureSlice, Step
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable, StepWriter
 from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.recording import Recording, Span
-from egolog_trainer.labels.targets import targets
+from egolog_trainer.labels.targets import label_targets
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.heads import fit_head
@@ -57,7 +57,7 @@ def read_people(folder: Path) -> list[Person]:
     for recording in recordings:
         own = [s for s in recording.spans if s.kind == "activity" and s.label in frequent]
         seconds = np.arange(max(span.end for span in own))
-        handled, _ = targets(recording, "object", objects, seconds)
+        handled, _ = label_targets(recording, "object", objects, seconds)
         people.append(Person(recording.group, own, floats(handled)))
     return people
 
@@ -75,7 +75,7 @@ def verdicts(
     training: Sequence[Recording],
     testing: Sequence[Recording],
     handled: Mapping[Recording, Floats],
-    parts: Sequence[Part],
+    parts: Sequence[FeatureSlice],
     recipe: Recipe,
 ) -> Iterator[bool]:
     """Yield whether each interval of `testing` is named correctly."""
@@ -98,7 +98,7 @@ def measure(people: Sequence[Person], way: str, scratch: Path) -> list[bool]:
     recipe = structs.replace(recipe, analysis=structs.replace(recipe.analysis, step_s=1.0))
     # A step table needs a histogram. This one is blank, and the activity head does not see it.
     unseen = structs.replace(next(iter(recipe.channels.values())), used_for=("object",))
-    parts = [Part("blank", "whole", slice(0, 1), unseen)]
+    parts = [FeatureSlice("blank", "whole", slice(0, 1), unseen)]
     handled: dict[Recording, Floats] = {}
     for person in people:
         for spans, objects in WAYS[way](person):

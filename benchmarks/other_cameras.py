@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 
 from common import figures, held_out_groups
-from egolog.commands.progress import show_progress
-from egolog.motion.pace import Pace
+from egolog.commands.printing import show_progress
+from egolog.motion.frame_skipper import FrameSkipper
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise
 from egolog.sources.files import read_frames
@@ -68,7 +68,9 @@ def record_again(recording: Recording, camera: Camera | None, path: Path) -> Rec
 
 
 def at_pace(model: Model, recording: Recording, stride: int) -> Outcome:
-    return outcome_of(model, recording, recognise(model, read_frames(recording.path), Pace(stride)))
+    return outcome_of(
+        model, recording, recognise(model, read_frames(recording.path), FrameSkipper(stride))
+    )
 
 
 def main() -> None:

@@ -18,8 +18,8 @@ from msgspec.structs import replace
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
-from egolog.commands.progress import show_progress
-from egolog.motion.view import Viewer, analysis_sizes
+from egolog.commands.printing import show_progress
+from egolog.motion.view import FrameSampler, analysis_sizes
 from egolog.numeric import floats, use_one_thread
 from egolog.recognition.histograms import Aligner
 from egolog.saliency.weibull import Pruner, count_levels, solve_scale
@@ -46,7 +46,7 @@ BOTH = [
 def describe(path, recipe):
     """Return all of a clip's descriptors and their saliency, by block."""
     viewer, describer, found = (
-        Viewer(recipe.analysis),
+        FrameSampler(recipe.analysis),
         Describer(recipe, Assets()),
         defaultdict(list),
     )
@@ -122,7 +122,10 @@ def cpu_seconds(recipe, name, share, way, scale, vocabularies, frames):
     recipe = replace(recipe, channels={name: settings}, pools=pools)
     started = time.process_time()
     describer = Describer(recipe, Assets(pruning_scales={name: scale} if cues else {}))
-    viewer, aligner = Viewer(recipe.analysis), Aligner(recipe, vocabularies, describer.lag_frames)
+    viewer, aligner = (
+        FrameSampler(recipe.analysis),
+        Aligner(recipe, vocabularies, describer.lag_frames),
+    )
     for view in filter(None, map(viewer.push, frames)):
         aligner.push(view, describer.push(view))
     aligner.flush(describer.flush())

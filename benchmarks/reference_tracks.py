@@ -12,8 +12,8 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.channels.trajectories import Trajectories, descriptors_of
 from egolog.motion.pyramid import SCALE_STEP
-from egolog.motion.view import Viewer
-from egolog.saliency.attention import Attention
+from egolog.motion.view import FrameSampler
+from egolog.saliency.estimator import SaliencyEstimator
 from egolog.schema.recipe import Recipe
 from egolog.sources.files import read_frames
 
@@ -40,7 +40,7 @@ def our_tracks(video: Path) -> np.ndarray:
         "channels": {"tracks": {"kind": "trajectories", "pools": ["all"]}},
     }
     recipe, rows = msgspec.convert(settings, Recipe), []
-    viewer, attention = Viewer(recipe.analysis), Attention(recipe)
+    viewer, attention = FrameSampler(recipe.analysis), SaliencyEstimator(recipe)
     channel = Trajectories("tracks", recipe.channels["tracks"], Assets())
     for number, view in enumerate(map(viewer.push, read_frames(video))):
         for level, found in enumerate(channel.follow(view, attention.look(view))):

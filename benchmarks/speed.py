@@ -24,14 +24,14 @@ from matplotlib.figure import Figure
 
 import speed_peers as peers
 from egolog import Recogniser, load_model
-from egolog.motion.pace import Pace
+from egolog.motion.frame_skipper import FrameSkipper
 from egolog.numeric import use_one_thread
 from egolog.recognition.cost import warm_up
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
-from egolog.sources.live.camera import Coding
+from egolog.sources.live.camera import StreamFormat
 from egolog.sources.live.yuv import YuvFrame
-from egolog.sources.stored import BT601
+from egolog.sources.pixel_format import BT601
 from speed_stages import STAGES, stages_timed
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -50,9 +50,9 @@ def clip(path, size=None):
     return [ArrayFrame(f.bgr(size), f.time) for f in frames] if size else list(frames)
 
 
-def ours(model, frames, pace=None):
+def ours(model, frames, skipper=None):
     """Return egolog's CPU seconds for a second of video. Making the frames is not timed."""
-    recogniser, spent, times = Recogniser(model, pace), 0.0, []
+    recogniser, spent, times = Recogniser(model, skipper), 0.0, []
     for frame in frames:
         started = thread_time()
         recogniser.push_frame(frame)
@@ -91,14 +91,14 @@ def live(model, path):
     busy, random = [frame.image for frame in clip(path, (640, 360))], np.random.default_rng(0)
     grain = random.normal(0, 3, (7, 360, 640, 3))
     still, dark = ((gain * busy[-1] + grain).clip(0, 255).astype(np.uint8) for gain in (1, 0.04))
-    coding = Coding(LIVE_RATE, 0, BT601)
+    stream_format = StreamFormat(LIVE_RATE, 0, BT601)
 
     def stream(images):
         planes = cycle([cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420) for image in images])
         for number in range(LIVE_S * LIVE_RATE):
-            yield YuvFrame(next(planes).copy(), 640, number / LIVE_RATE, coding)
+            yield YuvFrame(next(planes).copy(), 640, number / LIVE_RATE, stream_format)
 
-    return [ours(model, stream(images), Pace()) for images in (busy, still, dark)]
+    return [ours(model, stream(images), FrameSkipper()) for images in (busy, still, dark)]
 
 
 def full_hd(source, path):

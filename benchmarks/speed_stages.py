@@ -8,20 +8,20 @@ from unittest.mock import patch
 from egolog.channels.describer import Describer
 from egolog.channels.network import Network
 from egolog.motion import view
-from egolog.motion.flow import MotionMeter
+from egolog.motion.flow import MotionEstimator
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.interpreter import Interpreter
-from egolog.saliency.attention import Attention
+from egolog.saliency.estimator import SaliencyEstimator
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.decoded import DecodedFrame
 
 STAGES = {
     "frames": [
-        (view.Viewer, "push"),
+        (view.FrameSampler, "push"),
         *((kind, name) for kind in (DecodedFrame, ArrayFrame) for name in ("bgr", "grey")),
     ],
-    "flow": [(MotionMeter, "measure"), (view, "flows_between")],
-    "saliency": [(Attention, "look"), (Attention, "_fused")],
+    "flow": [(MotionEstimator, "measure"), (view, "flows_between")],
+    "saliency": [(SaliencyEstimator, "look"), (SaliencyEstimator, "_fused")],
     "descriptors": [(Describer, "push")],
     "network": [(Network, "maps")],
     "words": [(Aligner, "push")],

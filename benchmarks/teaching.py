@@ -13,6 +13,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +22,8 @@ from unittest.mock import patch
 import numpy as np
 
 from common import figures, held_out_groups
-from egolog.commands.progress import show_progress
+from egolog.commands.printing import show_progress
+from egolog.log.queries import EVERYONE, MissingError
 from egolog.log.store import EventLog
 from egolog.recognition.model import Model
 from egolog.schema.records import Record
@@ -96,12 +98,14 @@ def corrected(model: Model, recordings: Sequence[Recording], folder: Path) -> li
                 log.replace_recording(
                     source=recording.path, content=recording.content, model="", **found
                 )
-                for event in log.ledger.records(recording.content):
-                    # An earlier correction may have absorbed it.
-                    if event.kind == "object" and (event := log.ledger.record(event.id)):
-                        log.correct_event(event.id, true_label(event, recording))
+                for event in log.writer.records(recording.content):
+                    with suppress(MissingError):  # an earlier correction may have absorbed it
+                        if event.kind == "object":
+                            log.correct_event(event.id, true_label(event, recording))
         with (diaries := LocalDiaries()).reading() as database:
-            lines = format_rows(LABEL_COLUMNS, correction_rows(diaries, database), Format.CSV)
+            lines = format_rows(
+                LABEL_COLUMNS, correction_rows(diaries, database, EVERYONE), Format.CSV
+            )
             (folder / "corrections.csv").write_text("".join(lines), encoding="utf-8")
     return read_labels([folder / "corrections.csv"])
 

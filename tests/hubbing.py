@@ -118,7 +118,7 @@ def live(device, labels, origin=None, boot=None, start=0):
     times = range(start, start + 10 * len(labels), 10)
     found = [Event("object", label, t, t + 5, 0.9) for label, t in zip(labels, times, strict=True)]
     with device.here(), EventLog.open_for_writing(30) as log:
-        present = LiveLog(log.ledger, boot)
+        present = LiveLog(log.writer, boot)
         present.anchor(origin and Anchor(0, origin, "ntp"))
         items = [*found, Coverage("watching", start, times.stop)]
         records = [replace(found_record(x, "m1", boot_id=boot), id=uuid.uuid4().hex) for x in items]
@@ -163,7 +163,7 @@ def worn_at(device, *spans):
         record = replace(found_record(item, "m1", boot_id=boot), id=uuid.uuid4().hex)
         records.append(record.dated("ntp", origin, int(time.utcoffset().total_seconds())))
     with device.here(), EventLog.open_for_writing(30) as log:
-        present = LiveLog(log.ledger, boot)
+        present = LiveLog(log.writer, boot)
         present.anchor(Anchor(0, origin, "ntp"))
         present.write(records, max(record.boot_end for record in records))
     return boot

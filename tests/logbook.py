@@ -6,8 +6,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from egolog.log.database import LOG_NAME
-from egolog.log.reading import Selection, read_log
+from egolog.log.log_file import LOG_NAME
+from egolog.log.queries import EVERYONE, Selection, read_log
 from egolog.log.store import EventLog
 from egolog.schema.events import Coverage, Event
 from egolog.util.home import home_folder
@@ -27,7 +27,7 @@ def log_run(*events, source="kitchen.mp4", content="c1", model="m1", **more):
 
 
 def records(**filters):
-    with read_log(Selection(**filters)) as entries:
+    with read_log(EVERYONE, Selection(**filters)) as entries:
         return [entry.record for entry in entries]
 
 

@@ -16,7 +16,7 @@ from egolog.config.settings import DeviceSettings
 from egolog.log.clock import Clock
 from egolog.schema.requests import AskStatus, Status
 from egolog.sources.arrays import ArrayFrame
-from egolog.sources.live.camera import Camera, CameraError, Coding, Packet
+from egolog.sources.live.camera import Camera, CameraError, Packet, StreamFormat
 from egolog.util.home import home_folder
 from egolog.wearable import daemon as daemon_module
 from egolog.wearable.control_socket import NoDaemonError, ask
@@ -70,9 +70,9 @@ class _Camera(Camera):
         if self.encoder:
             picture = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p")
             picture.pts = self.board.tick
-            coding = Coding(toys.RATE, 0, 6)
+            stream_format = StreamFormat(toys.RATE, 0, 6)
             for packet in self.encoder.encode(picture):
-                self.coded.append(Packet(bytes(packet), now, packet.is_keyframe, coding))
+                self.coded.append(Packet(bytes(packet), now, packet.is_keyframe, stream_format))
         return ArrayFrame(image, now)
 
     def set_encoding(self, on):

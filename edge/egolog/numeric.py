@@ -72,12 +72,12 @@ def floats(array: Any) -> Floats:
     return np.ascontiguousarray(array, np.float32)
 
 
-def widened(halves: Floats) -> Floats:
+def to_float32(halves: Floats) -> Floats:
     """Convert an (N, M) float16 array to float32, ten times as fast as NumPy does."""
     return _converted(halves, cv2.CV_32F, np.float32)
 
 
-def narrowed(array: Floats) -> Floats:
+def to_float16(array: Floats) -> Floats:
     """Convert an (N, M) float32 array to float16."""
     return _converted(array, cv2.CV_16F, np.float16)
 

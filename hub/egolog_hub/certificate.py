@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def make_certificate() -> str:
-    """PEM, with its private key."""
+    """Return a new certificate as PEM, with its private key."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "egolog hub")])
     certificate = (

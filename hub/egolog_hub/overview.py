@@ -1,13 +1,12 @@
 """How each device is doing, as the hub last heard."""
 
-import sqlite3
 from typing import NamedTuple
 
-import msgspec
-
+from egolog.log.database import Database
+from egolog.log.queries import Scope
 from egolog.schema.requests import Status
 from egolog.util.wording import counted, spoken_duration
-from egolog_hub.wearers import present_wearer
+from egolog_hub.store.devices import StoredDevice, list_devices
 
 _LITTLE_ROOM_GB = 0.5
 
@@ -21,32 +20,25 @@ class DeviceState(NamedTuple):
     notes: list[str]
 
 
-def device_states(database: sqlite3.Connection) -> list[DeviceState]:
-    rows = database.execute(
-        """SELECT devices.*, time, status, held, lost, waiting, outcome,
-            deployments.id AS deployment, handovers.id AS handover, handovers.wearer AS next_wearer
-        FROM devices LEFT JOIN reports ON reports.device = name
-        LEFT JOIN deployments ON deployments.device = name
-        LEFT JOIN handovers ON handovers.device = name ORDER BY name"""
-    )
-    return [_state(row, present_wearer(database, row["name"])) for row in rows.fetchall()]
+def device_states(database: Database, scope: Scope) -> list[DeviceState]:
+    return list(map(_state, list_devices(database, scope)))
 
 
-def _state(row: sqlite3.Row, wearer: str | None) -> DeviceState:
-    status = msgspec.json.decode(row["status"], type=Status) if row["status"] else None
+def _state(device: StoredDevice) -> DeviceState:
+    status = device.status
     problems = [
         *(status.problems if status else ()),
         status and status.undervoltage and "its power supply is too weak",
         status and status.disk_free_gb < _LITTLE_ROOM_GB and "its disk is nearly full",
-        row["lost"] and f"{counted(row['lost'], 'record')} lost since the restored backup",
-        row["handover"] and row["waiting"],
-        not wearer and "no wearer is assigned",
+        device.lost and f"{counted(device.lost, 'record')} lost since the restored backup",
+        device.has_handover and device.waiting,
+        not device.wearer and "no wearer is assigned",
     ]
     notes = [
-        not row["token"] and "not paired",
-        row["hold_s"] and f"holds events for {spoken_duration(row['hold_s'])}",
-        row["handover"] and f"handover to {row['next_wearer'] or 'nobody'} at its next sync",
-        row["deployment"] and (row["outcome"] or "a model waits for its next sync"),
+        not device.is_paired and "not paired",
+        device.hold_s and f"holds events for {spoken_duration(device.hold_s)}",
+        device.has_handover and f"handover to {device.next_wearer or 'nobody'} at its next sync",
+        device.has_deployment and (device.outcome or "a model waits for its next sync"),
     ]
     told = ([text for text in texts if isinstance(text, str)] for texts in (problems, notes))
-    return DeviceState(row["name"], wearer, row["time"], status, *told)
+    return DeviceState(device.name, device.wearer, device.last_sync, status, *told)

@@ -11,17 +11,18 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from egolog.errors import EgologError
+from egolog.log.queries import EVERYONE
 from egolog.util.home import make_home_folder
-from egolog_hub import keys
-from egolog_hub.database import FOLDER, Writer
 from egolog_hub.diaries.on_hub import HubDiaries
-from egolog_hub.pages.access import Access
+from egolog_hub.pages.access import Access, Visitor
 from egolog_hub.pages.app import pages_app
-from egolog_hub.retention import enforce_retention
+from egolog_hub.store.access import holder_of, new_key
+from egolog_hub.store.database import FOLDER, Writer, read_settings, reading, set_address
+from egolog_hub.store.retention import enforce_retention
 from egolog_hub.sync_api import sync_router
 from egolog_hub.web import configure, listen, listen_on_loopback, signed_address
 
-_CHORES_S = 6 * 3600.0
+_MAINTENANCE_S = 6 * 3600.0
 
 
 @contextmanager
@@ -35,15 +36,14 @@ def sole_server() -> Iterator[None]:
 
 
 def serve(host: str, port: int | None, announce: Callable[[str, int, str], None]) -> None:
-    """Until interrupted. The port, unless given, is the one that devices were last told."""
+    """Serve until interrupted. With no `port`, use the one that devices were last told."""
     with sole_server(), closing(Writer()) as writer:
         with writer.transaction() as database:
-            hub = database.execute("SELECT * FROM hub").fetchone()
-            listener = listen(host, hub["port"] if port is None else port)
+            hub = read_settings(database)
+            listener = listen(host, hub.port if port is None else port)
             port = listener.getsockname()[1]
-            database.execute("UPDATE hub SET host = ?, port = ?", [host, port])
-        own_key, diaries = keys.new_key(), HubDiaries(writer)
-        access = Access(lambda key: keys.is_same(key, own_key) or keys.is_stored(key))
+            set_address(database, host, port)
+        access, diaries = Access(new_key(), _key_holder), HubDiaries(writer)
         # A browser would warn of the certificate, so this machine also gets the pages without TLS.
         local, app = listen_on_loopback(port + 1), pages_app(diaries, access)
         plain = uvicorn.Server(configure(pages_app(diaries, access)))
@@ -51,14 +51,20 @@ def serve(host: str, port: int | None, announce: Callable[[str, int, str], None]
         app.include_router(sync_router(writer))
         with tempfile.TemporaryDirectory(dir=writer.path.parent) as folder:
             pem = Path(folder, "hub.pem")  # ssl takes a key only from a file
-            pem.write_text(hub["certificate"], encoding="ascii")
+            pem.write_text(hub.certificate, encoding="ascii")
             config = configure(app, ssl_certfile=pem)
-        threading.Thread(target=_do_chores, args=[writer], daemon=True).start()
-        announce(host, port, signed_address(local, own_key))
+        threading.Thread(target=_maintain, args=[writer], daemon=True).start()
+        announce(host, port, signed_address(local, access.own_key))
         uvicorn.Server(config).run([listener])
 
 
-def _do_chores(writer: Writer) -> None:
+def _key_holder(key: str) -> Visitor | None:
+    with reading() as database:
+        name = holder_of(database, key)
+    return Visitor(name, EVERYONE) if name else None
+
+
+def _maintain(writer: Writer) -> None:
     while True:
         try:
             with writer.transaction() as database:
@@ -66,4 +72,4 @@ def _do_chores(writer: Writer) -> None:
             writer.rebuild()
         except (EgologError, OSError) as error:
             logging.getLogger("egolog").warning(error)
-        threading.Event().wait(_CHORES_S)
+        threading.Event().wait(_MAINTENANCE_S)

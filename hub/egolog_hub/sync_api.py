@@ -1,7 +1,6 @@
 """The addresses that devices call. A token writes its own data, and reads nobody's."""
 
 import asyncio
-import sqlite3
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from egolog.errors import EgologError
-from egolog.log.database import LogError
+from egolog.log.database import Database, LogError
 from egolog.schema import sync
-from egolog_hub import deployments, devices, uploads, wearers
-from egolog_hub.database import Writer, reading
-from egolog_hub.intake import merge
+from egolog_hub.store import deployments, devices, intake, uploads, wearers
+from egolog_hub.store.database import Writer, reading
 
 _MOST_JOIN_BYTES = 10_000
 _BODY_S = 120.0
@@ -31,22 +29,21 @@ _STATUSES: dict[type[Exception], int] = {
     RecursionError: 400,
 }
 
-Database = sqlite3.Connection
-
 
 def _hello(database: Database, log: str, device: str, hello: sync.Hello) -> sync.Welcome:
-    query = "SELECT 1 FROM receipts WHERE id = ?"
-    known = next((r for r in hello.receipts if database.execute(query, [r]).fetchone()), None)
-    [hold_s] = database.execute("SELECT hold_s FROM devices WHERE name = ?", [device]).fetchone()
-    query = "SELECT id, sync_first FROM handovers WHERE device = ?"
-    order = database.execute(query, [device]).fetchone()
-    handover = sync.Handover(order[0], bool(order[1])) if order else None
-    return sync.Welcome(device, known, hold_s, handover, deployments.offer_for(database, device))
+    return sync.Welcome(
+        name=device,
+        known_receipt=intake.first_known_receipt(database, hello.receipts),
+        hold_s=devices.hold_of(database, device),
+        handover=wearers.waiting_handover(database, device),
+        model=deployments.offer_for(database, device),
+        takes_edits=True,
+    )
 
 
 def _batch(database: Database, log: str, device: str, batch: sync.Batch) -> None:
-    merge(database, log, device, batch.changes)
-    database.execute("INSERT OR IGNORE INTO receipts VALUES (?)", [batch.receipt])
+    intake.merge(database, log, device, batch.changes)
+    intake.store_receipt(database, batch.receipt)
 
 
 def _offer(database: Database, log: str, device: str, offer: sync.Offer) -> list[str]:
@@ -128,7 +125,7 @@ def _require_token(token: str) -> None:
 
 
 async def _body(request: Request, most: int) -> bytes:
-    """The server holds a body to its stated length, so one with none is refused."""
+    """Read a body of at most `most` bytes. The server holds it to the length that it states."""
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or "transfer-encoding" in request.headers:
         raise HTTPException(411, "a request must state its length")

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
 
 from egolog.errors import EgologError
-from egolog_hub.database import LOOPBACK
+from egolog_hub.store.database import LOOPBACK
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -25,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def make_app() -> FastAPI:
-    """With no API pages, which load from a CDN, and no telemetry, whatever the environment says."""
+    """Make an app with no telemetry, and without the API pages, which load from a CDN."""
     silent: TelemetryConfig = {
         "tracing": False,
         "metrics": False,
@@ -51,7 +51,7 @@ def configure(app: FastAPI, ssl_certfile: Path | None = None) -> uvicorn.Config:
 
 
 def listen_on_loopback(preferred: int) -> socket.socket:
-    """On that port if it is free, and otherwise on any."""
+    """Listen on that port if it is free, and otherwise on any."""
     try:
         return listen(LOOPBACK, preferred)
     except (EgologError, OverflowError):

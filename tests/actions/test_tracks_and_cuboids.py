@@ -13,7 +13,7 @@ from egolog.channels.base import Assets
 from egolog.channels.describer import Describer
 from egolog.channels.directions import STILL, add_to_tiles, integrate
 from egolog.motion import farneback
-from egolog.motion.view import Viewer
+from egolog.motion.view import FrameSampler
 from egolog.numeric import floats
 from egolog.sources.arrays import ArrayFrame
 from egolog.sources.files import read_frames
@@ -193,7 +193,7 @@ def test_it_trains_runs_and_explains_like_any_other_recipe(toy, tmp_path):
     toys.succeed("explain", path, toy.video, "-o", tmp_path / "out.mp4")
 
     def counts(recipe, assets):
-        viewer, describer = Viewer(recipe.analysis), Describer(recipe, assets)
+        viewer, describer = FrameSampler(recipe.analysis), Describer(recipe, assets)
         blocks = [
             b
             for view in filter(None, map(viewer.push, read_frames(toy.video)))

@@ -64,9 +64,10 @@ def test_times_keep_the_offset_of_where_they_were_recorded():
         ("--source office", ["pen"]),
         ("--source office/desk.jpg", ["pen"]),
         ("--source off", []),
-        ("--since 2025-03-02", ["making tea", "mug"]),
+        ("--since 2025-03-02", ["mug"]),
         ("--until 2025-03-01", ["making tea", "kettle"]),
-        ("--since 2025-03-01T14:00:25Z", ["making tea"]),
+        ("--since 2025-03-01T14:00:10Z", ["mug"]),
+        ("--since 2025-03-01T14:00:11Z", []),
         ("--until 2025-03-01T23:59:45", ["making tea"]),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 
 from egolog.log.store import EventLog
 from egolog.log.videos import video_name
-from egolog.recognition.envelope import MOST_BYTES
+from egolog.recognition.model_format import MAX_MODEL_BYTES
 from egolog.schema.boots import Boot
 from egolog.schema.records import RECORD_KINDS
 from egolog.schema.validation import is_sound
@@ -207,5 +207,5 @@ def test_a_camera_takes_no_options_of_files(toy):
 
 def test_a_huge_model_is_refused_by_its_size(toy, tmp_path):
     with (path := tmp_path / "huge.safetensors").open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
+        file.truncate(MAX_MODEL_BYTES + 1)
     assert "over the limit of 500 MB" in refusal("run", path, toy.video)

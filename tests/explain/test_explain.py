@@ -11,10 +11,10 @@ import pytest
 
 import toys
 from egolog import Findings, load_model, recognise_file
+from egolog.explain.drawing import BRIGHT, WARNING, TextRenderer, label_colours
 from egolog.explain.event_strip import EventStrip
-from egolog.explain.lettering import BRIGHT, WARNING, Lettering, label_colours
-from egolog.explain.sight import Sight
-from egolog.explain.story import Story
+from egolog.explain.result_index import ResultIndex
+from egolog.explain.saliency_overlay import SaliencyOverlay
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.recogniser import recognise
 from egolog.schema.events import Coverage, Event
@@ -40,19 +40,19 @@ def pages(toy, video):
 
 def test_the_story_holds_the_recognisers_scores_and_events(toy, model):
     stream = list(recognise_file(model, toy.video))
-    story = Story(model, stream)
+    results = ResultIndex(model, stream)
     for step in (step for findings in stream for step in findings.scores):
         best = sorted(step.by_label.items(), key=lambda item: -item[1])
-        assert story.top_scores(step.kind, step.time) == best
-    assert story.top_scores("object", 0.01) == story.top_scores("object", 99) == []
-    labels = [{event.label for event in story.events_at(time)} for time in (3, 6, 9)]
+        assert results.top_scores(step.kind, step.time) == best
+    assert results.top_scores("object", 0.01) == results.top_scores("object", 99) == []
+    labels = [{event.label for event in results.events_at(time)} for time in (3, 6, 9)]
     assert labels == [{"red", "sliding"}, set(), {"green", "lifting"}]
 
 
 def test_an_event_that_a_stall_ends_is_not_shown_through_it(model):
     cut, still = Event("object", "red", 1, 5, 1), Event("object", "red", 9, 9, 1)
-    story = Story(model, [Findings([cut, still], [], [Coverage("stalled", 5, 9)])])
-    assert [story.events_at(time) for time in (4.9, 5, 9)] == [[cut], [], [still]]
+    results = ResultIndex(model, [Findings([cut, still], [], [Coverage("stalled", 5, 9)])])
+    assert [results.events_at(time) for time in (4.9, 5, 9)] == [[cut], [], [still]]
 
 
 @pytest.mark.parametrize(
@@ -72,13 +72,13 @@ def test_the_dots_are_the_patches_that_the_recogniser_counts(pool, names, demo, 
 
     monkeypatch.setattr(Aligner, "push", spy)
     list(recognise(model, frames))
-    sight = Sight(model, pool)
+    overlay = SaliencyOverlay(model, pool)
     for frame in frames:
-        sight.push(frame)
-        np.testing.assert_equal(sight.patches, counted[sight.step_time])
-    assert sight.patches.keys() == names
-    shaded = sight.shade(np.zeros((480, 640, 3), np.uint8))
-    across, down = (np.vstack([*sight.patches.values()]) * (640, 480)).astype(int).T
+        overlay.push(frame)
+        np.testing.assert_equal(overlay.patches, counted[overlay.step_time])
+    assert overlay.patches.keys() == names
+    shaded = overlay.shade(np.zeros((480, 640, 3), np.uint8))
+    across, down = (np.vstack([*overlay.patches.values()]) * (640, 480)).astype(int).T
     assert len(across) > 100
     assert (shaded[down, across, 0] == 255).all()
     assert np.count_nonzero(shaded[..., 0] == 255) <= 4 * len(across)
@@ -86,13 +86,13 @@ def test_the_dots_are_the_patches_that_the_recogniser_counts(pool, names, demo, 
 
 def test_each_pool_glows_where_it_is_salient(demo):
     model, frame = load_model(demo.model), next(read_frames(demo.video))
-    assert Sight(model).pool == "focus"
+    assert SaliencyOverlay(model).pool == "focus"
     maps = []
     for pool in ("focus", "scene"):
-        sight = Sight(model, pool)
-        sight.push(frame)
-        red = cv2.medianBlur(sight.shade(np.zeros((540, 960, 3), np.uint8))[..., 2], 7)
-        maps.append(cv2.resize(sight.saliency, (960, 540)).ravel())
+        overlay = SaliencyOverlay(model, pool)
+        overlay.push(frame)
+        red = cv2.medianBlur(overlay.shade(np.zeros((540, 960, 3), np.uint8))[..., 2], 7)
+        maps.append(cv2.resize(overlay.saliency, (960, 540)).ravel())
         assert np.corrcoef(red.ravel(), maps[-1])[0, 1] > 0.98
     assert np.corrcoef(maps)[0, 1] < 0.98
 
@@ -102,7 +102,7 @@ def test_a_video_shows_its_events_and_a_stall_at_their_times(toy, model, tmp_pat
     pairs = [(image, time + 3 * (time > 4.45)) for image, time in toys.frames(script, seconds=5)]
     drawn = pages(toy, toys.write_video(tmp_path / "in.mp4", pairs))
     assert list(drawn) == [round(time, 2) for _, time in pairs]
-    colours = label_colours(Story(model, []).labels)
+    colours = label_colours(ResultIndex(model, []).labels)
     wanted = {"red": colours["object", "red"], "green": colours["object", "green"]}
     wanted["stalled"] = WARNING
     badges = {
@@ -137,17 +137,17 @@ def test_a_still_gives_a_png_with_the_base_install_alone(toy, model, tmp_path):
     subprocess.run([sys.executable, "-c", code, "explain", toy.model, still, "-o", out], check=True)
     assert out.read_bytes().startswith(b"\x89PNG")
     page = cv2.imdecode(np.fromfile(out, np.uint8), cv2.IMREAD_COLOR)
-    green = label_colours(Story(model, []).labels)["object", "green"]
+    green = label_colours(ResultIndex(model, []).labels)["object", "green"]
     assert shows(page[640:], green, least=1500)  # most of a score's bar
 
 
 def test_the_timeline_places_events_lapses_and_the_cursor(model):
     events = [Event("object", "red", 10, 50, 1), Event("object", "green", 40, 40.001, 1)]
-    story = Story(model, [Findings(events, [], [Coverage("dark", 80, 100)])])
-    timeline = EventStrip(story, 100, 565, Lettering())  # 5 pixels a second, from 64
+    results = ResultIndex(model, [Findings(events, [], [Coverage("dark", 80, 100)])])
+    timeline = EventStrip(results, 100, 565, TextRenderer())  # 5 pixels a second, from 64
     strip = np.zeros((timeline.height, 565, 3), np.uint8)
     timeline.draw(strip, 60)
-    colours = label_colours(story.labels)
+    colours = label_colours(results.labels)
 
     def extent(colour):
         across = np.nonzero((strip == colour).all(axis=2).sum(axis=0) > 15)[0]
@@ -171,17 +171,17 @@ def test_the_timeline_places_events_lapses_and_the_cursor(model):
     ],
 )
 def test_labels_stay_legible(label, shown):
-    assert Lettering().legible(label) == shown
+    assert TextRenderer().legible(label) == shown
 
 
 def test_a_font_keeps_its_script():
-    assert Lettering(GREEK_FONT).legible("τσάι") == "τσάι"
+    assert TextRenderer(GREEK_FONT).legible("τσάι") == "τσάι"
 
 
 @pytest.mark.parametrize("text", ["making a very large pot of tea " * 9, "إبريق الشاي الكبير جدا"])
 def test_long_text_keeps_to_its_room(text):
     image = np.zeros((30, 400, 3), np.uint8)
-    Lettering().write(image, text, (100, 20), 16, (255, 255, 255), 80)
+    TextRenderer().write(image, text, (100, 20), 16, (255, 255, 255), 80)
     across = np.nonzero(image)[1]
     assert 99 <= across.min() < 110
     assert 150 < across.max() <= 181

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
 
+from egolog_hub.corrections import correct
 from msgspec.structs import replace
 
 import egolog
@@ -18,8 +19,7 @@ from egolog.log.live import LiveLog
 from egolog.log.store import EventLog
 from egolog.schema.boots import Anchor
 from egolog.schema.records import found_record
-from egolog_hub.corrections import correct
-from egolog_hub.database import writing
+from egolog_hub.store.database import writing
 from hubbing import served
 
 FEW_WORDS = ("--set", "channels.surf.words=[8,8]", "--set", "channels.colour.words=[8,8]")
@@ -66,13 +66,13 @@ def fill_log(device, model, demo):
     device("run", model, demo / "new.mp4", "--start", START, "--wearer", "p01")
     first, second, *_, last = device.rows("events", "--kind", "object")
     with device.here(), EventLog.open_for_writing() as log:
-        with log.ledger.transaction():  # in place of a path on this machine
-            log.ledger.database.execute("UPDATE recordings SET source = '/footage/new.mp4'")
+        with log.writer.transaction():  # in place of a path on this machine
+            log.writer.database.execute("UPDATE recordings SET source = '/footage/new.mp4'")
         log.correct_event(first["id"], "banana")
         log.correct_event(second["id"], None)
         log.erase_span(last["content"], last["source_start"] - 0.5, last["source_end"] + 0.5)
         for number, (boot, began) in enumerate(BOOTS.items(), 1):
-            live = LiveLog(log.ledger, boot)
+            live = LiveLog(log.writer, boot)
             live.anchor(began and Anchor(0, datetime.fromisoformat(began).timestamp(), "ntp"))
             records = worn(egolog.load_model(model), demo / f"take-{number}.mp4", boot)
             live.write(records, max(record.boot_end for record in records))

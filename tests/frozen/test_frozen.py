@@ -15,7 +15,7 @@ import toys
 from egolog.log.live import read_boots
 from egolog.log.store import EventLog
 from egolog_hub.certificate import make_certificate
-from egolog_hub.database import reading, writing
+from egolog_hub.store.database import reading, writing
 from egolog_trainer.demo.take import Take
 from hubbing import Hub, Machine, served
 
@@ -84,9 +84,9 @@ def test_an_old_file_has_the_tables_of_a_new_one(name, machine, tmp_path):
 def test_the_logs_corrections_and_erasure_still_hold(machine, expected):
     events = [row for row in expected["log"]["events"] if row["content"]]
     with EventLog.open_for_writing() as log:
-        clocks = [[a.clock for a in boot.anchors] for boot in read_boots(log.ledger.database)]
+        clocks = [[a.clock for a in boot.anchors] for boot in read_boots(log.writer.database)]
         masked = "SELECT coalesce(label, 'mug'), start, end FROM masks"
-        found = [egolog.Event("object", *row, 0.9) for row in log.ledger.database.execute(masked)]
+        found = [egolog.Event("object", *row, 0.9) for row in log.writer.database.execute(masked)]
         log.replace_recording(
             source=Path("new.mp4"),
             content=events[0]["content"],

@@ -14,7 +14,7 @@ def one_server(tmp_path_factory):
 @pytest.fixture
 def hub(one_server):
     """An empty hub. Starting its process takes a second, so tests share that."""
-    from egolog_hub.database import writing
+    from egolog_hub.store.database import writing
 
     with one_server.here(), writing() as database:
         tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'hub'"

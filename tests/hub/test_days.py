@@ -4,12 +4,10 @@ from datetime import date, datetime
 
 import pytest
 
-from egolog.log.database import connect_reader
+from egolog.log import queries
+from egolog.log.log_file import connect_reader
 from egolog.log.store import EventLog
-from egolog.schema.requests import Correct
-from egolog.wearable.asking import perform
-from egolog_hub.diaries import queries
-from egolog_hub.pages import sheets
+from egolog_hub.pages import views
 from hubbing import Machine, worn_at
 from wearing import Board, worn
 
@@ -24,7 +22,7 @@ def device(egolog_home, time_zone):
 
 def day(text):
     with connect_reader() as database:
-        return sheets.day_sheet(database, *queries.people(database), date.fromisoformat(text), None)
+        return views.day_view(database, queries.EVERYONE, date.fromisoformat(text), None)
 
 
 def labels(text):
@@ -101,7 +99,7 @@ def test_a_day_with_nothing_watched_is_empty_and_not_zero(device):
         **dict.fromkeys(["03-02", "03-03", "03-04", "03-06"], (None, None, 0)),
         "03-05": (0, 0, 1),
     }
-    assert ",2026-03-02,object,pills,,,0.0\n" in device("export", "summary")
+    assert ",2026-03-02,object,pills,,,0.0,0.0,\n" in device("export", "summary")
     assert day("2026-03-04").sheet.states == ["paused"]
 
 
@@ -112,12 +110,14 @@ def test_a_label_that_the_model_of_a_day_may_not_know_is_empty_and_not_zero(devi
         ("object", "mug", "2026-03-01T08:10Z", 10),
         ("object", "pills", "2026-03-02T08:10Z", 10),
     )
-    with EventLog.open_for_writing() as log, log.ledger.transaction():
-        log.ledger.database.execute("UPDATE records SET model = 'older' WHERE boot_start < 3600")
+    with EventLog.open_for_writing() as log, log.writer.transaction():
+        log.writer.database.execute("UPDATE records SET model = 'older' WHERE boot_start < 3600")
+        log.writer.declare_classes("older", [("object", "mug")])
     expected = {"03-01": (None, None, 1), "03-02": (1, 10, 1), "03-03": (0, 0, 1)}
     assert summary(device, "pills") == expected
     (pills,) = device.rows("events", "--label", "pills")
-    perform(Correct(pills["id"], "glasses"))  # which no model was taught
+    with EventLog.open_for_writing() as log:
+        log.correct_event(pills["id"], "glasses")  # which no model was taught
     assert summary(device, "glasses") == expected | {"03-03": (None, None, 1)}
 
 

@@ -69,8 +69,8 @@ def test_hub_and_device_agree_exactly_whatever_is_killed_or_cut(tmp_path):
             boots.append(
                 live(device, draw.choices(["mug", "pan"], k=300), draw.choice([origin, None]))
             )
-            with device.here(), EventLog.open_for_writing() as log, log.ledger.transaction():
-                log.ledger.erase(draw.choice(boots), (start := draw.uniform(0, 3000), start + 99))
+            with device.here(), EventLog.open_for_writing() as log, log.writer.transaction():
+                log.writer.erase(draw.choice(boots), (start := draw.uniform(0, 3000), start + 99))
             victim, wait = (
                 ("device", "hub", "connection")[struck.total() % 3],
                 draw.uniform(0, 0.03),

@@ -15,12 +15,13 @@ import pytest
 import toys
 from egolog.log.live import LiveLog
 from egolog.log.store import EventLog
+from egolog.schema.edits import EditRequest
 from egolog.schema.events import Event
-from egolog.schema.requests import Correct
+from egolog.schema.requests import MakeEdit
 from egolog.sources.files import read_frames
 from egolog.util.digests import content_digest
 from egolog_trainer.labels import read_labels
-from egolog_trainer.labels.targets import targets
+from egolog_trainer.labels.targets import label_targets
 from hubbing import Machine, live, signed_in, viewed, worn_at
 from logbook import KETTLE, MUG, TEA, log_run, spans
 from wearing import Board, worn
@@ -84,7 +85,11 @@ def test_a_correction_holds_against_the_daemon_while_the_event_is_open(toy):
     with worn(Board(), toy.model) as daemon:
         daemon.wait(4.6)
         for row in toys.rows_of("events"):
-            daemon.handle(Correct(row["id"], "crimson" if row["label"] == "red" else None))
+            action = "relabel" if row["label"] == "red" else "delete"
+            where = {"timeline_id": row["boot_id"], "event_id": row["id"]}
+            daemon.handle(
+                MakeEdit(EditRequest(action=action, label="crimson", author="a", **where))
+            )
         daemon.wait(2)
     assert [label for label, *_ in spans()] == ["crimson"]
 
@@ -112,7 +117,7 @@ def test_corrections_export_as_labels_that_claim_nothing_else(toy, egolog_home, 
     (recording,) = read_labels([tmp_path / "corrections.csv"])
 
     def taught(kind, labels):
-        present, known = targets(recording, kind, labels, np.arange(12) + 0.5)
+        present, known = label_targets(recording, kind, labels, np.arange(12) + 0.5)
         names = ("".join(n[0] for n in np.compress(row, labels)) or "-" for row in present)
         return "".join(name if sure else "?" for name, sure in zip(names, known, strict=True))
 
@@ -250,8 +255,8 @@ def test_an_event_confirmed_on_the_hub_grows_and_is_dated_with_its_file(hub):
     with device.here():
         log_run(KETTLE, start=datetime(2025, 3, 1, tzinfo=UTC), clock="manual")
         with EventLog.open_for_writing() as log:
-            (pills,) = (r for r in log.ledger.records(boot) if r.label == "pills")
-            LiveLog(log.ledger, boot).write([pills.moved(0, 900)], 900)
+            (pills,) = (r for r in log.writer.records(boot) if r.label == "pills")
+            LiveLog(log.writer, boot).write([pills.moved(0, 900)], 900)
     device("sync")
     found = hub.events("label", "duration_s", "corrected", "clock")
     assert found == [("kettle", 10, 1, "manual")] * 2 + [("pills", 900, 1, "ntp")]

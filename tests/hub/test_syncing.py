@@ -49,7 +49,9 @@ def test_an_event_that_grows_is_updated(hub, toy):
         for seconds in (4.6, 4):
             daemon.wait(seconds)
             with (
-                patch("egolog.wearable.asking.ask", lambda request, _: daemon.handle(request)),
+                patch(
+                    "egolog.wearable.daemon_client.ask", lambda request, _: daemon.handle(request)
+                ),
                 patch("egolog.wearable.status._own_status", daemon.status),
                 patch("egolog.sync.session.boot_id", lambda: daemon.status().boot_id),
             ):

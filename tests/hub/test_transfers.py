@@ -7,8 +7,8 @@ from egolog import load_model
 from egolog.log.videos import list_videos
 from egolog.schema.requests import StartTake
 from egolog.sync.link import Link, UnreachableError
-from egolog_hub.database import writing
-from egolog_hub.deployments import deploy
+from egolog_hub.store.database import writing
+from egolog_hub.store.deployments import deploy
 from egolog_trainer.labels import read_labels
 from wearing import Board, running, status, worn
 

@@ -8,7 +8,7 @@ import pytest
 
 from egolog.errors import EgologError
 from egolog_trainer.labels.options import ReadOptions
-from egolog_trainer.labels.targets import targets
+from egolog_trainer.labels.targets import label_targets
 
 HEADER = "file,start,end,kind,label,group\n"
 THINGS = "a.mp4,1,4,object,cup,p1\na.mp4,3,6,object,Mug,\na.mp4,8,9,object,tea spoon,\n"
@@ -151,7 +151,7 @@ def test_random_labels_on_chapters_match_a_plain_oracle(study, table, chapters, 
     said = {}
     for recording in found:
         times = np.arange(10) + 0.5
-        present, known = targets(recording, "object", "ab", times)
+        present, known = label_targets(recording, "object", "ab", times)
         for time, row in zip(times[known], present[known], strict=True):
             said[10 * chapters.index(recording.path) + time] = row.tolist()
     expected = {}

@@ -49,7 +49,7 @@ def test_damage_that_appears_while_the_log_is_open(egolog_home):
     log_run(*MANY)
     path = egolog_home / "log.sqlite"
     with EventLog.open_for_writing() as log:
-        log.ledger.database.execute("PRAGMA shrink_memory")
+        log.writer.database.execute("PRAGMA shrink_memory")
         path.write_bytes(zero_a_page(path.read_bytes()))
         with pytest.raises(EgologError, match="try again"):
             log.erase_span("c1", 0, 600)

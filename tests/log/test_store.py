@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from egolog.errors import EgologError
-from egolog.log.reading import Selection, read_log
+from egolog.log.queries import EVERYONE, Selection, read_log
 from egolog.log.store import EventLog
 from egolog.schema.events import Event
 from logbook import KETTLE, MUG, TEA, log_run, records, spans, sql
@@ -22,7 +22,7 @@ def test_a_rerun_under_another_name_changes_only_the_source():
     log_run(TEA, KETTLE, source="renamed.mp4")
     assert sql("SELECT * FROM records") == before
     assert sql("SELECT * FROM tombstones") == []
-    with read_log(Selection()) as entries:
+    with read_log(EVERYONE, Selection()) as entries:
         assert [entry.source.endswith("renamed.mp4") for entry in entries] == [True, True]
 
 
@@ -90,7 +90,7 @@ def test_one_writer_at_a_time_and_a_killed_one_loses_only_its_open_transaction()
     script = (
         "from egolog.log.store import EventLog\n"
         "with EventLog.open_for_writing(0) as log:\n"
-        "    log.ledger.database.executescript('BEGIN; DELETE FROM records')\n"
+        "    log.writer.database.executescript('BEGIN; DELETE FROM records')\n"
         "    input('holding\\n')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -106,7 +106,7 @@ def test_one_writer_at_a_time_and_a_killed_one_loses_only_its_open_transaction()
 
 def test_a_reader_keeps_its_snapshot_while_the_writer_goes_on():
     log_run(KETTLE, MUG)
-    with read_log(Selection()) as entries:
+    with read_log(EVERYONE, Selection()) as entries:
         log_run()
         assert len(list(entries)) == 2
     assert records() == []
@@ -120,7 +120,7 @@ def make_foreign(path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda path: sql("PRAGMA user_version = 2"), "newer egolog"),
+        (lambda path: sql("PRAGMA user_version = 99"), "newer egolog"),
         (make_foreign, "not an egolog log"),
     ],
 )

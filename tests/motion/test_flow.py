@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from egolog.motion import camera, lucas_kanade
-from egolog.motion.flow import MotionMeter
+from egolog.motion.flow import MotionEstimator
 from egolog.numeric import floats
 from recognition import rig
 
@@ -20,7 +20,7 @@ def test_speeds_are_true_at_any_frame_rate_and_resolution(fps, rate, size):
 
 def test_a_blank_wall_does_not_move():
     wall = np.full((60, 80), 90, np.uint8)
-    motion = MotionMeter("lucas-kanade").measure(wall, wall, 0.2, 0.2)
+    motion = MotionEstimator("lucas-kanade").measure(wall, wall, 0.2, 0.2)
     assert abs(motion.pan).max() < 1e-4
     assert abs(motion.residual).max() < 1e-4
 

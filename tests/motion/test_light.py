@@ -40,8 +40,8 @@ SIGHTS = {
 @pytest.mark.parametrize("size", [(320, 240), (160, 120), (270, 480)])
 @pytest.mark.parametrize("case", SIGHTS)
 def test_what_a_frame_shows(case, size):
-    change, sight = SIGHTS[case]
-    assert inspect(change(room(size)))[0] == sight
+    change, visibility = SIGHTS[case]
+    assert inspect(change(room(size)))[0] == visibility
 
 
 def test_a_covered_lens_at_high_gain_is_dark():

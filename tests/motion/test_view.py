@@ -39,7 +39,7 @@ def test_there_is_no_motion_from_a_blind_frame_and_it_is_not_described():
     recipe = rig.recipe(["colour", "hof"])
     frames = [(k / 5, IMAGE * (k != 2)) for k in range(5)]
     describer = rig.describer(recipe)
-    seen = [(view.sight, len(describer.push(view))) for view in rig.views(recipe, frames)]
+    seen = [(view.visibility, len(describer.push(view))) for view in rig.views(recipe, frames)]
     assert seen == [("watching", 1), ("watching", 2), ("dark", 0), ("watching", 1), ("watching", 2)]
 
 

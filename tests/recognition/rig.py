@@ -6,17 +6,16 @@ import numpy as np
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
-from egolog.motion.view import Viewer
+from egolog.motion.view import FrameSampler
 from egolog.numeric import floats
 from egolog.recognition.chi2 import INTERVAL
 from egolog.recognition.context import Context
 from egolog.recognition.decoder import Decoder
-from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import Aligner
-from egolog.recognition.model import Model
+from egolog.recognition.model import Familiarity, Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary
-from egolog.saliency.attention import Attention, Saliency
+from egolog.saliency.estimator import Saliency, SaliencyEstimator
 from egolog.saliency.pruning import Grid
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Recipe
@@ -38,7 +37,7 @@ def recipe(kinds=("surf",), channel=None, pools=None, **sections):
 
 def views(recipe, frames):
     """Yield the views of (time, image) pairs. Use each before taking the next."""
-    viewer = Viewer(recipe.analysis)
+    viewer = FrameSampler(recipe.analysis)
     return filter(None, (viewer.push(ArrayFrame(image, time)) for time, image in frames))
 
 
@@ -49,7 +48,7 @@ def last_view(recipe, frames):
 def saliencies(frames, cues, settings=None, arm_colours=None, **pool):
     """Compute the saliency map of each view, for one pool of these cues."""
     made = recipe(pools={"only": {"cues": cues, **pool}}, cues=settings or {})
-    attention = Attention(made, arm_colours)
+    attention = SaliencyEstimator(made, arm_colours)
     return [attention.look(view)["only"] for view in views(made, frames)]
 
 

@@ -92,7 +92,7 @@ def test_a_step_without_motion_takes_after_the_next_only_if_that_follows_on(time
         word = floats([counts[letter]]), floats([[3]]), floats([[0, 0]])
         steps += aligner.push(view, [Block("colour", *word, 1, view.time, view.time)])
     steps += aligner.flush([])
-    assert [(step.time, step.sight, step.histograms.tolist()) for step in steps] == [
+    assert [(step.time, step.visibility, step.histograms.tolist()) for step in steps] == [
         (time, "dark" if letter == "-" else "watching", counts[letter])
         for time, letter in zip(times, taken, strict=True)
     ]

@@ -3,16 +3,16 @@ import pytest
 from msgspec.structs import replace
 
 from egolog.numeric import floats
-from egolog.recognition.histograms import Part
+from egolog.recognition.histograms import FeatureSlice
 from egolog.recognition.inputs import HISTORY, Inputs
 from egolog.schema.description import HeadSettings
 from recognition import rig
 
 ANY = rig.recipe().channels["surf"]
 PARTS = [
-    Part("surf", "a", slice(0, 2), ANY),
-    Part("hof", "a", slice(2, 5), replace(ANY, used_for=("activity",))),
-    Part("colour", "a", slice(5, 9), ANY),
+    FeatureSlice("surf", "a", slice(0, 2), ANY),
+    FeatureSlice("hof", "a", slice(2, 5), replace(ANY, used_for=("activity",))),
+    FeatureSlice("colour", "a", slice(5, 9), ANY),
 ]
 WINDOWS, STEPS = ((-0.4, 0.4), (-2.0, 0.0)), 60
 

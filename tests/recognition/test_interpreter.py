@@ -96,7 +96,7 @@ def test_coverage_tiles_the_stream_and_holds_every_event(seed, reach):
     assert (spans[0].start, spans[-1].end) == (given[0].time, given[-1].time)
     assert all(span.start <= span.end for span in spans)
     assert all(earlier.end == later.start for earlier, later in itertools.pairwise(spans))
-    usable = [step.time for step in given if step.sight == "watching"]
+    usable = [step.time for step in given if step.visibility == "watching"]
     for span in spans:
         if span.state in LAPSES:
             assert not any(span.start < time < span.end for time in usable)
@@ -181,7 +181,7 @@ def test_a_long_held_scene_is_scored_in_batches_and_gives_the_same_findings():
         interpreter = Interpreter(model, counting)
         for step in steps(script):
             age = step.time - 4 if held and 4 < step.time < 23 else 0
-            found.extend(interpreter.push([Step(step.time, step.sight, step.histograms, age)]))
+            found.extend(interpreter.push([Step(step.time, step.visibility, step.histograms, age)]))
             behind += [step.time - event.end for event in interpreter.ongoing().events]
         found.extend(interpreter.flush())
         return found, max(behind)

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from egolog.channels.base import Assets
-from egolog.recognition.familiarity import Familiarity
+from egolog.recognition.model import Familiarity
 from egolog.recognition.model_file import as_stored, fingerprint, load_model, save_model
 from egolog.recognition.recogniser import recognise
 from egolog.recognition.vocabulary import Pooling

@@ -123,7 +123,7 @@ def test_with_farneback_flow_only_what_moves_against_a_pan_is_salient(pan):
     def cue(patch):
         view = rig.last_view(recipe, rig.film(np.arange(4) / 15, pan, patch))
         np.testing.assert_allclose(view.motion.pan, pan, atol=0.02)
-        return rig.Attention(recipe).look(view)["only"]
+        return rig.SaliencyEstimator(recipe).look(view)["only"]
 
     assert cue(None).mean() < 0.05
     moved = cue((0, -0.15))

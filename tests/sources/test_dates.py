@@ -5,8 +5,8 @@ import pytest
 
 from egolog.log.videos import video_name
 from egolog.schema.boots import Boot
-from egolog.sources.dates import stamp_of
-from egolog.sources.reels import reel_of
+from egolog.sources.dates import read_start_time
+from egolog.sources.split_recordings import find_split_recording
 from sources.filming import clip, photo
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -17,7 +17,7 @@ LOCAL, FROM_UTC = "2024-07-05T17:02:03+02:00", "2024-07-05T19:02:03+02:00"
 
 def starts(path):
     """Return the file's start time when no zone is given, and when the zone is Berlin."""
-    stamp = stamp_of(reel_of(path))
+    stamp = read_start_time(find_split_recording(path))
     times = (stamp and stamp.placed(zone) for zone in (None, BERLIN))
     return tuple(time and time.isoformat() for time in times)
 
@@ -101,7 +101,7 @@ def test_a_segment_that_was_dated_later_dates_those_before_it(tmp_path):
     assert starts(first) == (None, None)
     clip(tmp_path / video_name(2, boot, 7), 20, tags)
     assert starts(first) == ("2026-03-01T08:30:00+10:00",) * 2
-    assert stamp_of(reel_of(first)).clock == "ntp"
+    assert read_start_time(find_split_recording(first)).clock == "ntp"
 
 
 @pytest.mark.parametrize(

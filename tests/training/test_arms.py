@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from egolog.motion.view import Viewer
+from egolog.motion.view import FrameSampler
 from egolog.saliency.hand import hand_cue
 from egolog.schema.recipe import Analysis
 from egolog.sources.arrays import ArrayFrame
@@ -16,7 +16,7 @@ from toys import fault
 
 
 def steps(frames):
-    return (view for view in map(Viewer(Analysis()).push, frames) if view and view.is_step)
+    return (view for view in map(FrameSampler(Analysis()).push, frames) if view and view.is_step)
 
 
 def arm_counts(frames):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import toys
-from egolog.motion.flow import MotionMeter
+from egolog.motion.flow import MotionEstimator
 from egolog.recognition.model_file import save_model
 from egolog_trainer.cache import _SOURCE_PATTERNS, cache_entries, open_cache, source_files
 from egolog_trainer.evaluation.outcomes import cross_validate
@@ -119,7 +119,7 @@ def test_replayed_motion_is_the_measured_motion(toy, recordings, monkeypatch):
     with open_cache() as cache:
         np.testing.assert_equal(motions(cache, every=2), measured[1::2])
         np.testing.assert_equal(motions(cache), measured)  # half of it was never recorded
-        monkeypatch.delattr(MotionMeter, "flow")
+        monkeypatch.delattr(MotionEstimator, "flow")
         np.testing.assert_equal(motions(cache, every=4), measured[3::4])
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import toys
 from egolog.errors import EgologError
-from egolog.log.erasure import reach_of
-from egolog.log.reading import Selection, read_log
+from egolog.log.erasure import plan_erasure
+from egolog.log.queries import EVERYONE, Selection, read_log
 from egolog.log.salvage import logs_set_aside
 from egolog.log.videos import list_videos
 from egolog.schema.boots import Anchor, Boot
@@ -38,11 +38,14 @@ def test_the_last_minutes_leave_no_trace_and_the_rest_stays(toy):
 def test_erasure_fails_loudly_while_a_reader_holds_old_pages_and_is_then_completed(
     toy, monkeypatch
 ):
-    monkeypatch.setattr("egolog.log.ledger._READERS_WAIT_MS", 10)
+    monkeypatch.setattr("egolog.log.writer._READERS_WAIT_MS", 10)
     with worn(Board(), toy.model) as daemon:
         daemon.wait(12)
         daemon.handle(Pause())
-        with read_log(Selection()) as entries, pytest.raises(EgologError, match="keeps traces"):
+        with (
+            read_log(EVERYONE, Selection()) as entries,
+            pytest.raises(EgologError, match="keeps traces"),
+        ):
             next(entries)
             daemon.handle(EraseLast(600))
         del entries
@@ -62,7 +65,7 @@ def test_whatever_the_clocks_know_every_second_in_the_range_is_covered(seed):
     since = draw.uniform(NOON, now)
     until = draw.uniform(since, now)
     for request, end in [(EraseRange(since, until), until), (EraseLast(now - since), now)]:
-        covered = reach_of(request, boots).covered()
+        covered = plan_erasure(request, boots).covered()
         for boot, origin in zip(boots, origins, strict=True):
             first, last = max(since - origin, 0), min(end - origin, boot.seen)
             if first < last:
@@ -72,8 +75,8 @@ def test_whatever_the_clocks_know_every_second_in_the_range_is_covered(seed):
 
 def test_dated_boots_lose_little_more_than_was_asked():
     boots = [Boot(str(n), n, 1000, (Anchor(0, NOON + 2000 * n, "ntp"),)) for n in range(3)]
-    assert reach_of(EraseRange(NOON + 2100, NOON + 2200), boots).covered() == {"1": (98, 202)}
-    assert reach_of(EraseLast(2100), boots).covered() == {"1": (896, 1010), "2": (-1100, 1010)}
+    assert plan_erasure(EraseRange(NOON + 2100, NOON + 2200), boots).covered() == {"1": (98, 202)}
+    assert plan_erasure(EraseLast(2100), boots).covered() == {"1": (896, 1010), "2": (-1100, 1010)}
 
 
 def test_a_local_range_means_the_time_where_it_was_recorded(toy, time_zone):

@@ -133,7 +133,7 @@ def test_record_and_doctor_need_no_daemon(toy, settings, tmp_path):
 
 
 def test_a_pause_that_would_miss_the_service_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr("egolog.wearable.asking.SERVICE_HOME", tmp_path)
+    monkeypatch.setattr("egolog.wearable.daemon_client.SERVICE_HOME", tmp_path)
     assert "unset EGOLOG_HOME" in toys.refusal("pause")
 
 

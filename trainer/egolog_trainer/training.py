@@ -13,7 +13,7 @@ from egolog.errors import EgologError
 from egolog.recognition.head import lookahead
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
-from egolog.recognition.scorer import Responders
+from egolog.recognition.scorer import DecisionFunctions
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache, open_cache
@@ -92,7 +92,7 @@ def fit_model(
     kernel: KernelName = "map",
     progress: Progress = no_progress,
     cache: Cache | None = None,
-) -> tuple[Model, Responders]:
+) -> tuple[Model, DecisionFunctions]:
     """Fit a head for each kind of label, and return the model and any exact-kernel scorers.
 
     Only a model fitted with the "map" kernel can be saved and run. With an exact kernel, the

@@ -11,7 +11,7 @@ from egolog.recognition.findings import Scores
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise, recognise_file
 from egolog.schema.events import Coverage, Event
-from egolog.sources.dates import Stamp, stamp_of
+from egolog.sources.dates import StartTime, read_start_time
 from egolog.util.digests import content_digest
 
 
@@ -22,7 +22,7 @@ class TaskResult:
     events: list[Event]
     coverage: list[Coverage]
     digests: list[str]
-    stamp: Stamp | None
+    stamp: StartTime | None
 
 
 def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
@@ -31,17 +31,17 @@ def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
     After that, raise EgologError if any file could not be read.
     """
     use_one_thread()
-    reel = task.reel
+    split_recording = task.split_recording
     events: list[Event] = []
     coverage: list[Coverage] = []
     errors: list[EgologError] = []
-    for findings in recognise(model, reel.frames(errors.append)):
+    for findings in recognise(model, split_recording.frames(errors.append)):
         events += findings.events
         coverage += findings.coverage
-    if len(errors) < len(reel.paths):
-        known = zip(reel.paths, task.digests, strict=True)
+    if len(errors) < len(split_recording.paths):
+        known = zip(split_recording.paths, task.digests, strict=True)
         digests = [digest or content_digest(path) for path, digest in known]
-        yield TaskResult(events, coverage, digests, stamp_of(reel))
+        yield TaskResult(events, coverage, digests, read_start_time(split_recording))
     if errors:
         raise EgologError("; ".join(map(str, errors)))
 

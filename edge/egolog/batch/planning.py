@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from egolog.sources.files import is_still
-from egolog.sources.reels import Reel, reel_of
+from egolog.sources.split_recordings import SplitRecording, find_split_recording
 from egolog.sources.timelapse import Photo, time_lapses
 from egolog.util.digests import content_digest
 from egolog.util.wording import counted
@@ -23,17 +23,17 @@ class TimeLapse:
         return tuple(photo.path for photo in self.photos)
 
 
-Recording = Reel | TimeLapse
+Recording = SplitRecording | TimeLapse
 
 
 class Task(NamedTuple):
     """The input of one recogniser: a recording in one or more files, or a single photo."""
 
-    reel: Reel
+    split_recording: SplitRecording
     digests: tuple[str | None, ...]  # of its files, where they are known already
 
     def __str__(self) -> str:
-        return str(self.reel.paths[0])
+        return str(self.split_recording.paths[0])
 
 
 def plan(files: Sequence[Path], note: Callable[[str], None]) -> list[tuple[Recording, list[Task]]]:
@@ -47,15 +47,18 @@ def plan(files: Sequence[Path], note: Callable[[str], None]) -> list[tuple[Recor
     for recording in _without_copies(recordings, digests, note):
         first, count = recording.paths[0], len(recording.paths)
         if isinstance(recording, TimeLapse):
-            reels = [Reel((path,)) for path in recording.paths]
+            split_recordings = [SplitRecording((path,)) for path in recording.paths]
             note(f"{first}: begins a time-lapse of {count} photos")
         else:
-            reels = [recording]
+            split_recordings = [recording]
             if recording.lacks_a_chapter:
                 note(f"{first}: the chapter before it is missing or unreadable; run apart")
             if not named.issuperset(recording.paths):
                 note(f"{first}: begins a recording in {counted(count, 'file')}, which is run whole")
-        tasks = [Task(reel, tuple(map(digests.get, reel.paths))) for reel in reels]
+        tasks = [
+            Task(split_recording, tuple(map(digests.get, split_recording.paths)))
+            for split_recording in split_recordings
+        ]
         planned.append((recording, tasks))
     return planned
 
@@ -66,8 +69,8 @@ def _recordings(files: Sequence[Path]) -> list[Recording]:
         holders |= dict.fromkeys(lapse.paths, lapse)
     for path in files:
         if path not in holders:
-            reel = reel_of(path)
-            holders |= dict.fromkeys(reel.paths, reel)
+            split_recording = find_split_recording(path)
+            holders |= dict.fromkeys(split_recording.paths, split_recording)
     return list({id(holders[path]): holders[path] for path in files}.values())
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from egolog.motion.view import View
 from egolog.numeric import Float32, Floats, Indices, floats, kernel
-from egolog.saliency.attention import Saliency
+from egolog.saliency.estimator import Saliency
 from egolog.saliency.pruning import Grid, select_patches
 from egolog.saliency.weibull import Pruner
 from egolog.schema import recipe

@@ -10,7 +10,7 @@ from egolog.channels.directions import STILL, add_to_tiles, gradient
 from egolog.motion.pyramid import SCALE_STEP, scaled_flow
 from egolog.motion.view import View
 from egolog.numeric import Floats, floats
-from egolog.saliency.attention import Saliency
+from egolog.saliency.estimator import Saliency
 from egolog.schema import recipe
 
 _LEVELS = 6

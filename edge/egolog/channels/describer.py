@@ -12,7 +12,7 @@ from egolog.channels.oriented import Hof, Hog, Mbh
 from egolog.channels.surf import Surf
 from egolog.channels.trajectories import Trajectories
 from egolog.motion.view import View
-from egolog.saliency.attention import Attention, Saliency
+from egolog.saliency.estimator import Saliency, SaliencyEstimator
 from egolog.schema.recipe import ChannelKind, Recipe
 
 CHANNELS: dict[ChannelKind, type[Channel]] = {
@@ -43,23 +43,23 @@ class Describer:
     """
 
     def __init__(self, recipe: Recipe, assets: Assets) -> None:
-        self._attention = Attention(recipe, assets.arm_colours)
+        self._estimator = SaliencyEstimator(recipe, assets.arm_colours)
         self._channels = make_channels(recipe, assets)
         self._every_frame = any(isinstance(channel, FrameChannel) for channel in self._channels)
         self._waiting: deque[tuple[View, View | None]] = deque()  # each with the view before it
         self._latest: dict[str, list[Block]] = {}  # by channel
         self._slack_s = recipe.analysis.step_s / 2
-        self.lag_frames = self._attention.lag_frames + max(c.lag_frames for c in self._channels)
+        self.lag_frames = self._estimator.lag_frames + max(c.lag_frames for c in self._channels)
         self.saliency: Saliency | None = None  # of the last frame that was described
 
     def push(self, view: View) -> list[Block]:
         """Take the next view, and return the blocks that are now complete."""
-        if not self._attention.lag_frames:
+        if not self._estimator.lag_frames:
             return self._describe(view)
         blocks = self.flush() if view.before is None else []
-        self._attention.look_ahead(view)
+        self._estimator.look_ahead(view)
         self._waiting.append((view, view.before))
-        if len(self._waiting) > self._attention.lag_frames:
+        if len(self._waiting) > self._estimator.lag_frames:
             blocks += self._describe_oldest()
         return blocks
 
@@ -72,7 +72,7 @@ class Describer:
 
     def flush(self) -> list[Block]:
         """End an unbroken run of frames, and return the blocks that were delayed."""
-        self._attention.end_run()
+        self._estimator.end_run()
         return [block for _ in range(len(self._waiting)) for block in self._describe_oldest()]
 
     def _describe_oldest(self) -> list[Block]:
@@ -85,8 +85,8 @@ class Describer:
 
     def _describe(self, view: View) -> list[Block]:
         saliency = None
-        if view.sight == "watching" and (view.is_step or self._every_frame):
-            saliency = self.saliency = self._attention.look(view)
+        if view.visibility == "watching" and (view.is_step or self._every_frame):
+            saliency = self.saliency = self._estimator.look(view)
         return [
             block
             for channel in self._channels

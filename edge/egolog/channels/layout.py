@@ -9,7 +9,7 @@ from egolog.channels.base import Block, Channel
 from egolog.motion.flow import directions
 from egolog.motion.view import View
 from egolog.numeric import Floats, floats, kernel
-from egolog.saliency.attention import Saliency
+from egolog.saliency.estimator import Saliency
 
 _PLACES, _FLOW_PLACES = (12, 8), (4, 3)  # cells across and down
 _SLOW = 0.02  # lengths a second: the size of the bin that stands for stillness

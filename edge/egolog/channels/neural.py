@@ -9,7 +9,7 @@ from egolog.channels.base import Assets, Block, Channel
 from egolog.channels.network import Network
 from egolog.motion.view import View
 from egolog.numeric import Floats, floats
-from egolog.saliency.attention import Saliency
+from egolog.saliency.estimator import Saliency
 from egolog.schema import recipe
 from egolog.sources.scaling import resized
 

@@ -11,7 +11,7 @@ from egolog.channels.tracks import BINS, PATCH, STEPS, FinishedTracks, PointTrac
 from egolog.motion.pyramid import SCALE_STEP
 from egolog.motion.view import View
 from egolog.numeric import Floats
-from egolog.saliency.attention import Saliency
+from egolog.saliency.estimator import Saliency
 from egolog.schema import recipe
 from egolog.sources.frame import Image
 

@@ -1,6 +1,8 @@
 """Arguments, options and checks that several commands share."""
 
-from collections.abc import Iterator
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +11,7 @@ import typer
 
 from egolog.commands.printing import report_error
 from egolog.errors import EgologError
+from egolog.util.tables import printable
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A trained model file.")]
 FootageArgument = Annotated[
@@ -37,3 +40,35 @@ class Failures:
     def exit_if_any(self) -> None:
         if self._any:
             raise typer.Exit(1)
+
+
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask; needed with no terminal.")]
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Raise EgologError unless `yes` is set or the user agrees at the terminal.
+
+    With no terminal, as under `ssh HOST COMMAND`, nobody can answer, which counts as a no.
+    """
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise EgologError(f"nothing was erased, with no terminal to ask: {question} Add --yes.")
+    print(printable(question), "[y/N]", end=" ", file=sys.stderr, flush=True)
+    if not sys.stdin.readline().strip().lower().startswith("y"):
+        raise EgologError("nothing was erased")
+
+
+def require_writable(output: Path, inputs: Iterable[Path]) -> None:
+    """Raise EgologError if `output` cannot be written, or is one of the `inputs`.
+
+    Call this before long work, so that the result is not lost at the end.
+    """
+    if output.is_dir():
+        raise EgologError(f"{output}: a folder; name the file to write")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise EgologError(f"{output}: this is one of the inputs; name another file to write")
+    try:
+        tempfile.TemporaryFile(dir=output.parent).close()
+    except OSError as error:
+        raise EgologError(f"{output}: cannot be written ({error.strerror})") from None

@@ -11,7 +11,7 @@ from egolog.commands.printing import print_facts
 from egolog.commands.times import parse_duration
 from egolog.schema.requests import Pause, Resume, Status
 from egolog.util.wording import spoken_duration
-from egolog.wearable.asking import perform
+from egolog.wearable.daemon_client import perform
 from egolog.wearable.model_install import install_model
 from egolog.wearable.status import read_status
 

@@ -13,7 +13,7 @@ from egolog.schema.records import FOREVER
 from egolog.schema.requests import DateBoot
 from egolog.util.tables import Format, Row
 from egolog.util.wording import spoken_duration
-from egolog.wearable.asking import perform
+from egolog.wearable.daemon_client import perform
 from egolog.wearable.status import boots_now
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from egolog.commands.outputs import require_writable
+from egolog.commands.arguments import require_writable
 from egolog.commands.printing import print_facts
 from egolog.commands.record import CameraOption, judge_quality
 from egolog.config.presets import read_preset

@@ -7,16 +7,17 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.confirming import YesOption, confirm
+from egolog.commands.arguments import YesOption, confirm
 from egolog.commands.times import parse_duration, parse_end_time, parse_time
 from egolog.errors import EgologError
-from egolog.log.erasure import reach_of
-from egolog.log.reading import Selection, read_log
+from egolog.log.erasure import plan_erasure
+from egolog.log.log_file import connect_reader
+from egolog.log.queries import EVERYONE, Selection, TimeRange, read_log, utc_offsets
 from egolog.schema import requests
 from egolog.schema.records import FOREVER, RECORD_KINDS
 from egolog.sync.pairing import load_pairing
 from egolog.util.wording import spoken_duration
-from egolog.wearable.asking import perform
+from egolog.wearable.daemon_client import perform
 from egolog.wearable.status import boots_now
 
 
@@ -75,7 +76,7 @@ def _found_in(source: Path) -> tuple[tuple[str, ...], set[str]]:
     A bare name matches files in other folders only if nothing of that name exists here.
     """
     for place in (source.absolute(), source):
-        with read_log(Selection(RECORD_KINDS, source=place)) as entries:
+        with read_log(EVERYONE, Selection(RECORD_KINDS, source=place)) as entries:
             found = {(entry.record.timeline, entry.source or "") for entry in entries}
         if found:
             return tuple({timeline for timeline, _ in found}), {file for _, file in found}
@@ -90,14 +91,14 @@ def _range(since: datetime | None, until: datetime | None) -> requests.EraseRang
     A time without an offset is read in the zones of the matching records, or else in this
     machine's.
     """
-    with read_log(Selection(RECORD_KINDS, since=since, until=until)) as entries:
+    with connect_reader() as database:
+        starts = utc_offsets(database, EVERYONE, TimeRange(since, until)) if database else []
+    offsets: set[int] = set()
+    for start, offset in starts:
         # A long stretch of coverage keeps the offset at which it began, so the latest one counts.
-        offsets: set[int] = set()
-        for record in (entry.record for entry in entries):
-            offset = record.utc_offset or 0
-            if since and (record.unix_start or 0) + offset < since.replace(tzinfo=UTC).timestamp():
-                offsets.clear()
-            offsets.add(offset)
+        if since and start + offset < since.replace(tzinfo=UTC).timestamp():
+            offsets.clear()
+        offsets.add(offset)
 
     def readings(time: datetime) -> list[float]:
         if time.tzinfo:
@@ -114,12 +115,12 @@ def _range(since: datetime | None, until: datetime | None) -> requests.EraseRang
 
 def _question_about_undated(request: requests.EraseRange | requests.EraseLast) -> str | None:
     """Return a question for the user if the erasure would also remove undated time."""
-    reach = reach_of(request, boots_now())
-    spans, present = reach.covered(), reach.boots[-1]
+    plan = plan_erasure(request, boots_now())
+    spans, present = plan.covered(), plan.boots[-1]
     if isinstance(request, requests.EraseLast):
-        doubtful = [boot for boot in reach.boots[:-1] if not (boot.anchors and present.anchors)]
+        doubtful = [boot for boot in plan.boots[:-1] if not (boot.anchors and present.anchors)]
     else:
-        doubtful = [boot for boot in reach.boots if not boot.anchors]
+        doubtful = [boot for boot in plan.boots if not boot.anchors]
     seconds = sum(
         min(spans[boot.id][1], boot.seen) - max(spans[boot.id][0], 0)
         for boot in doubtful

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from egolog.commands.printing import FormatOption, write_rows
 from egolog.commands.times import parse_end_time, parse_time
 from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
-from egolog.log.reading import Entry, Selection, read_log
+from egolog.log.queries import EVERYONE, Entry, Scope, Selection, read_log
 from egolog.schema.boots import short
 from egolog.schema.events import KINDS, CoverageState, Kind
 from egolog.util.tables import Format
@@ -51,7 +51,7 @@ DeviceOption = Annotated[list[str] | None, typer.Option(help="Only this device; 
 class Listings:
     """The `events` and `coverage` commands, reading from either a device's log or a hub."""
 
-    read: Callable[[Selection], AbstractContextManager[Iterator[Entry]]]
+    read: Callable[[Scope, Selection], AbstractContextManager[Iterator[Entry]]]
     first_columns: tuple[str, ...] = ()  # of the table
 
     def events(
@@ -71,9 +71,13 @@ class Listings:
         device: DeviceOption = None,
     ) -> None:
         """List or export the logged events. CSV and JSON Lines have more columns than the table."""
-        kinds, whose = (kind,) if kind else KINDS, (wearer or (), device or ())
-        selection = Selection(kinds, label or (), source, since, until, min_confidence, *whose)
-        self._print(selection, output_format, EVENT_COLUMNS, EVENT_TABLE)
+        kinds = (kind,) if kind else KINDS
+        selection = Selection(
+            kinds, label or (), source, since, until, min_confidence, device or ()
+        )
+        self._print(
+            EVERYONE.only(wearer or ()), selection, output_format, EVENT_COLUMNS, EVENT_TABLE
+        )
 
     def coverage(
         self,
@@ -86,18 +90,21 @@ class Listings:
         device: DeviceOption = None,
     ) -> None:
         """List when the camera was watching, or why it was not."""
-        states, whose = (state,) if state else (), (wearer or (), device or ())
-        selection = Selection(("coverage",), states, source, since, until, None, *whose)
-        self._print(selection, output_format, COVERAGE_COLUMNS, COVERAGE_TABLE)
+        states = (state,) if state else ()
+        selection = Selection(("coverage",), states, source, since, until, None, device or ())
+        self._print(
+            EVERYONE.only(wearer or ()), selection, output_format, COVERAGE_COLUMNS, COVERAGE_TABLE
+        )
 
     def _print(
         self,
+        scope: Scope,
         selection: Selection,
         output_format: Format,
         columns: tuple[str, ...],
         table_columns: tuple[str, ...],
     ) -> None:
-        with self.read(selection) as entries:
+        with self.read(scope, selection) as entries:
             if output_format is Format.TABLE:
                 columns, entries = self.first_columns + table_columns, map(_for_terminal, entries)
             write_rows(columns, (export_row(entry, columns) for entry in entries), output_format)

@@ -10,9 +10,8 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.arguments import ModelArgument
-from egolog.commands.outputs import require_writable
-from egolog.commands.progress import show_progress
+from egolog.commands.arguments import ModelArgument, require_writable
+from egolog.commands.printing import show_progress
 from egolog.errors import EgologError
 from egolog.sources.files import duration, is_still, read_frames
 from egolog.sources.frame import Frame
@@ -38,10 +37,10 @@ def explain(
     """Draw saliency, kept patches, scores and events on a copy of the footage."""
     import cv2
 
-    from egolog.explain.lettering import Lettering
-    from egolog.explain.page import MOST_RATE, explained_frames
-    from egolog.explain.sight import Sight
-    from egolog.explain.story import Story
+    from egolog.explain.drawing import TextRenderer
+    from egolog.explain.page import MAX_RATE, explained_frames
+    from egolog.explain.result_index import ResultIndex
+    from egolog.explain.saliency_overlay import SaliencyOverlay
     from egolog.numeric import use_one_thread
     from egolog.recognition.model_file import load_model
     from egolog.recognition.recogniser import recognise
@@ -49,7 +48,7 @@ def explain(
 
     use_one_thread()
     model = load_model(model_file)
-    sight, lettering = Sight(model, pool), Lettering(font)
+    overlay, text_renderer = SaliencyOverlay(model, pool), TextRenderer(font)
     if file.is_dir():
         raise EgologError(f"{file}: a folder; name one video or still")
     seconds, suffix = duration(file), ".png" if is_still(file) else ".mp4"
@@ -58,18 +57,18 @@ def explain(
         raise EgologError(f"{output}: {file.name} is explained in a {suffix} file; name one")
 
     # Two passes, since scores come late and the timeline shows the future.
-    story = Story(model, recognise(model, _frames(file, seconds, "Recognising seconds")))
+    results = ResultIndex(model, recognise(model, _frames(file, seconds, "Recognising seconds")))
     frames = _frames(file, seconds, "Drawing seconds")
-    pages = explained_frames(frames, story, sight, seconds, lettering)
+    pages = explained_frames(frames, results, overlay, seconds, text_renderer)
     with _damage_already_reported(), atomic_write(output) as draft:
         first = next(pages)
         if is_still(file):
             draft.write_bytes(cv2.imencode(suffix, first.image)[1].tobytes())
         else:
-            with VideoWriter(draft, first.size, MOST_RATE) as video:
+            with VideoWriter(draft, first.size, MAX_RATE) as video:
                 for page in chain([first], pages):
                     video.write(page.image, page.time)
-    print(f"Wrote {printable(str(output))}, with {counted(len(story.events), 'event')}.")
+    print(f"Wrote {printable(str(output))}, with {counted(len(results.events), 'event')}.")
 
 
 def _frames(file: Path, seconds: float, stage: str) -> Iterator[Frame]:

@@ -26,7 +26,7 @@ def info(
     ] = False,
 ) -> None:
     """Describe a model: its classes, recipe, size, cost and validation figures."""
-    from egolog.recognition.envelope import FORMAT_VERSION, read_contents
+    from egolog.recognition.model_format import FORMAT_VERSION, read_contents
 
     (model, tensors), digest = read_contents(model_file)
     if recipe:

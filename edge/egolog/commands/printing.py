@@ -1,8 +1,8 @@
 """Print results on standard output, and errors and progress on standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -33,3 +33,18 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 def write_rows(columns: Sequence[str], rows: Iterable[Row], output_format: Format) -> None:
     sys.stdout.writelines(format_rows(columns, rows, output_format))
+
+
+_Item = TypeVar("_Item")
+
+
+def show_progress(items: Iterable[_Item], stage: str, total: int) -> Iterator[_Item]:
+    """Yield the items, with a progress bar on a terminal and one line for the stage elsewhere."""
+    if sys.stderr.isatty():
+        from rich.console import Console  # slow to import
+        from rich.progress import track
+
+        yield from track(items, f"{stage:<24}", total, console=Console(stderr=True))
+    else:
+        print(f"{stage} ({total})", file=sys.stderr)
+        yield from items

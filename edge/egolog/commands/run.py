@@ -15,7 +15,7 @@ import typer
 from egolog.batch.planning import plan
 from egolog.batch.pool import default_jobs, in_order
 from egolog.commands.arguments import Failures, JobsOption, ModelArgument
-from egolog.commands.progress import show_progress
+from egolog.commands.printing import show_progress
 from egolog.commands.times import parse_time_of_day
 from egolog.config.settings import RecordMode
 from egolog.errors import EgologError
@@ -115,7 +115,7 @@ def _run_files(
     jobs: int | None,
 ) -> None:
     from egolog.batch.analysis import analyse
-    from egolog.batch.entering import Ingester
+    from egolog.batch.ingest import Ingester
     from egolog.recognition.model_file import load_model
 
     model, failures, planned = load_model(model_file), Failures(), plan(files, _note)
@@ -125,9 +125,9 @@ def _run_files(
         _note(f"--start is taken in this machine's zone, at UTC{start.astimezone():%z}")
     start = with_offset(start, zone) if start else None
     tasks = [task for _, own in planned for task in own]
-    jobs = jobs or default_jobs([task.reel.paths[0] for task in tasks])
+    jobs = jobs or default_jobs([task.split_recording.paths[0] for task in tasks])
     with EventLog.open_for_writing() as log, in_order(partial(analyse, model), tasks, jobs) as done:
-        ingester = Ingester(log, model.digest, _note, start, zone, wearer)
+        ingester = Ingester(log, model, _note, start, zone, wearer)
         owners = (recording for recording, own in planned for _ in own)
         results = zip(show_progress(done, "Watching files", len(tasks)), owners, strict=True)
         ingester.ingest_all(results, failures.reported)

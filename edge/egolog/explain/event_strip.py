@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from egolog.explain.lettering import (
+from egolog.explain.drawing import (
     BACKGROUND,
     BRIGHT,
     MUTED,
     TRACK,
     WARNING,
     Colour,
-    Lettering,
+    TextRenderer,
     fill,
     label_colours,
 )
-from egolog.explain.story import Story
+from egolog.explain.result_index import ResultIndex
 from egolog.sources.frame import Image
 
 _LANE, _GAP, _TEXT = 18, 3, 13  # pixels
@@ -29,15 +29,17 @@ _Bar = tuple[float, float, str, Colour]  # start, end, text, colour
 class EventStrip:
     """Draws a video's events and gaps in coverage as bars along a time axis."""
 
-    def __init__(self, story: Story, seconds: float, width: int, lettering: Lettering) -> None:
-        self._seconds, self._width, self._lettering = seconds, width, lettering
-        colours = label_colours(story.labels)
-        rows: dict[str, list[_Bar]] = {kind: [] for kind in story.labels}
-        for event in story.events:
+    def __init__(
+        self, results: ResultIndex, seconds: float, width: int, text_renderer: TextRenderer
+    ) -> None:
+        self._seconds, self._width, self._text_renderer = seconds, width, text_renderer
+        colours = label_colours(results.labels)
+        rows: dict[str, list[_Bar]] = {kind: [] for kind in results.labels}
+        for event in results.events:
             colour = colours[event.kind, event.label]
             rows[event.kind].append((event.start, event.end, event.label, colour))
-        if story.lapses:
-            rows["coverage"] = [(s.start, s.end, s.state, WARNING) for s in story.lapses]
+        if results.lapses:
+            rows["coverage"] = [(s.start, s.end, s.state, WARNING) for s in results.lapses]
         self._strip = np.vstack(
             [
                 self._lane("" if number else name, bars)
@@ -55,14 +57,14 @@ class EventStrip:
 
     def _lane(self, name: str, bars: Sequence[_Bar]) -> Image:
         lane = np.full((_LANE + _GAP, self._width, 3), BACKGROUND, np.uint8)
-        self._lettering.write(lane, name, (0, _TEXT + 1), _TEXT, MUTED, _NAMES)
+        self._text_renderer.write(lane, name, (0, _TEXT + 1), _TEXT, MUTED, _NAMES)
         fill(lane, _NAMES, 1, self._width - _NAMES, _LANE, TRACK)
         for start, end, text, colour in bars:
             left, width = self._x(start), max(self._x(end) - self._x(start) - 1, 1)
             fill(lane, left, 1, width, _LANE, colour)
             if width >= _MIN_LABELLED_WIDTH:
                 text_colour = BRIGHT if colour == WARNING else BACKGROUND
-                self._lettering.write(
+                self._text_renderer.write(
                     lane, text, (left + 4, _TEXT + 1), _TEXT, text_colour, width - 6
                 )
         return lane

@@ -23,11 +23,11 @@ class Clock:
         return boot_id()
 
     def now(self) -> float:
-        """Seconds since the boot."""
+        """Return the seconds since the boot."""
         return boot_time()
 
     def reading(self) -> Anchor | None:
-        """The wall clock now, or None if nothing vouches for it."""
+        """Return the wall clock as an anchor, or None if nothing vouches for it."""
         time.tzset()  # the wearer may have travelled
         synchronised, now, unix_time = self.is_synchronised(), self.now(), self.unix_time()
         if synchronised and self.is_synchronised():  # a step in between would have cleared it

@@ -1,150 +1,181 @@
-"""Opening the log's SQLite file: its version, its lock, and its failures as one line each."""
+"""Connections, transactions and migrations, for a device's log and for a hub's database."""
 
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict
 
 from egolog.errors import EgologError
 from egolog.schema.records import Record
-from egolog.util.home import home_folder, make_home_folder
 
-LOG_NAME = "log.sqlite"
-SCHEMA_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"egol")
 OWNER_ONLY = 0o600
+RECORD_COLUMNS = Record.__struct_fields__
 
 _UNC = re.compile("^file://(?!/)")  # SQLite takes a Windows share only as part of the path
-_FIELDS = Record.__struct_fields__
-_OBJECTS, _CORRECTED = map(_FIELDS.index, ("objects", "corrected"))
+_record_values = itemgetter(*RECORD_COLUMNS)
 _decode_objects = msgspec.json.Decoder(tuple[str, ...]).decode
 
 
 class LogError(EgologError):
-    """The log cannot be used just now, as on a full disk. Nothing was changed."""
+    """The database cannot be used just now, as on a full disk. Nothing was changed."""
 
 
 class DamagedLogError(LogError):
-    pass
+    """The file is corrupt, or is not an SQLite database."""
 
 
-@contextmanager
-def connect_reader(path: Path | None = None) -> Iterator[sqlite3.Connection | None]:
-    """A read-only connection, or None while there is no log."""
-    path = path or home_folder() / LOG_NAME
-    if not path.exists():
-        yield None
-        return
-    with explained(path), closing(connect(path, "ro", any_thread=True)) as database:
-        yield database if _holds_log(database, path) else None
+class Database(sqlite3.Connection):
+    """A connection whose rows are read by column name."""
+
+    changed_timelines: set[str]  # those whose edited rows must be computed again
+
+    def value(self, query: str, values: Sequence[object] = ()) -> object:
+        """Return the only column of a query's first row, or None if there is no row."""
+        row = self.execute(query, values).fetchone()
+        return None if row is None else row[0]
+
+    def has_row(self, query: str, values: Sequence[object] = ()) -> bool:
+        return self.execute(query, values).fetchone() is not None
+
+    def column(self, query: str, values: Sequence[object] = ()) -> list[str]:
+        """Return the only column of all of a query's rows, as text."""
+        return [str(value) for (value,) in self.execute(query, values)]
 
 
-@contextmanager
-def hold_log(wait_s: float) -> Iterator[Path]:
-    """The log's path, for as long as nobody else may write to it."""
-    import filelock  # slow to import, and readers need none
+@dataclass(frozen=True)
+class FileFormat:
+    """One kind of database, and the numbered migrations that lead to its present version."""
 
-    path = make_home_folder() / LOG_NAME
-    try:
-        lock = filelock.FileLock(path.with_suffix(".lock"), mode=OWNER_ONLY).acquire(wait_s)
-    except filelock.Timeout:
-        raise EgologError(
-            f"{path}: another egolog is writing to this log; let it finish or stop it "
-            "(the service, with `sudo systemctl stop egolog`)"
-        ) from None
-    with lock:
-        yield path
+    name: str  # as in "log version 2"
+    application_id: int
+    folder: Path  # of files such as 001_initial.sql
+    data_steps: Mapping[int, Callable[[Database], None]]  # run after the SQL of that number
+    if_foreign: str
+    if_damaged: str
+
+    @cached_property
+    def migrations(self) -> dict[int, Path]:
+        return {int(path.name[:3]): path for path in sorted(self.folder.glob("[0-9]*.sql"))}
+
+    @property
+    def version(self) -> int:
+        return max(self.migrations)
+
+    def stored_version(self, database: Database, path: Path) -> int:
+        """Return the file's version, or 0 if it is empty. A foreign or newer file is refused."""
+        header = database.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) AS objects"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if any(header) and header["application_id"] != self.application_id:
+            raise EgologError(f"{path}: {self.if_foreign}")
+        if (version := int(header["user_version"])) > self.version:
+            raise EgologError(
+                f"{path}: written by a newer egolog ({self.name} version {version}, "
+                f"this one reads {self.version}); upgrade egolog"
+            )
+        return version
+
+    def migrate(self, database: Database, path: Path, target: int | None = None) -> None:
+        """Run the migrations that the file lacks, up to `target` or else all of them.
+
+        Each is one transaction that also sets the version, so a process that is killed leaves the
+        file whole, at the version before or at the version after.
+        """
+        for number in range(self.stored_version(database, path) + 1, (target or self.version) + 1):
+            with database:
+                database.executescript(
+                    f"BEGIN IMMEDIATE; {self.migrations[number].read_text(encoding='utf-8')}"
+                    f"PRAGMA application_id = {self.application_id};"
+                    f"PRAGMA user_version = {number};"
+                )
+                if step := self.data_steps.get(number):
+                    step(database)
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[Database | None]:
+        """Yield a read-only connection at the present version, or None for an empty file.
+
+        An older file is left as it is, and a private temporary copy of it is migrated instead.
+        """
+        with self.explained(path), closing(connect(path, "ro", any_thread=True)) as database:
+            version = self.stored_version(database, path)
+            if version in (0, self.version):
+                yield database if version else None
+                return
+            with closing(_connect("", any_thread=True)) as copy:
+                database.backup(copy)
+                database.close()
+                self.migrate(copy, path)
+                yield copy
+
+    @contextmanager
+    def explained(self, path: Path) -> Iterator[None]:
+        """Turn SQLite's failures on the file at `path` into errors of one line each."""
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise LogError(f"{path}: {error}; check its permissions and the free space") from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
+                raise
+            raise self.damaged(path) from error
+
+    def damaged(self, path: Path) -> DamagedLogError:
+        return DamagedLogError(f"{path}: {self.if_damaged}")
 
 
-def connect_writer(path: Path, check: bool = True) -> sqlite3.Connection:
-    """For the holder of the log alone. Creates the log if there is none."""
-    if not path.exists():
-        path.touch(OWNER_ONLY)  # SQLite gives its side files the same permissions
-    with explained(path), ExitStack() as on_failure:
-        database = on_failure.enter_context(closing(connect(path, "rw")))
-        _prepare_for_writing(database, path, check)
-        on_failure.pop_all()
-    return database
+def connect(path: Path, mode: str, any_thread: bool = False) -> Database:
+    """Open a file in SQLite's `mode`, which is "ro" or "rw"."""
+    return _connect(f"{_UNC.sub('file:////', path.absolute().as_uri())}?mode={mode}", any_thread)
 
 
-def connect(path: Path, mode: str, any_thread: bool = False) -> sqlite3.Connection:
-    address = f"{_UNC.sub('file:////', path.absolute().as_uri())}?mode={mode}"
+def _connect(address: str, any_thread: bool) -> Database:
     database = sqlite3.connect(
-        address, uri=True, isolation_level=None, check_same_thread=not any_thread
+        address, uri=True, isolation_level=None, check_same_thread=not any_thread, factory=Database
     )
     database.row_factory = sqlite3.Row
+    database.changed_timelines = set()
     return database
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turns the failures of the database at `path` into one line each."""
-    try:
+def transaction(database: Database, *, write: bool = True) -> Iterator[None]:
+    """Commit the block's changes together, or none of them. A reader sees one snapshot."""
+    with database:
+        database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield
-    except sqlite3.OperationalError as error:
-        raise LogError(f"{path}: {error}; check its permissions and the free space") from error
-    except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:  # its other subclasses are our own mistakes
-            raise
-        raise _damaged(path) from error
 
 
-def read_secret(database: sqlite3.Connection) -> str:
-    return str(database.execute("SELECT secret FROM log").fetchone()[0])
+def is_intact(database: Database) -> bool:
+    return database.value("PRAGMA quick_check(1)") == "ok"
+
+
+def empty_wal(database: Database) -> bool:
+    """Drop old pages from the write-ahead log. Return False while a reader still needs them."""
+    return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()["busy"]
+
+
+def replace_statement(table: str, columns: Sequence[str]) -> str:
+    """Return a REPLACE statement that takes its values from a dictionary, by column name."""
+    return f"REPLACE INTO {table} ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
 
 
 def record_from_row(row: sqlite3.Row) -> Record:
-    """The record in a row of the `records` table, which starts with its fields."""
-    values = [*row[: len(_FIELDS)]]
-    values[_OBJECTS] = _decode_objects(values[_OBJECTS])
-    values[_CORRECTED] = bool(values[_CORRECTED])
-    return Record(**dict(zip(_FIELDS, values, strict=True)))
+    fields = dict(zip(RECORD_COLUMNS, _record_values(row), strict=True))
+    fields["objects"] = _decode_objects(fields["objects"])
+    fields["corrected"] = bool(fields["corrected"])
+    return Record(**fields)
 
 
-def source_name(path: Path) -> str:
-    """A path as the log spells it: absolute, valid Unicode, and a link under its own name."""
-    absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-    return str(absolute).encode(errors="backslashreplace").decode()
-
-
-def _damaged(path: Path) -> DamagedLogError:
-    return DamagedLogError(
-        f"{path}: the log is damaged; the next `egolog run` sets it aside and saves what it can"
-    )
-
-
-def _holds_log(database: sqlite3.Connection, path: Path) -> bool:
-    """False for an empty database. Anything but that or a log of our version is refused."""
-    application, version, tables = database.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if application == version == tables == 0:
-        return False
-    if application != APPLICATION_ID:
-        raise EgologError(f"{path}: not an egolog log; move it aside to start a new log")
-    if version > SCHEMA_VERSION:
-        raise EgologError(
-            f"{path}: written by a newer egolog (log version {version}, "
-            f"this one reads {SCHEMA_VERSION}); upgrade egolog"
-        )
-    return True
-
-
-def _prepare_for_writing(database: sqlite3.Connection, path: Path, check: bool) -> None:
-    exists = _holds_log(database, path)
-    if check and database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-        raise _damaged(path)
-    database.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-        "PRAGMA wal_autocheckpoint = 1000;"
-    )
-    if not exists:
-        tables = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-        database.executescript(
-            f"BEGIN; {tables} PRAGMA application_id = {APPLICATION_ID};"
-            f"PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
-        )
+def record_to_row(record: Record) -> dict[str, object]:
+    row = asdict(record)
+    row["objects"] = msgspec.json.encode(record.objects).decode()
+    return row

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta, timezone
 
-from egolog.log.reading import Entry
+from egolog.log.queries import Entry
 
 EVENT_COLUMNS = (
     *("id", "wearer", "device", "kind", "label", "start", "end", "local_date", "duration_s"),
@@ -19,7 +19,7 @@ COVERAGE_COLUMNS = tuple(
 def export_row(
     entry: Entry, columns: tuple[str, ...]
 ) -> list[str | float | tuple[str, ...] | None]:
-    """The values of `columns`, with None for what is unknown."""
+    """Return the values of `columns`, with None for what is unknown."""
     record = entry.record
     start = _local_time(record.unix_start, record.utc_offset)
     first, last = record.span

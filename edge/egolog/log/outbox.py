@@ -6,61 +6,93 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from egolog.log.database import record_from_row
-from egolog.log.ledger import Ledger
+from egolog.log.database import Database, record_from_row, transaction
+from egolog.log.edit_tables import edit_from_row
 from egolog.log.live import boot_from_row
+from egolog.log.writer import LogWriter
 from egolog.schema.boots import Boot, system_offset
-from egolog.schema.requests import Bookkeeping, Confirm, Prune, Unconfirm
-from egolog.schema.sync import MOST_ROWS, Changes, Erasure, Recording, Tombstone
+from egolog.schema.requests import Confirm, Prune, ReceiptRequest, Unconfirm
+from egolog.schema.sync import MOST_ROWS, Changes, Erasure, ModelClass, Recording, Tombstone
 
-_TABLES = ("boots", "recordings", "masks", "tombstones", "records")  # in the order of sending
-_HELD = "EXISTS (SELECT 1 FROM json_each(:held) WHERE key = boot_id AND boot_end >= value)"
+# Rows are sent in this order, so that none arrives before what it refers to.
+_TABLES = ("boots", "recordings", "erasures", "tombstones", "records", "edits")
+_HELD = "EXISTS (SELECT 1 FROM json_each(:held) WHERE key = timeline_id AND {} >= value)"
+_EDITS_END = """max(
+    ifnull(json_extract(before, '$.end'), 0), ifnull(json_extract(after, '$.end'), 0)
+)"""
+_IS_FREE = {
+    "records": f"NOT {_HELD.format('boot_end')}",
+    "edits": f":takes_edits AND NOT {_HELD.format(_EDITS_END)}",
+}
 _MOST_PRUNED = 20_000  # at a time, as the daemon waits
 
 
 def unsent(
-    database: sqlite3.Connection, held: Mapping[str, float]
+    database: Database, held: Mapping[str, float], takes_edits: bool
 ) -> tuple[Changes, tuple[int, ...]]:
-    """A batch and its rows' marks. `held` is the second of each boot from which records stay."""
+    """Return the next batch, and the marks by which its rows are to be confirmed.
+
+    `held` gives the second of each boot from which its records stay on the device. Edits wait for
+    a hub that `takes_edits`, since an older one would confirm them and drop them.
+    """
     rows = {}
-    with database:
-        database.execute("BEGIN")  # one snapshot, so that no record comes before its boot
+    with transaction(database, write=False):
         for table in _TABLES:
-            free = f"AND NOT {_HELD}" if table == "records" else ""
             rows[table] = database.execute(
-                f"SELECT * FROM {table} WHERE sent < 0 {free} {_order(table)} LIMIT {MOST_ROWS}",
-                {"held": json.dumps(held)},
+                f"SELECT * FROM {table} WHERE sent < 0 AND {_IS_FREE.get(table, 'TRUE')}"
+                f" {_order(table)} LIMIT {MOST_ROWS}",
+                {"held": json.dumps(held), "takes_edits": takes_edits},
             ).fetchall()
             if len(rows[table]) == MOST_ROWS:
                 break
-    return _changes(rows), tuple(row["sent"] for own in rows.values() for row in own)
+        changes = _changes(database, rows)
+    return changes, tuple(row["sent"] for own in rows.values() for row in own)
 
 
-def everything(database: sqlite3.Connection) -> Iterator[Changes]:
-    """The whole log as batches, sent or not."""
+def everything(database: Database) -> Iterator[Changes]:
+    """Yield the whole log as batches, whether it has been sent or not."""
     for table in _TABLES:
         cursor = database.execute(f"SELECT * FROM {table} {_order(table)}")
         while rows := cursor.fetchmany(MOST_ROWS):
-            yield _changes({table: rows})
+            yield _changes(database, {table: rows})
 
 
-def count_unsent_events(database: sqlite3.Connection) -> int:
-    query = "SELECT count(*) FROM records WHERE sent < 0 AND kind != 'coverage'"
-    return int(database.execute(query).fetchone()[0])
+def last_wipe(database: Database) -> str | None:
+    """Return the id of the hub's order on which the log was last emptied."""
+    order: str | None = database.execute("SELECT wiped FROM log").fetchone()["wiped"]
+    return order
 
 
-def has_unsent(database: sqlite3.Connection) -> bool:
-    """A paused daemon goes on extending its coverage, so that does not count."""
+def receipts_before(database: Database, number: int, most: int) -> dict[int, int]:
+    """Return the numbers of the newest confirmed batches before `number`, by their receipts."""
+    query = "SELECT id, number FROM receipts WHERE number < ? ORDER BY number DESC LIMIT ?"
+    return {row["id"]: row["number"] for row in database.execute(query, [number, most])}
+
+
+def confirmed_after(database: Database, number: int) -> tuple[int, int]:
+    """Count the batches that were confirmed after this one, and their pruned records."""
+    query = "SELECT count(*) AS batches, total(pruned) AS pruned FROM receipts WHERE number > ?"
+    row = database.execute(query, [number]).fetchone()
+    return row["batches"], round(row["pruned"])
+
+
+def count_unsent_events(database: Database) -> int:
+    query = "SELECT count(*) AS events FROM records WHERE sent < 0 AND kind != 'coverage'"
+    return int(database.execute(query).fetchone()["events"])
+
+
+def has_unsent(database: Database) -> bool:
+    """Tell whether the hub lacks anything but the coverage that a paused daemon keeps extending."""
     telling = "records WHERE NOT (kind = 'coverage' AND label IN ('paused', 'off')) AND"
     return any(
-        database.execute(f"SELECT 1 FROM {rows} sent < 0").fetchone()
-        for rows in (telling, "masks WHERE", "tombstones WHERE")
+        database.has_row(f"SELECT 1 FROM {rows} sent < 0")
+        for rows in (telling, "erasures WHERE", "tombstones WHERE", "edits WHERE")
     )
 
 
-def keep_books(ledger: Ledger, request: Bookkeeping) -> str:
-    with ledger.transaction():
-        database = ledger.database
+def update_receipts(writer: LogWriter, request: ReceiptRequest) -> str:
+    with writer.transaction():
+        database = writer.database
         match request:
             case Confirm(receipt, time, marks):
                 number = database.execute(
@@ -83,13 +115,13 @@ def keep_books(ledger: Ledger, request: Bookkeeping) -> str:
     return "Done."
 
 
-def _prune(database: sqlite3.Connection, before: float) -> None:
-    """What may yet be dated, run again, or exported as a correction stays."""
+def _prune(database: Database, before: float) -> None:
+    """Delete old confirmed records, but none that may yet be dated, run again or edited back."""
     gone = database.execute(
         """DELETE FROM records WHERE rowid IN (
             SELECT records.rowid FROM receipts JOIN records ON sent = number
             WHERE time < ? AND boot_id NOTNULL AND unix_start NOTNULL
-            AND timeline NOT IN (SELECT line FROM corrections) LIMIT ?
+            AND timeline_id NOT IN (SELECT timeline_id FROM edits) LIMIT ?
         ) RETURNING sent""",
         [before, _MOST_PRUNED],
     ).fetchall()
@@ -100,20 +132,26 @@ def _order(table: str) -> str:
     return "ORDER BY number" if table == "boots" else ""
 
 
-def _changes(rows: Mapping[str, list[sqlite3.Row]]) -> Changes:
-    """Corrections travel as the records that they changed, so only erasing masks are sent."""
-    boots, recordings, masks, tombstones, records = (rows.get(table, []) for table in _TABLES)
+def _changes(database: Database, rows: Mapping[str, list[sqlite3.Row]]) -> Changes:
+    """Make a batch of these rows, with the class lists of the models that its records name."""
+    boots, files, erasures, tombstones, records, edits = (rows.get(name, []) for name in _TABLES)
+    classes = database.execute(
+        "SELECT * FROM model_classes WHERE declared AND model IN (SELECT value FROM json_each(?))",
+        [json.dumps([*{row["model"] for row in records}])],
+    )
     return Changes(
-        tuple(Erasure(m["timeline"], m["start"], m["end"]) for m in masks if m["kind"] is None),
+        tuple(Erasure(row["timeline_id"], row["start"], row["end"]) for row in erasures),
         tuple(Tombstone(row["id"], row["reason"]) for row in tombstones),
         tuple(_with_zone(boot_from_row(row)) for row in boots),
-        tuple(Recording(row["content"], row["source"]) for row in recordings),
+        tuple(Recording(r["content"], r["source"], r["sequence"], r["offset_s"]) for r in files),
         tuple(map(record_from_row, records)),
+        tuple(edit_from_row(row, row["timeline_id"]) for row in edits),
+        tuple(ModelClass(row["model"], row["kind"], row["label"]) for row in classes),
     )
 
 
 def _with_zone(boot: Boot) -> Boot:
-    """The hub may be in another time zone."""
+    """Give each anchor this machine's UTC offset, since the hub may be in another time zone."""
     anchors = [
         replace(a, utc_offset=system_offset(a.origin + a.time)) if a.utc_offset is None else a
         for a in boot.anchors

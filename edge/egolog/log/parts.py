@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from egolog.log.masks import Mask, apply_masks
+from egolog.log.cutting import apply_erasures
 from egolog.schema.records import FOREVER, Record
+from egolog.util.intervals import Interval
 
 
 class LoggedPart(NamedTuple):
@@ -17,10 +18,10 @@ class LoggedPart(NamedTuple):
     offset: float = 0.0  # seconds into the recording
 
 
-def shared_out(
-    records: Sequence[Record], parts: Sequence[LoggedPart], masks: Sequence[Sequence[Mask]]
+def split_among_parts(
+    records: Sequence[Record], parts: Sequence[LoggedPart], erasures: Sequence[Sequence[Interval]]
 ) -> list[list[Record]]:
-    """Each part's records, in its own seconds. `masks` are each part's too.
+    """Return each part's records, in its own seconds. `erasures` are each part's too.
 
     An event goes whole to the part in which it starts, and coverage is cut at the seams.
     """
@@ -37,9 +38,9 @@ def shared_out(
     def part_at(time: float) -> int:
         return max(bisect_right(starts, time) - 1, 0)
 
-    # An event can run into another part's erasure or correction, which its own part cannot know.
+    # An event can run into another part's erasure, which its own part cannot know.
     events = [record for record in records if record.kind != "coverage"]
-    for event in apply_masks(events, list(_on_one_timeline(masks, starts, ends))):
+    for event in apply_erasures(events, list(_on_one_timeline(erasures, starts, ends))):
         give(event, part_at(event.span[0]), *event.span)
     for record in records:
         if record.kind == "coverage":
@@ -51,11 +52,11 @@ def shared_out(
 
 
 def _on_one_timeline(
-    masks: Sequence[Sequence[Mask]], starts: Sequence[float], ends: Sequence[float]
-) -> Iterator[Mask]:
-    """An erasure stops at the end of its part. A correction is as long as its event."""
-    for own, offset, limit in zip(masks, starts, ends, strict=True):
-        for mask in own:
-            start, end = (round(offset + time, 3) for time in mask.span)
-            if mask.kind or start < limit:
-                yield mask._replace(start=start, end=end if mask.kind else min(end, limit))
+    erasures: Sequence[Sequence[Interval]], starts: Sequence[float], ends: Sequence[float]
+) -> Iterator[Interval]:
+    """Yield the erasures in seconds of the whole recording. Each stops at the end of its part."""
+    for own, offset, limit in zip(erasures, starts, ends, strict=True):
+        for erasure in own:
+            start, end = (round(offset + time, 3) for time in erasure)
+            if start < limit:
+                yield start, min(end, limit)

@@ -1,5 +1,6 @@
-"""Writing the events of recordings to the log. Each public method is one transaction."""
+"""Writing recordings, edits and erasures to the log. Each public method is one transaction."""
 
+import getpass
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,34 +11,38 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from egolog.errors import EgologError
-from egolog.log.database import hold_log, source_name
-from egolog.log.erasure import remove_traces
-from egolog.log.ledger import Ledger
-from egolog.log.masks import correction_masks
-from egolog.log.parts import LoggedPart, shared_out
-from egolog.schema.events import Coverage, Event
+from egolog.log import queries
+from egolog.log.edit_tables import refresh_diary
+from egolog.log.editing import make_edit, undo_edit
+from egolog.log.erasure import erase_timelines, remove_traces
+from egolog.log.log_file import lock_log, source_name
+from egolog.log.parts import LoggedPart, split_among_parts
+from egolog.log.queries import EVERYONE, ClassKey, MissingError
+from egolog.log.writer import LogWriter
+from egolog.schema.edits import Action, EditRequest
+from egolog.schema.events import Coverage, Event, Kind
 from egolog.schema.records import FOREVER, Record, found_record
 
-GIVEN = "manual"  # the clock of a start that a person gave
+MANUAL_CLOCK = "manual"  # the clock of a start that a person gave
 
 _PUT_RECORDING = """
-    INSERT INTO recordings (content, source, wearer, clock, start)
-    VALUES (:content, :source, :wearer, :clock, :start)
+    INSERT INTO recordings (content, source, wearer, clock, start, sequence, offset_s)
+    VALUES (:content, :source, :wearer, :clock, :start, :sequence, :offset_s)
     ON CONFLICT DO UPDATE SET
-        source = :source, wearer = coalesce(:wearer, wearer),
-        clock = coalesce(:clock, clock), start = coalesce(:start, start), sent = excluded.sent
+        source = :source, wearer = coalesce(:wearer, wearer), clock = coalesce(:clock, clock),
+        start = coalesce(:start, start), sequence = :sequence, offset_s = :offset_s,
+        sent = excluded.sent
 """
-_KNOWN = """
-    SELECT source, recordings.content, start,
-        coalesce(max(source_end) FILTER (WHERE kind = 'coverage'), 0), coalesce(max(source_end), 0)
+_LOGGED_FILES = """
+    SELECT source, recordings.content AS content, start,
+        coalesce(max(source_end) FILTER (WHERE kind = 'coverage'), 0) AS length,
+        coalesce(max(source_end), 0) AS reach
     FROM (SELECT * FROM recordings WHERE {}) AS recordings
-    LEFT JOIN records ON timeline = recordings.content GROUP BY recordings.content
+    LEFT JOIN records ON timeline_id = recordings.content GROUP BY recordings.content
 """
 
 
-class Known(NamedTuple):
-    """A file that has been logged."""
-
+class LoggedFile(NamedTuple):
     source: Path
     content: str
     start: str | None
@@ -45,11 +50,19 @@ class Known(NamedTuple):
     reach: float  # or to the end of an event that runs on into the next file
 
 
+def local_author() -> str:
+    """Return the name under which this machine's edits are stored, which is the login's."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a user id with no name, as in a container
+        return "unknown"
+
+
 class EventLog:
     """The log in the home folder, held by its one writer."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, writer: LogWriter) -> None:
+        self.writer = writer
 
     @classmethod
     @contextmanager
@@ -58,8 +71,8 @@ class EventLog:
 
         With `check`, the whole file is first searched for damage.
         """
-        with hold_log(wait_s) as path, closing(Ledger(path, check)) as ledger:
-            yield cls(ledger)
+        with lock_log(wait_s) as path, closing(LogWriter(path, check)) as writer:
+            yield cls(writer)
 
     def replace_recording(
         self,
@@ -72,15 +85,17 @@ class EventLog:
         start: datetime | None = None,
         clock: str | None = None,
         wearer: str | None = None,
+        classes: Iterable[ClassKey] = (),
     ) -> int:
         """Make these the records of the file whose digest is `content`, and count its events.
 
         `start` is the wall time of its first frame, and `clock` says where that came from.
         A start or a wearer that is left out stays as an earlier run gave it, and a start that a
-        person gave yields only to another such.
+        person gave yields only to another such. `classes` lists each kind and label that the model
+        looks for.
         """
         parts = [LoggedPart(source, content)]
-        return self.replace_parts(parts, model, [*events, *coverage], start, clock, wearer)
+        return self.replace_parts(parts, model, [*events, *coverage], start, clock, wearer, classes)
 
     def replace_parts(
         self,
@@ -90,105 +105,144 @@ class EventLog:
         start: datetime | None = None,
         clock: str | None = None,
         wearer: str | None = None,
+        classes: Iterable[ClassKey] = (),
     ) -> int:
-        """The same for a recording in several files. Times and offsets count from `start`."""
+        """Do the same for a recording in several files. Times and offsets count from `start`."""
         if (start is None) != (clock is None) or (start and start.utcoffset() is None):
             raise ValueError("a start needs a UTC offset and the name of its clock")
         records = [found_record(item, model, content=parts[0].content) for item in found]
-        counts: dict[str, int] = {}
-        with self.ledger.transaction():
-            before = self._row(parts[0].content)
-            if before and before["start"] and (not start or before["clock"] == GIVEN != clock):
+        with self.writer.transaction():
+            database, done = self.writer.database, set()
+            before = self._recording(parts[0].content)
+            if (
+                before
+                and before["start"]
+                and (not start or before["clock"] == MANUAL_CLOCK != clock)
+            ):
                 start = _later(datetime.fromisoformat(before["start"]), -parts[0].offset)
                 clock = before["clock"]
-            masks = [self.ledger.masks(part.content) for part in parts]
-            for part, own in zip(parts, shared_out(records, parts, masks), strict=True):
-                if part.content not in counts:
+            self.writer.declare_classes(model, classes)
+            erasures = [queries.erasures_of(database, part.content) for part in parts]
+            for part, own in zip(parts, split_among_parts(records, parts, erasures), strict=True):
+                if part.content not in done:
                     given = {
-                        "content": part.content,
-                        "source": source_name(part.source),
                         "wearer": wearer,
                         "clock": clock,
                         "start": _later(start, part.offset).isoformat() if start else None,
+                        "sequence": parts[0].content if len(parts) > 1 else None,
                     }
-                    self.ledger.database.execute(_PUT_RECORDING, given)
-                    counts[part.content] = self._replace(part.content, own)
-        return sum(counts.values())
+                    self._replace(part, given, own)
+                    done.add(part.content)
+            refresh_diary(database)
+            query = "SELECT 1 FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
+            return sum(len(database.column(query, [content])) for content in done)
 
-    def known(self, content: str) -> Known | None:
-        return next(iter(self._known("content = ?", content)), None)
+    def logged_file(self, content: str) -> LoggedFile | None:
+        return next(iter(self._logged_files("content = ?", content)), None)
 
-    def known_beside(self, source: Path) -> list[Known]:
-        """The files that were last run in the folder of `source`, as the log spells it."""
-        known = self._known("instr(source, ?) = 1", str(source.parent))
-        return [file for file in known if file.source.parent == source.parent]
+    def logged_beside(self, source: Path) -> list[LoggedFile]:
+        """Return the files that were last run in the folder of `source`, as the log spells it."""
+        files = self._logged_files("instr(source, ?) = 1", str(source.parent))
+        return [file for file in files if file.source.parent == source.parent]
 
     def end_events(self, content: str, end: float) -> None:
-        """Stop a file's events from running on past this second, unless a person has set them."""
-        with self.ledger.transaction():
+        """Stop a file's found events from running on past this second."""
+        with self.writer.transaction():
             kept = [
-                r if r.corrected or r.span[1] <= end else r.moved(r.span[0], end)
-                for r in self.ledger.records(content)
-                if r.corrected or r.span[0] < end
+                record if record.span[1] <= end else record.moved(record.span[0], end)
+                for record in self.writer.records(content)
+                if record.span[0] < end
             ]
-            self.ledger.reconcile(content, kept, "replaced")
+            self.writer.reconcile(content, kept, "replaced")
 
     def erase_span(self, content: str, start: float = 0.0, end: float = FOREVER) -> None:
-        """Remove a file's events and coverage between these seconds, now and on every rerun."""
+        """Destroy a file's events, edits and coverage in these seconds, now and on every rerun."""
         if not start <= end:
             raise EgologError(f"cannot erase from {start} s to {end} s: the end comes first")
-        with self.ledger.transaction():
-            self._recording(content)
-            self.ledger.erase(content, (start, min(end, FOREVER)))
-        remove_traces(self.ledger, None)
+        with self.writer.transaction():
+            if self._recording(content) is None:
+                raise EgologError(f"the log has no recording with the digest {content}")
+            erase_timelines(self.writer, {content: (start, min(end, FOREVER))})
+        remove_traces(self.writer, None)
 
-    def correct_event(self, event_id: str, label: str | None) -> None:
-        """Give an event its true label, or with None strike it out, now and on every rerun."""
-        if label is not None and not label.strip():
-            raise EgologError(f"event {event_id}: the new label is empty")
-        ledger = self.ledger
-        with ledger.transaction():
-            event = ledger.record(event_id)
-            if event is None or event.kind == "coverage":
-                raise EgologError(f"no event has the id {event_id}; see `egolog events`")
-            timeline = event.timeline
-            others = [record for record in ledger.records(timeline) if record.id != event_id]
-            masks = ledger.masks(timeline) + correction_masks(event, label, others)
-            ledger.set_masks(timeline, masks)
-            if label is not None:
-                others.append(replace(event, label=label, confidence=1.0, corrected=True))
-            ledger.reconcile(timeline, others, "erased")
+    def correct_event(self, event_id: str, label: str | None, kind: Kind | None = None) -> str:
+        """Give an event its true label and kind, or with None delete it. Return the edit's id.
 
-    def _replace(self, content: str, found: Iterable[Record]) -> int:
-        recording, device = self._recording(content), self.ledger.device
-        records = [*found, *(r for r in self.ledger.records(content) if r.corrected)]
-        self.ledger.reconcile(content, [_stamp(r, recording, device) for r in records], "replaced")
-        return sum(record.kind != "coverage" for record in self.ledger.records(content))
+        Giving it the label that it has confirms it.
+        """
+        entry = self._event(event_id)
+        same = (label, kind or entry.record.kind) == (entry.record.label, entry.record.kind)
+        action: Action = "delete" if label is None else "confirm" if same else "relabel"
+        return self.edit(replace(self._request(action, entry), kind=kind, label=label))
 
-    def _known(self, condition: str, value: str) -> list[Known]:
-        with self.ledger.transaction():
-            rows = self.ledger.database.execute(_KNOWN.format(condition), (value,)).fetchall()
-        return [Known(Path(source), *rest) for source, *rest in rows]
+    def retime_event(self, event_id: str, start: float, end: float) -> str:
+        """Set an event's times, in seconds of its file or its boot. Return the edit's id."""
+        request = self._request("retime", self._event(event_id))
+        return self.edit(replace(request, start=start, end=end))
 
-    def _row(self, content: str) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self.ledger.database.execute(
-            "SELECT * FROM recordings WHERE content = ?", (content,)
-        ).fetchone()
-        return row
+    def add_event(self, timeline: str, kind: Kind, label: str, start: float, end: float) -> str:
+        """Add an event to a file's content or to a boot's id. Return the edit's id."""
+        request = EditRequest(action="add", timeline_id=timeline, author=local_author())
+        return self.edit(replace(request, kind=kind, label=label, start=start, end=end))
 
-    def _recording(self, content: str) -> sqlite3.Row:
-        if (row := self._row(content)) is None:
-            raise EgologError(f"the log has no recording with the digest {content}")
+    def edit(self, request: EditRequest) -> str:
+        """Store any edit, and return its id."""
+        with self.writer.transaction():
+            return make_edit(self.writer.database, EVERYONE, request).id
+
+    def undo_edit(self, edit_id: str, author: str | None = None) -> None:
+        with self.writer.transaction():
+            database = self.writer.database
+            timelines = database.column("SELECT timeline_id FROM edits WHERE id = ?", [edit_id])
+            if not timelines:
+                raise MissingError(f"no edit has the id {edit_id}; it may have been erased")
+            undo_edit(database, EVERYONE, timelines[0], edit_id, author or local_author())
+
+    def _event(self, event_id: str) -> queries.Entry:
+        with self.writer.transaction():
+            return queries.event(self.writer.database, EVERYONE, None, event_id)
+
+    @staticmethod
+    def _request(action: Action, entry: queries.Entry) -> EditRequest:
+        return EditRequest(
+            action=action,
+            timeline_id=entry.timeline_id,
+            event_id=entry.record.id,
+            author=local_author(),
+        )
+
+    def _replace(self, part: LoggedPart, given: dict[str, str | None], found: list[Record]) -> None:
+        """Store one file's row, with the columns in `given`, and its records."""
+        database, before = self.writer.database, self._recording(part.content)
+        place = {"content": part.content, "source": source_name(part.source)}
+        database.execute(_PUT_RECORDING, {**given, **place, "offset_s": part.offset})
+        # The file may have left a recording whose edits reached into it.
+        database.changed_timelines.add(part.content)
+        if before and before["sequence"]:
+            database.changed_timelines.add(before["sequence"])
+        recording, device = self._recording(part.content), self.writer.device
+        assert recording
+        records = [_stamp(record, recording, device) for record in found]
+        self.writer.reconcile(part.content, records, "replaced")
+
+    def _logged_files(self, condition: str, value: str) -> list[LoggedFile]:
+        with self.writer.transaction():
+            rows = self.writer.database.execute(_LOGGED_FILES.format(condition), [value]).fetchall()
+        return [LoggedFile(**row)._replace(source=Path(row["source"])) for row in rows]
+
+    def _recording(self, content: str) -> sqlite3.Row | None:
+        query = "SELECT * FROM recordings WHERE content = ?"
+        row: sqlite3.Row | None = self.writer.database.execute(query, [content]).fetchone()
         return row
 
 
 def _later(start: datetime, seconds: float) -> datetime:
-    """At the same UTC offset, since adding to a zone's local time would skip a change of clocks."""
+    """Add seconds at a fixed UTC offset, as a zone's local time would skip a change of clocks."""
     return datetime.fromisoformat(start.isoformat()) + timedelta(seconds=seconds)
 
 
 def _stamp(record: Record, recording: sqlite3.Row, device: str) -> Record:
-    """Add who and, if it is known, when."""
+    """Give a record its file's wearer, its device and, if the file is dated, its wall times."""
     record = replace(record, device=device, wearer=recording["wearer"])
     if recording["start"] is None:
         return record

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 
 from egolog.config.settings import VideoFolder
 from egolog.errors import EgologError
-from egolog.log.erasure import Reach
+from egolog.log.erasure import ErasurePlan
 from egolog.schema.boots import Boot, short
 from egolog.schema.records import FOREVER
 from egolog.util.home import home_folder
@@ -37,7 +37,7 @@ def video_name(number: int, boot: Boot, start: float) -> str:
 
 
 def list_videos(folders: Iterable[str] = FOLDERS) -> list[Video]:
-    """The oldest first."""
+    """Return the recorded videos, oldest first."""
     paths = (path for folder in folders for path in (home_folder() / folder).rglob("*"))
     return sorted(filter(None, map(as_video, paths)))
 
@@ -48,7 +48,7 @@ def as_video(path: Path) -> Video | None:
 
 
 def remove_video(path: Path) -> None:
-    """Folders that this leaves empty go too, as they are named for what was taught."""
+    """Delete a video and the folders that this leaves empty, as they name what was taught."""
     path.unlink(missing_ok=True)
     with suppress(OSError):
         for folder in path.parents:
@@ -66,7 +66,7 @@ def video_bytes(videos: Iterable[Video]) -> int:
 
 
 def make_room(quota: int, in_use: Iterable[Path]) -> bool:
-    """Remove the oldest video of `run` until there is room. False if that was not enough."""
+    """Remove the oldest video of `run` until there is room, and tell whether there is."""
     spare = [video for video in list_videos([RUN_FOLDER]) if video.path not in in_use]
     excess = max(
         video_bytes(list_videos()) - quota, ROOM_FOR_THE_LOG - shutil.disk_usage(home_folder()).free
@@ -78,33 +78,33 @@ def make_room(quota: int, in_use: Iterable[Path]) -> bool:
     return excess <= 0
 
 
-def erase_videos(reach: Reach, duration: Callable[[Path], float]) -> list[Path]:
+def erase_videos(plan: ErasurePlan, duration: Callable[[Path], float]) -> list[Path]:
     """Remove every segment of which any part is covered."""
-    spans = {short(boot.id): span for boot, span in zip(reach.boots, reach.spans, strict=True)}
+    spans = {short(boot.id): span for boot, span in zip(plan.boots, plan.spans, strict=True)}
     removed = []
     for video in list_videos():
         if video.boot in spans:
             covered = reaches_into(video, *spans[video.boot], duration)
         else:
-            covered = not reach.begins_after(video.boot, video.start) and _may_lie_in(video, reach)
+            covered = not plan.begins_after(video.boot, video.start) and _may_lie_in(video, plan)
         if covered:
             remove_video(video.path)
             removed.append(video.path)
     return removed
 
 
-def _may_lie_in(video: Video, reach: Reach) -> bool:
-    """By the local time in its name, in any zone, for one whose boot the log does not know."""
+def _may_lie_in(video: Video, plan: ErasurePlan) -> bool:
+    """Judge a video of an unknown boot by the local time in its name, taken in any zone."""
     try:
         named = datetime.strptime(video.path.name.split("_")[1], _STAMP).replace(tzinfo=UTC)
     except ValueError:
         return True
-    since, until = reach.wall or (-FOREVER, FOREVER)
+    since, until = plan.wall or (-FOREVER, FOREVER)
     return since - _ANY_ZONE_S <= named.timestamp() <= until + _ANY_ZONE_S
 
 
 def reaches_into(video: Video, start: float, end: float, duration: Callable[[Path], float]) -> bool:
-    """Whether it shows any of these seconds of its boot. One that cannot be read may."""
+    """Tell whether a video shows any of these seconds of its boot, or is unreadable and may."""
     if video.start > end or video.start + LONGEST_SEGMENT_S + _SLACK_S < start:
         return False
     try:

@@ -40,7 +40,7 @@ class Motion:
         return directions(self.residual)
 
 
-class MotionMeter:
+class MotionEstimator:
     """Measures motion between pairs of equally sized grey frames."""
 
     def __init__(self, method: str) -> None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from egolog.numeric import Floats, Indices, floats, kernel
-from egolog.schema.events import Sight
+from egolog.schema.events import Visibility
 from egolog.sources.frame import Image
 from egolog.sources.scaling import grey_of, resized
 
@@ -26,7 +26,7 @@ _STRONGEST_CAST = 3.0  # between channels; beyond it the scene is coloured, not 
 _DEAD_BAND = 1.25  # the remembered white is never further than this from the frame's own
 
 
-def inspect(bgr: Image) -> tuple[Sight, Floats]:
+def inspect(bgr: Image) -> tuple[Visibility, Floats]:
     """Return whether a BGR frame is usable, dark or blurred, and its (3,) white levels.
 
     The white levels are those of the brightest surfaces, in 0..255. A frame without edges counts as

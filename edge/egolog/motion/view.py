@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from egolog.errors import EgologError
-from egolog.motion.flow import Motion, MotionMeter
+from egolog.motion.flow import Motion, MotionEstimator
 from egolog.motion.light import MIN_PIXELS, WhiteBalancer, balanced, inspect
 from egolog.motion.pyramid import Pyramid, flows_between
 from egolog.numeric import Floats
@@ -31,15 +31,15 @@ class View:
         is_step: bool,
         sizes: tuple[Size, Size],
         balancer: WhiteBalancer | None,
-        meter: MotionMeter,
+        meter: MotionEstimator,
     ) -> None:
         self.time = frame.time
         self.is_step = is_step  # whether a time step falls on this frame
         self.size, self.cue_size = sizes
         small = frame.bgr(self.cue_size)
         is_enough = small.size >= 3 * MIN_PIXELS
-        self.sight, white = inspect(small if is_enough else frame.bgr(self.size))
-        usable = self.sight == "watching"
+        self.visibility, white = inspect(small if is_enough else frame.bgr(self.size))
+        usable = self.visibility == "watching"
         self._gains = balancer.gains(white, self.time) if balancer and usable else None
         self.small = balanced(small, self._gains)  # BGR at the cues' size
         self.before: View | None = None
@@ -80,13 +80,13 @@ class View:
         return self._meter.measure(self.small_grey, self.before.small_grey, self.time, seconds)
 
 
-class Viewer:
+class FrameSampler:
     """Thins a stream of frames to the recipe's rate and scales those that it keeps."""
 
-    def __init__(self, analysis: Analysis, meter: MotionMeter | None = None) -> None:
+    def __init__(self, analysis: Analysis, meter: MotionEstimator | None = None) -> None:
         self._analysis = analysis
         self._frames, self._steps = Ticker(1 / analysis.rate), Ticker(analysis.step_s)
-        self._meter = meter or MotionMeter(analysis.flow)
+        self._meter = meter or MotionEstimator(analysis.flow)
         self._balancer = WhiteBalancer(analysis.balance_memory_s) if analysis.balance else None
         self._last: View | None = None
         self._latest = self._previous = -math.inf
@@ -107,7 +107,7 @@ class Viewer:
             last.before = None  # otherwise the chain would keep every frame in memory
             if last.size == view.size and view.time - last.time <= LONGEST_FLOW_GAP_S:
                 view.before = last
-        self._last = view if view.sight == "watching" else None
+        self._last = view if view.visibility == "watching" else None
         return view
 
     def skip(self, frame: Frame) -> bool:

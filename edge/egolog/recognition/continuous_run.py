@@ -13,7 +13,7 @@ from egolog.recognition.findings import Findings, Scores
 from egolog.recognition.head import Decoding, probabilities
 from egolog.recognition.histograms import Step
 from egolog.recognition.model import Model
-from egolog.recognition.scorer import Responders, Scorer
+from egolog.recognition.scorer import DecisionFunctions, Scorer
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Coverage, Event
 
@@ -30,9 +30,9 @@ _REPLAYED_S = 1.0
 class ContinuousRun:
     """Scores and decodes one run of steps. A long gap needs a new instance."""
 
-    def __init__(self, model: Model, responders: Responders) -> None:
+    def __init__(self, model: Model, decision_functions: DecisionFunctions) -> None:
         step_s = model.recipe.analysis.step_s
-        self._scorer = Scorer(model, responders)
+        self._scorer = Scorer(model, decision_functions)
         self._settings = {head.settings.kind: head.settings for head in model.heads}
         self._decoders = {
             h.settings.kind: Decoder(h.settings, h.decoding, step_s) for h in model.heads

@@ -8,7 +8,7 @@ import numpy as np
 
 from egolog.channels.base import Assets
 from egolog.channels.describer import Describer, make_channels
-from egolog.motion.view import Viewer
+from egolog.motion.view import FrameSampler
 from egolog.numeric import clear_kernel_cache, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
 from egolog.recognition.head import Decoding, Head
@@ -16,7 +16,7 @@ from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise
-from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
+from egolog.recognition.vocabulary import BlockEncoder, Pooling, Vocabulary
 from egolog.saliency.hand import COLOUR_BINS
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Analysis, Recipe
@@ -56,10 +56,10 @@ def untrained_model(recipe: Recipe) -> Model:
     Neural channels are not supported.
     """
     random, assets = np.random.default_rng(0), Assets(np.zeros(COLOUR_BINS, np.float32))
-    describer, viewer = Describer(recipe, assets), Viewer(recipe.analysis)
+    describer, viewer = Describer(recipe, assets), FrameSampler(recipe.analysis)
     views = filter(None, map(viewer.push, _pan(recipe.analysis, _STEPS)))
     widths = {b.name: b.descriptors.shape[1] for view in views for b in describer.push(view)}
-    vocabularies: dict[str, Words] = {}
+    vocabularies: dict[str, BlockEncoder] = {}
     for channel in make_channels(recipe):
         for block in filter(widths.__contains__, channel.block_names):
             words = random.random((*channel.settings.words, widths[block]))

@@ -11,15 +11,15 @@ from egolog.channels.base import Block
 from egolog.channels.describer import make_channels
 from egolog.motion.view import View
 from egolog.numeric import Floats, Indices, summing_kernel
-from egolog.recognition.vocabulary import Words
-from egolog.schema.events import Sight
+from egolog.recognition.vocabulary import BlockEncoder
+from egolog.schema.events import Visibility
 from egolog.schema.recipe import FRAME_CHANNELS, Channel, Recipe
 
 _ROUNDING_S = 1e-6
 
 
 @dataclass(frozen=True)
-class Part:
+class FeatureSlice:
     """The bins of a step's feature vector that hold one block's histogram under one pool."""
 
     block: str
@@ -46,12 +46,12 @@ class Step:
     """The histograms of one time step, and whether its frame was usable."""
 
     time: float
-    sight: Sight
+    visibility: Visibility
     histograms: Floats  # (bins,): all parts end to end, each summing to 1 unless empty or counted
     age: float = 0.0  # seconds since they were measured, if the step was held
 
 
-def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
+def layout(recipe: Recipe, vocabularies: Mapping[str, BlockEncoder]) -> list[FeatureSlice]:
     """Return the slices of a step's feature vector, in order.
 
     A block without a vocabulary, such as motion in a model trained on stills, has no slice.
@@ -61,7 +61,7 @@ def layout(recipe: Recipe, vocabularies: Mapping[str, Words]) -> list[Part]:
         for block in filter(vocabularies.__contains__, channel.block_names):
             for pool in channel.settings.pools:
                 bins = slice(first, first := first + vocabularies[block].size)
-                parts.append(Part(block, pool, bins, channel.settings))
+                parts.append(FeatureSlice(block, pool, bins, channel.settings))
     return parts
 
 
@@ -72,7 +72,9 @@ class Aligner:
     frame has no motion yet, so its step takes the histograms of the next.
     """
 
-    def __init__(self, recipe: Recipe, vocabularies: Mapping[str, Words], lag_frames: int) -> None:
+    def __init__(
+        self, recipe: Recipe, vocabularies: Mapping[str, BlockEncoder], lag_frames: int
+    ) -> None:
         self._vocabularies = vocabularies
         self._recent = deque([-math.inf], lag_frames + 1)  # the times of the last views
         self._parts = layout(recipe, vocabularies)
@@ -80,7 +82,7 @@ class Aligner:
         ends = [(p.bins.start, p.bins.stop) for p in self._parts if not p.is_counted]
         self._normalised = np.array(ends, np.int64).reshape(-1, 2)
         # Each step's time, its visibility (None if held), and whether it had motion.
-        self._open: deque[tuple[float, Sight | None, bool]] = deque()
+        self._open: deque[tuple[float, Visibility | None, bool]] = deque()
         self._opening: Step | None = None
         self._last: Step | None = None
         self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
@@ -89,7 +91,7 @@ class Aligner:
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         """Add a view and the blocks that came with it, and return the steps that are complete."""
         if view.is_step:
-            self._open.append((view.time, view.sight, view.before is not None))
+            self._open.append((view.time, view.visibility, view.before is not None))
         self._recent.append(view.time)
         return self._close(blocks, self._recent[0])
 
@@ -110,12 +112,12 @@ class Aligner:
                 self._waiting.append((middle, self._first_bin[block.name], counts))
         steps = []
         while self._open and self._open[0][0] <= until:
-            time, sight, has_motion = self._open.popleft()
-            step, opening, self._opening = self._step(time, sight), self._opening, None
+            time, visibility, has_motion = self._open.popleft()
+            step, opening, self._opening = self._step(time, visibility), self._opening, None
             if opening:
-                follows = has_motion and step.sight == "watching"
+                follows = has_motion and step.visibility == "watching"
                 steps.append(replace(step, time=opening.time) if follows else opening)
-            if has_motion or step.sight != "watching":
+            if has_motion or step.visibility != "watching":
                 steps.append(step)
             else:
                 self._opening = step
@@ -129,17 +131,17 @@ class Aligner:
             self._encoded[key] = block.descriptors, counts
         return counts
 
-    def _step(self, time: float, sight: Sight | None) -> Step:
-        if sight is None:
+    def _step(self, time: float, visibility: Visibility | None) -> Step:
+        if visibility is None:
             assert self._last is not None
-            return Step(time, self._last.sight, self._last.histograms, time - self._last.time)
+            return Step(time, self._last.visibility, self._last.histograms, time - self._last.time)
         histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
         for middle, first, counts in self._waiting:
             if middle <= time:
                 histograms[first : first + len(counts)] += counts
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
         _normalise(histograms, self._normalised)
-        self._last = Step(time, sight, histograms)
+        self._last = Step(time, visibility, histograms)
         return self._last
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from egolog.numeric import Floats, Times, kernel
 from egolog.recognition.context import Context
-from egolog.recognition.histograms import Part
+from egolog.recognition.histograms import FeatureSlice
 from egolog.schema.description import HeadSettings
 
 HISTORY = "objects/history"
@@ -23,7 +23,7 @@ class Inputs:
     def __init__(
         self,
         settings: HeadSettings,
-        parts: Sequence[Part],
+        parts: Sequence[FeatureSlice],
         objects: int,
         lookahead: float | None = None,
     ) -> None:

@@ -9,8 +9,8 @@ from egolog.recognition.continuous_run import ContinuousRun
 from egolog.recognition.findings import Findings, Scores
 from egolog.recognition.histograms import Step
 from egolog.recognition.model import Model
-from egolog.recognition.scorer import Responders
-from egolog.schema.events import Coverage, Sight
+from egolog.recognition.scorer import DecisionFunctions
+from egolog.schema.events import Coverage, Visibility
 
 
 class Interpreter:
@@ -20,11 +20,11 @@ class Interpreter:
     frames came at all.
     """
 
-    def __init__(self, model: Model, responders: Responders | None = None) -> None:
-        self._model, self._responders = model, responders or {}
+    def __init__(self, model: Model, decision_functions: DecisionFunctions | None = None) -> None:
+        self._model, self._decision_functions = model, decision_functions or {}
         self._run: ContinuousRun | None = None
         self._last_usable = self._latest = math.nan  # the times of the last usable step, and of any
-        self._gap: Counter[Sight] = Counter()  # the unusable steps since then
+        self._gap: Counter[Visibility] = Counter()  # the unusable steps since then
         self._unscored: list[float] = []
 
     def push(self, steps: Iterable[Step]) -> Findings:
@@ -41,7 +41,9 @@ class Interpreter:
                 findings.extend(self._end_run())
             self._latest = step.time
             findings.extend(
-                self._push_usable(step) if step.sight == "watching" else self._push_unusable(step)
+                self._push_usable(step)
+                if step.visibility == "watching"
+                else self._push_unusable(step)
             )
         return findings
 
@@ -59,13 +61,13 @@ class Interpreter:
     def _push_usable(self, step: Step) -> Findings:
         gap = self._end_gap()
         findings = Findings(coverage=[] if self._run else gap)
-        self._run = self._run or ContinuousRun(self._model, self._responders)
+        self._run = self._run or ContinuousRun(self._model, self._decision_functions)
         self._last_usable, self._unscored = step.time, []
         findings.extend(self._run.push([step], step.time))
         return findings
 
     def _push_unusable(self, step: Step) -> Findings:
-        self._gap[step.sight] += 1
+        self._gap[step.visibility] += 1
         self._unscored.append(step.time)
         return self._run.bridge(step.time) if self._run else self._end_run()
 

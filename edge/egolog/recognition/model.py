@@ -2,12 +2,29 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from egolog.channels.base import Assets
-from egolog.recognition.familiarity import Familiarity
+from egolog.numeric import Floats
 from egolog.recognition.head import Head
-from egolog.recognition.vocabulary import Words
+from egolog.recognition.vocabulary import BlockEncoder
 from egolog.schema.description import ClassFigures
 from egolog.schema.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """Detects novel scenes, by comparing a histogram with prototypes from the training footage."""
+
+    prototypes: Floats  # (K, bins): square roots of histograms, of unit length
+    threshold: float
+
+    def similarity(self, histograms: Floats) -> Floats:
+        """Return the (T,) best Hellinger similarity of (T, bins) histograms to a prototype.
+
+        It is divided by the threshold, so a step is familiar from 1 up.
+        """
+        return np.asarray((np.sqrt(histograms) @ self.prototypes.T).max(axis=1) / self.threshold)
 
 
 @dataclass(frozen=True)
@@ -15,7 +32,7 @@ class Model:
     """A recipe, with everything that training learned for it."""
 
     recipe: Recipe
-    vocabularies: dict[str, Words]  # by block
+    vocabularies: dict[str, BlockEncoder]  # by block
     assets: Assets
     heads: tuple[Head, ...]  # objects before activities
     familiarity: dict[str, Familiarity] = field(
@@ -24,3 +41,8 @@ class Model:
     figures: tuple[ClassFigures, ...] = ()
     trained_on: tuple[str, ...] = ()  # the files' content digests
     digest: str = field(default="", compare=False)  # of the model file, once there is one
+
+    @property
+    def classes(self) -> list[tuple[str, str]]:
+        """The kind and the label of everything that the model looks for."""
+        return [(head.settings.kind, name) for head in self.heads for name in head.settings.labels]

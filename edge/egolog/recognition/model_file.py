@@ -9,19 +9,18 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
-from egolog.recognition.envelope import (
+from egolog.recognition.head import Decoding, Head
+from egolog.recognition.histograms import layout
+from egolog.recognition.inputs import Inputs
+from egolog.recognition.model import Familiarity, Model
+from egolog.recognition.model_format import (
     ModelContents,
     digest_of,
     invalid_model_error,
     read_contents,
     write_contents,
 )
-from egolog.recognition.familiarity import Familiarity
-from egolog.recognition.head import Decoding, Head
-from egolog.recognition.histograms import layout
-from egolog.recognition.inputs import Inputs
-from egolog.recognition.model import Model
-from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
+from egolog.recognition.vocabulary import BlockEncoder, Pooling, Vocabulary
 from egolog.schema.description import Description
 
 
@@ -87,7 +86,7 @@ def _from_contents(description: Description, tensors: Mapping[str, Floats], dige
     def ending(suffix: str) -> dict[str, Floats]:
         return {n.removesuffix(suffix): t for n, t in tensors.items() if n.endswith(suffix)}
 
-    vocabularies: dict[str, Words] = {
+    vocabularies: dict[str, BlockEncoder] = {
         name: Vocabulary(tensors[f"{name}.branches"], words)
         for name, words in ending(".words").items()
     }

@@ -9,8 +9,8 @@ import numpy as np
 
 from egolog.channels.describer import Describer
 from egolog.errors import EgologError
-from egolog.motion.pace import Pace
-from egolog.motion.view import Viewer
+from egolog.motion.frame_skipper import FrameSkipper
+from egolog.motion.view import FrameSampler
 from egolog.recognition.findings import Findings
 from egolog.recognition.histograms import Aligner
 from egolog.recognition.interpreter import Interpreter
@@ -24,11 +24,11 @@ class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
     From 5 frames a second up, it is at most 3 s behind, plus the frames that trajectories, cuboids
-    and tensor cues wait for. A `pace` saves work while the scene is still or dark.
+    and tensor cues wait for. A `skipper` saves work while the scene is still or dark.
     """
 
-    def __init__(self, model: Model, pace: Pace | None = None) -> None:
-        self._model, self._pace = model, pace
+    def __init__(self, model: Model, skipper: FrameSkipper | None = None) -> None:
+        self._model, self._skipper = model, skipper
         self._start()
 
     def push(self, image: Image, time: float) -> Findings:
@@ -46,16 +46,16 @@ class Recogniser:
 
     def push_frame(self, frame: Frame) -> Findings:
         """Take a `Frame`, and return the findings that have become final."""
-        if self._pace and self._pace.holding:
+        if self._skipper and self._skipper.holding:
             if not self._viewer.skip(frame):
                 return Findings()
-            self._pace.step(frame, None)
+            self._skipper.step(frame, None)
             return self._interpreter.push(self._aligner.hold(frame.time, self._describer.hold()))
         view = self._viewer.push(frame)
         if view is None:
             return Findings()
-        if self._pace and view.is_step:
-            self._pace.step(frame, view)
+        if self._skipper and view.is_step:
+            self._skipper.step(frame, view)
         return self._interpreter.push(self._aligner.push(view, self._describer.push(view)))
 
     def ongoing(self) -> Findings:
@@ -72,20 +72,20 @@ class Recogniser:
     def _start(self) -> None:
         recipe = self._model.recipe
         self._viewer, self._describer = (
-            Viewer(recipe.analysis),
+            FrameSampler(recipe.analysis),
             Describer(recipe, self._model.assets),
         )
         self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag_frames)
         self._interpreter = Interpreter(self._model)
-        if self._pace:
-            self._pace.restart(recipe.analysis.every_frame)
+        if self._skipper:
+            self._skipper.restart(recipe.analysis.every_frame)
 
 
 def recognise(
-    model: Model, frames: Iterable[Frame], pace: Pace | None = None
+    model: Model, frames: Iterable[Frame], skipper: FrameSkipper | None = None
 ) -> Iterator[Findings]:
     """Run a model over a whole stream."""
-    recogniser = Recogniser(model, pace)
+    recogniser = Recogniser(model, skipper)
     yield from map(recogniser.push_frame, frames)
     yield recogniser.flush()
 

@@ -14,7 +14,7 @@ from egolog.recognition.model import Model
 from egolog.schema.events import Kind
 
 # Functions from a step's inputs to its responses, by which evaluation substitutes exact kernels.
-Responders = Mapping[Kind, Callable[[Floats], Floats]]
+DecisionFunctions = Mapping[Kind, Callable[[Floats], Floats]]
 
 _NOVELTY_PENALTY = 20.0  # log-odds that an object loses in a completely novel scene
 _UNFAMILIAR_MARGIN = (
@@ -45,8 +45,8 @@ class Scorer:
     new room, and so does what is done with it.
     """
 
-    def __init__(self, model: Model, responders: Responders) -> None:
-        self._responders = responders
+    def __init__(self, model: Model, decision_functions: DecisionFunctions) -> None:
+        self._decision_functions = decision_functions
         self._heads = {head.settings.kind: head for head in model.heads}
         self.lookahead = lookahead(model.heads)
         parts, objects = layout(model.recipe, model.vocabularies), model.heads[0].settings.outputs
@@ -73,7 +73,7 @@ class Scorer:
         for kind, head in self._heads.items():
             chances = probabilities(log_odds["object"], False) if head.settings.history_s else None
             rows = self._inputs[kind].push(times, histograms, now, chances)
-            respond = self._responders.get(kind) or head.product
+            respond = self._decision_functions.get(kind) or head.product
             own = log_odds[kind] = np.empty((len(rows), len(head.bias)), np.float32)
             for step in reversed(range(len(rows))):
                 repeats = alike and step < len(rows) - 1

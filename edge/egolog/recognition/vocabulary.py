@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from egolog.lanes import WIDTH, broadcast, load, max_and_argmax
 from egolog.numeric import Floats, Indices, floats, kernel
+from egolog.simd import WIDTH, broadcast, load, max_and_argmax
 
 _CACHE_LINE = 64  # bytes
 
@@ -44,7 +44,7 @@ class Pooling:
         return weights @ descriptors
 
 
-Words = Vocabulary | Pooling
+BlockEncoder = Vocabulary | Pooling
 
 
 def _search_table(centres: Floats) -> Floats:

@@ -33,11 +33,13 @@ class Anchor(Struct, frozen=True):
 
     @property
     def doubt_s(self) -> float:
-        """By how much such a clock may be wrong, for the sake of privacy."""
+        """The seconds by which such a clock may be wrong. Erasures are widened by as much."""
         return _DOUBT_S[self.clock]
 
 
 class Boot(Struct, frozen=True):
+    """The time from switching a device on to switching it off, counted in seconds."""
+
     id: str
     number: int
     seen: float = 0.0  # the last of its seconds that was logged
@@ -50,7 +52,7 @@ class Boot(Struct, frozen=True):
         return earlier[-1] if earlier else next(iter(self.anchors), None)
 
     def wall_time(self, time: float) -> datetime | None:
-        """The local time at one of its seconds, if it is dated."""
+        """Return the local time at one of the boot's seconds, or None if it is undated."""
         if (anchor := self.anchor_at(time)) is None:
             return None
         offset = anchor.utc_offset
@@ -58,9 +60,10 @@ class Boot(Struct, frozen=True):
         return datetime.fromtimestamp(anchor.origin + time, UTC).astimezone(zone)
 
     def anchored(self, anchor: Anchor) -> "Boot":
-        """A better clock, or one that has stepped, dates the whole boot anew.
+        """Return the boot with a new reading of a clock taken into account.
 
-        Drift changes only what comes after it, and a worse clock changes nothing.
+        A better clock, or one that has stepped, dates the whole boot anew. Drift changes only what
+        comes after it, and a worse clock changes nothing.
         """
         if not self.anchors:
             return replace(self, anchors=(anchor,), revision=self.revision + 1)
@@ -73,7 +76,7 @@ class Boot(Struct, frozen=True):
         return self
 
     def stamp(self, record: Record) -> Record:
-        """`record` with the wall times that the anchors give it, if there are any."""
+        """Return `record` with the wall times that the anchors give it, if there are any."""
         start = record.span[0]
         if (anchor := self.anchor_at(start)) is None:
             return record
@@ -94,7 +97,7 @@ class Origins(NamedTuple):
 
 
 def possible_origins(boots: Sequence[Boot]) -> list[Origins]:
-    """For boots in order. An undated one lies somewhere between its dated neighbours."""
+    """Return when each of these consecutive boots can have begun, given its dated neighbours."""
     lows, highs = [], []
     for boot in boots:
         lows.append(min((a.origin - a.doubt_s for a in boot.anchors), default=EARLIEST))
@@ -111,19 +114,19 @@ def possible_origins(boots: Sequence[Boot]) -> list[Origins]:
 
 
 def system_offset(unix_time: float) -> int:
-    """Seconds that this machine's time zone is ahead of UTC at that time."""
+    """Return the seconds by which this machine's time zone is ahead of UTC at that time."""
     offset = datetime.fromtimestamp(unix_time).astimezone().utcoffset()
     assert offset is not None
     return round(offset.total_seconds())
 
 
 def short(boot_id: str) -> str:
-    """How people and file names call a boot."""
+    """Return the short name that people and file names use for a boot."""
     return boot_id[:8]
 
 
 def require_possible(anchor: Anchor, boots: Sequence[Boot], place: int) -> None:
-    """A person's date must not overrule a better clock, nor put boots out of order."""
+    """Refuse a person's date if it would overrule a better clock, or put boots out of order."""
     boot, name = boots[place], f"boot {short(boots[place].id)}"
     if (known := boot.anchored(anchor).anchors[-1]) != anchor:
         raise EgologError(f"{name} is dated already, by a better clock ({known.clock})")

@@ -7,8 +7,8 @@ from msgspec import Struct
 Kind = Literal["object", "activity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-Sight = Literal["watching", "dark", "blurred"]  # whether a single frame is usable
-CoverageState = Literal[Sight, "unfamiliar", "paused", "stalled", "off"]
+Visibility = Literal["watching", "dark", "blurred"]  # whether a single frame is usable
+CoverageState = Literal[Visibility, "unfamiliar", "paused", "stalled", "off"]
 
 
 class Event(Struct, frozen=True):

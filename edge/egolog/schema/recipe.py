@@ -11,12 +11,12 @@ from msgspec.structs import force_setattr, replace
 
 from egolog.schema.events import KINDS, Kind
 
-MOST_WORDS = 16_384
+MAX_WORDS = 16_384
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=0, le=60)]
-Count = Annotated[int, Meta(ge=1, le=MOST_WORDS)]
+Count = Annotated[int, Meta(ge=1, le=MAX_WORDS)]
 
 CueName = Literal[
     "spatial", "temporal", "geometric", "hand", "boxes", "tensor-h", "tensor-s", "tensor-k"
@@ -88,8 +88,8 @@ class Channel(Settings, frozen=True):
     zoom: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # neural: its input, in analysis frames
 
     def __post_init__(self) -> None:
-        if self.words[0] * self.words[1] > MOST_WORDS:
-            raise ValueError(f"a vocabulary has at most {MOST_WORDS} words")
+        if self.words[0] * self.words[1] > MAX_WORDS:
+            raise ValueError(f"a vocabulary has at most {MAX_WORDS} words")
         if self.kind == "neural" and not (self.network and self.outputs):
             raise ValueError("a neural channel needs `network` and `outputs`")
         if self.keep < 1 and (self.patches or self.kind in ("layout", "neural")):

@@ -1,4 +1,4 @@
-"""What the log holds."""
+"""The records that a log holds."""
 
 import hashlib
 from typing import Literal
@@ -46,9 +46,12 @@ class Record(Struct, frozen=True, kw_only=True):
 
     @property
     def span(self) -> tuple[float, float]:
-        """Start and end on the clock that is never repaired: the file's, or else the boot's."""
-        times = (self.source_start, self.source_end, self.boot_start, self.boot_end)
-        start, end = (time for time in times if time is not None)
+        """The start and the end in seconds of the file or the boot, which no clock can change."""
+        if self.content is None:
+            start, end = self.boot_start, self.boot_end
+        else:
+            start, end = self.source_start, self.source_end
+        assert start is not None and end is not None
         return start, end
 
     @property
@@ -56,8 +59,13 @@ class Record(Struct, frozen=True, kw_only=True):
         """The file or the boot that `span` counts the seconds of."""
         return self.content or self.boot_id or ""
 
+    @property
+    def person(self) -> str:
+        """Whose diary it is in: its wearer's name, or else a slash and its device's."""
+        return self.wearer or f"/{self.device}"
+
     def moved(self, start: float, end: float) -> "Record":
-        """With another span, and wall times to match."""
+        """Return the record with another span, and wall times to match."""
         if self.content is None:
             record = replace(self, boot_start=start, boot_end=end)
         else:
@@ -67,7 +75,7 @@ class Record(Struct, frozen=True, kw_only=True):
         return record.dated(self.clock, self.unix_start - self.span[0], self.utc_offset)
 
     def dated(self, clock: str, origin: float, utc_offset: int) -> "Record":
-        """With wall times, given the Unix time of the timeline's second 0."""
+        """Return the record with wall times, given the Unix time of the timeline's second 0."""
         start, end = (round(round(origin, 3) + seconds, 3) for seconds in self.span)
         return replace(self, clock=clock, unix_start=start, unix_end=end, utc_offset=utc_offset)
 
@@ -79,7 +87,7 @@ def device_id(secret: str) -> str:
 def found_record(
     item: Event | Coverage, model: str, *, content: str | None = None, boot_id: str | None = None
 ) -> Record:
-    """Rounded, so that noise in the last digits does not make it another record."""
+    """Return a record of what was found, rounded so that noise cannot make it another record."""
     if isinstance(item, Coverage):
         record = Record(kind="coverage", label=item.state, model=model)
     else:

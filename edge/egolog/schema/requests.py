@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from egolog.schema.boots import Anchor
+from egolog.schema.edits import EditRequest
 
 
 class _Request(Struct, frozen=True, tag=True):
@@ -41,9 +42,18 @@ class DateBoot(_Request, frozen=True):
     anchor: Anchor
 
 
-class Correct(_Request, frozen=True):
-    event_id: str
-    label: str | None  # None strikes it out
+class MakeEdit(_Request, frozen=True):
+    """Is answered with the edit's id."""
+
+    edit: EditRequest
+    people: frozenset[str] | None = None  # whose diaries it may touch; None is everyone's
+
+
+class UndoEdit(_Request, frozen=True):
+    timeline_id: str
+    edit_id: str
+    author: str
+    people: frozenset[str] | None = None
 
 
 class UseModel(_Request, frozen=True):
@@ -51,7 +61,7 @@ class UseModel(_Request, frozen=True):
 
 
 class Confirm(_Request, frozen=True):
-    """The hub has stored the rows with these marks."""
+    """Notes that the hub has stored the rows with these marks."""
 
     receipt: int
     time: float
@@ -59,7 +69,7 @@ class Confirm(_Request, frozen=True):
 
 
 class Unconfirm(_Request, frozen=True):
-    """The hub lacks every batch after this one."""
+    """Notes that the hub lacks every batch after this one."""
 
     number: int
 
@@ -88,10 +98,12 @@ class AskTake(_Request, frozen=True):
 
 
 Erase = EraseLast | EraseRange | EraseRecordings | EraseAll
-Bookkeeping = Confirm | Unconfirm | Prune
+ReceiptRequest = Confirm | Unconfirm | Prune
 # These need no daemon.
-KeeperRequest = Pause | Resume | Erase | Wipe | DateBoot | Correct | UseModel | Bookkeeping
-Request = KeeperRequest | AskStatus | StartTake | AskTake
+OfflineRequest = (
+    Pause | Resume | Erase | Wipe | DateBoot | MakeEdit | UndoEdit | UseModel | ReceiptRequest
+)
+Request = OfflineRequest | AskStatus | StartTake | AskTake
 
 
 class TakeReport(Struct, frozen=True):

@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 
 from egolog.errors import EgologError
 from egolog.schema.boots import Boot
+from egolog.schema.edits import Edit
+from egolog.schema.events import Kind
 from egolog.schema.records import Reason, Record
 from egolog.schema.requests import Status
 
@@ -52,7 +54,7 @@ class Caller(Struct, frozen=True):
 
 
 class Join(Struct, frozen=True):
-    """The device draws its own token, so a join whose answer was lost can be repeated."""
+    """A request to pair. The device draws the token, so it can ask again if no answer comes."""
 
     invitation: bytes
     token: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
@@ -81,6 +83,7 @@ class Welcome(Struct, frozen=True):
     hold_s: float
     handover: Handover | None
     model: ModelOffer | None
+    takes_edits: bool = False  # a hub of release 0.1.0 does not
 
 
 class Tombstone(Struct, frozen=True):
@@ -97,6 +100,16 @@ class Erasure(Struct, frozen=True):
 class Recording(Struct, frozen=True):
     content: Id
     source: Text
+    sequence: Id | None = None  # the content of the first file, if the recording has several
+    offset: float = 0.0  # seconds into that recording
+
+
+class ModelClass(Struct, frozen=True, array_like=True):
+    """One of the things that a model looks for."""
+
+    model: Text
+    kind: Kind
+    label: Text
 
 
 class Changes(Struct, frozen=True):
@@ -105,6 +118,8 @@ class Changes(Struct, frozen=True):
     boots: tuple[Boot, ...] = ()  # the oldest first
     recordings: tuple[Recording, ...] = ()
     records: Annotated[tuple[Record, ...], Meta(max_length=MOST_ROWS)] = ()
+    edits: Annotated[tuple[Edit, ...], Meta(max_length=MOST_ROWS)] = ()
+    classes: tuple[ModelClass, ...] = ()
 
 
 class Batch(Struct, frozen=True):
@@ -120,14 +135,14 @@ class Upload(Struct, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """Which of these files, by name and size, does the hub want?"""
+    """Asks which of these files, given by name and size, the hub wants."""
 
     caller: Caller
     sizes: dict[Text, Count]
 
 
 class Chunk(Struct, frozen=True):
-    """The answer is how much of the file the hub now has. An empty chunk only asks that."""
+    """A piece of a file, or no data. The hub answers with the number of bytes that it now has."""
 
     caller: Caller
     upload: Upload
@@ -142,7 +157,7 @@ class Fetch(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """The end of a sync."""
+    """Tells the hub how the device is doing, at the end of a sync."""
 
     caller: Caller
     status: Status

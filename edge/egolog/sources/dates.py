@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from egolog.errors import EgologError
 from egolog.sources.files import is_still
-from egolog.sources.reels import Reel, place_of
+from egolog.sources.split_recordings import SplitRecording, parse_part_name
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -25,7 +25,7 @@ _AVCHD_MARK = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
 _AVCHD_DATE, _AVCHD_TIME = 0x18, 0x19
 
 
-class Stamp(NamedTuple):
+class StartTime(NamedTuple):
     """The time of a file's first frame according to its metadata, and how far to trust it."""
 
     time: datetime
@@ -61,30 +61,34 @@ def in_zone(time: datetime, zone: tzinfo) -> datetime | None:
     return first if first.utcoffset() == second.utcoffset() else None
 
 
-def stamp_of(reel: Reel) -> Stamp | None:
+def read_start_time(split_recording: SplitRecording) -> StartTime | None:
     """Return a recording's start time, or None if it has none or its clock was never set."""
-    first = reel.paths[0]
+    first = split_recording.paths[0]
     if is_still(first):
         from egolog.sources.stills import read_exif  # videos have no need of Pillow
 
-        return photo_stamp(shot.time) if (shot := read_exif(first)) else None
-    if (place := place_of(first.name)) and not place.is_chapter:
+        return photo_start_time(shot.time) if (shot := read_exif(first)) else None
+    if (place := parse_part_name(first.name)) and not place.is_chapter:
         # A boot may be dated, or dated better, while it records.
-        for path, offset in zip(reel.paths[::-1], reel.offsets[::-1], strict=True):
+        for path, offset in zip(
+            split_recording.paths[::-1], split_recording.offsets[::-1], strict=True
+        ):
             if stamp := _video_stamp(path):
                 return stamp._replace(time=stamp.time - timedelta(seconds=offset))
         return None
     stamp = _video_stamp(first)
     # Newer GoPros give every chapter the time of the first.
-    return stamp._replace(meaning="doubtful") if stamp and reel.lacks_a_chapter else stamp
+    return (
+        stamp._replace(meaning="doubtful") if stamp and split_recording.lacks_a_chapter else stamp
+    )
 
 
-def photo_stamp(time: datetime) -> Stamp | None:
+def photo_start_time(time: datetime) -> StartTime | None:
     """Return the start time for a photo's EXIF time, or None if its clock was never set."""
-    return _if_set(Stamp(time, "whole" if time.tzinfo else "zoneless"))
+    return _if_set(StartTime(time, "whole" if time.tzinfo else "zoneless"))
 
 
-def _if_set(stamp: Stamp | None) -> Stamp | None:
+def _if_set(stamp: StartTime | None) -> StartTime | None:
     """Return `stamp`, or None if it seems to come from a clock that was never set.
 
     A camera that has lost its battery restarts at midnight on some New Year's Day.
@@ -95,7 +99,7 @@ def _if_set(stamp: Stamp | None) -> Stamp | None:
     return None if is_reset and stamp.meaning != "whole" else stamp
 
 
-def _video_stamp(path: Path) -> Stamp | None:
+def _video_stamp(path: Path) -> StartTime | None:
     from av import FFmpegError  # slow to load
 
     from egolog.sources.container import open_video
@@ -108,7 +112,9 @@ def _video_stamp(path: Path) -> Stamp | None:
     return None
 
 
-def _tagged_stamp(path: Path, container: "InputContainer", stream: "VideoStream") -> Stamp | None:
+def _tagged_stamp(
+    path: Path, container: "InputContainer", stream: "VideoStream"
+) -> StartTime | None:
     """Return the start time from a container's tags, read by the convention of their writer."""
     from egolog.sources.container import stated_length
 
@@ -116,13 +122,13 @@ def _tagged_stamp(path: Path, container: "InputContainer", stream: "VideoStream"
     if whole := tags.get("egolog_start") or tags.get("com.apple.quicktime.creationdate"):
         time, clock = datetime.fromisoformat(whole), tags.get("egolog_clock", "")
         clock = clock if clock in _OWN_CLOCKS else CAMERA_CLOCK
-        return Stamp(time, "whole" if time.tzinfo else "zoneless", clock)
+        return StartTime(time, "whole" if time.tzinfo else "zoneless", clock)
     if "creation_time" not in tags:
         return None
     created = datetime.fromisoformat(tags["creation_time"]).replace(tzinfo=None)
     writer = tags.get("encoder") or tags.get("software", "")
     track = {name.lower(): text for name, text in stream.metadata.items()}
-    handler, place = track.get("handler_name", "").strip(), place_of(path.name)
+    handler, place = track.get("handler_name", "").strip(), parse_part_name(path.name)
     # FFmpeg copies a date and never makes one, and a copy that keeps its chapter's name is whole.
     is_chapter = place is not None and place.is_chapter and writer[:4] in ("", "Lavf")
     if is_chapter or ("GoPro" in handler and not writer):
@@ -130,18 +136,18 @@ def _tagged_stamp(path: Path, container: "InputContainer", stream: "VideoStream"
     if handler == "VideoHandle" and not writer and (length := stated_length(container, stream)):
         return _android_stamp(created - timedelta(seconds=length), tags)
     is_cameras_avi = container.format.name == "avi" and not writer.startswith("Lavf")
-    return Stamp(created, "zoneless" if is_cameras_avi else "doubtful")
+    return StartTime(created, "zoneless" if is_cameras_avi else "doubtful")
 
 
-def _android_stamp(start: datetime, tags: Mapping[str, str]) -> Stamp:
+def _android_stamp(start: datetime, tags: Mapping[str, str]) -> StartTime:
     """Return the start time of an Android video, whose tags are in UTC."""
     start = start.replace(tzinfo=UTC)
     if offset := tags.get("com.samsung.android.utc_offset"):
-        return Stamp(start.astimezone(datetime.strptime(offset, "%z").tzinfo), "whole")
-    return Stamp(start, "zoneless")
+        return StartTime(start.astimezone(datetime.strptime(offset, "%z").tzinfo), "whole")
+    return StartTime(start, "zoneless")
 
 
-def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> Stamp:
+def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> StartTime:
     """Return a GoPro video's start time, using its timecode to tell local time from UTC.
 
     Older models label local time as UTC, and newer ones store true UTC. The timecode is always
@@ -155,17 +161,17 @@ def _gopro_stamp(created: datetime, track: Mapping[str, str]) -> Stamp:
         return abs(ahead - period * round(ahead / period)) <= _TIMECODE_LAG_S
 
     if not timecode or is_multiple_of(86_400):
-        return Stamp(created, "zoneless")
+        return StartTime(created, "zoneless")
     if is_multiple_of(_ZONE_STEP_S):
-        return Stamp(
+        return StartTime(
             created.replace(tzinfo=UTC),
             "zoneless",
             offset_s=_ZONE_STEP_S * round(ahead / _ZONE_STEP_S),
         )
-    return Stamp(created, "doubtful")
+    return StartTime(created, "doubtful")
 
 
-def _avchd_stamp(packet: bytes) -> Stamp | None:
+def _avchd_stamp(packet: bytes) -> StartTime | None:
     """Return the local start time from the first packet of an AVCHD video, if it has one.
 
     The packet holds a count, and then entries of a tag and four bytes of binary-coded decimal. Its
@@ -176,4 +182,4 @@ def _avchd_stamp(packet: bytes) -> Stamp | None:
     if _AVCHD_DATE not in entries or _AVCHD_TIME not in entries:
         return None
     digits = (entries[_AVCHD_DATE][1:] + entries[_AVCHD_TIME]).hex()
-    return Stamp(datetime.strptime(digits, "%Y%m%d%H%M%S"), "zoneless")
+    return StartTime(datetime.strptime(digits, "%Y%m%d%H%M%S"), "zoneless")

@@ -10,9 +10,9 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
 from egolog.sources.frame import Image, Size
 from egolog.sources.hdr import HLG, PQ, tone_mapped
+from egolog.sources.pixel_format import BT601, BT709, UNSPECIFIED_MATRIX, turned_size
 from egolog.sources.planes import Planes
 from egolog.sources.scaling import grey_of
-from egolog.sources.stored import BT601, BT709, UNSPECIFIED_MATRIX, turned_size
 
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
 _HD_SIDE = 1280

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from egolog.errors import EgologError
-from egolog.sources.frame import MOST_STILL_PIXELS as MOST_STILL_PIXELS
 from egolog.sources.frame import Frame
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over.

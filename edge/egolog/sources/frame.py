@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Image = NDArray[np.uint8]
 Size = tuple[int, int]  # width, height in pixels
 
-MOST_STILL_PIXELS = 120_000_000
+MAX_STILL_PIXELS = 120_000_000
 
 
 class Frame(Protocol):

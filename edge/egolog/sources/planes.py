@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egolog.sources.frame import Image, Size
+from egolog.sources.pixel_format import BT709, turned, turned_size
 from egolog.sources.scaling import resized
-from egolog.sources.stored import BT709, turned, turned_size
 
 _BLACK, _LUMA_SPAN, _CHROMA_SPAN = 16, 219, 224  # of video that is not full range
 _BT601_SHARES, _BT2020_SHARES = (0.114, 0.299), (0.0593, 0.2627)  # of blue and red in luma

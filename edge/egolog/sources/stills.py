@@ -13,7 +13,7 @@ import PIL.Image
 from PIL.ExifTags import IFD, Base
 
 from egolog.errors import EgologError
-from egolog.sources.frame import MOST_STILL_PIXELS, Image
+from egolog.sources.frame import MAX_STILL_PIXELS, Image
 
 _ENOUGH = 600_000  # pixels: eight analysis frames of the usual size
 _MODES = {
@@ -38,7 +38,7 @@ def read_still(path: Path) -> Image:
     """
     with _header(path) as header:
         (width, height), is_jpeg = header.size, header.format in ("JPEG", "MPO")
-    if width * height > MOST_STILL_PIXELS:
+    if width * height > MAX_STILL_PIXELS:
         raise _too_large(path)
     shrink = max(k for k in _MODES if k == 1 or (is_jpeg and width * height >= _ENOUGH * k * k))
     # cv2.imread cannot open non-ASCII paths on Windows.
@@ -89,7 +89,7 @@ def _header(path: Path) -> Iterator[PIL.Image.Image]:
 
 def _too_large(path: Path) -> EgologError:
     return EgologError(
-        f"{path}: the picture is over the limit of {MOST_STILL_PIXELS // 10**6} megapixels; "
+        f"{path}: the picture is over the limit of {MAX_STILL_PIXELS // 10**6} megapixels; "
         "scale it down"
     )
 

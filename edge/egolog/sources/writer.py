@@ -11,7 +11,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from egolog.errors import EgologError
 from egolog.sources.frame import Image, Size
-from egolog.sources.stored import BT709
+from egolog.sources.pixel_format import BT709
 
 _TICK = Fraction(1, 90_000)
 

@@ -15,19 +15,19 @@ from egolog.schema.sync import PREFIX
 from egolog.sync.pairing import Pairing
 
 _Answer = TypeVar("_Answer")
-_PASSING = (408, 500, 502, 503, 504)
+_TRANSIENT = (408, 500, 502, 503, 504)
 _TIMEOUT = httpx.Timeout(90, connect=5)
 
 
 class UnreachableError(EgologError):
-    """Trying again later may work."""
+    """The hub did not answer, or is busy. Trying again later may work."""
 
 
 class _Pinned(ssl.SSLContext):
     fingerprint = b""
 
     def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
-        """Nothing is sent before the check."""
+        """Check the certificate's fingerprint before anything is sent."""
         connection = super().wrap_socket(*arguments, **options)
         if hashlib.sha256(connection.getpeercert(True) or b"").digest() != self.fingerprint:
             connection.close()
@@ -81,7 +81,7 @@ class Link:
             ) from None
 
     def _send(self, name: str, content: bytes) -> httpx.Response:
-        """The host that answers is tried first from then on."""
+        """Try each of the hub's hosts. The one that answers is tried first from then on."""
         for host in list(self._hosts):
             address = httpx.URL(
                 scheme="https", host=host, port=self._invitation.port, path=f"{PREFIX}/{name}"
@@ -101,5 +101,5 @@ def _refusal(response: httpx.Response) -> EgologError:
     cause = f"status {response.status_code}"
     with suppress(msgspec.DecodeError):
         cause = msgspec.json.decode(response.read(), type=dict[str, str]).get("detail", cause)
-    passing = response.status_code in _PASSING
-    return (UnreachableError if passing else EgologError)(f"the hub refused: {cause}")
+    transient = response.status_code in _TRANSIENT
+    return (UnreachableError if transient else EgologError)(f"the hub refused: {cause}")

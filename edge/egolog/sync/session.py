@@ -1,7 +1,6 @@
 """One sync, from greeting to report. It can be cut anywhere, and repeated."""
 
 import secrets
-import sqlite3
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -11,9 +10,10 @@ from pathlib import Path
 
 from egolog.config.settings import MODEL_NAME
 from egolog.errors import EgologError
-from egolog.log.database import connect_reader, read_secret
-from egolog.log.erasure import reach_of
-from egolog.log.outbox import count_unsent_events, unsent
+from egolog.log import outbox
+from egolog.log.database import Database
+from egolog.log.erasure import plan_erasure
+from egolog.log.log_file import connect_reader, read_secret
 from egolog.log.videos import LONGEST_SEGMENT_S, RECORD_FOLDER, TEACH_FOLDER, Video, list_videos
 from egolog.schema import requests
 from egolog.schema.boots import Anchor, Boot, short
@@ -44,9 +44,9 @@ _SLOWEST_ANSWER_S = 4.0  # the hub's time is then known to within 2 s
 
 @dataclass(frozen=True)
 class Device:
-    """The rest of the wearable. Sync only reads the log, and has its writer do the writing."""
+    """What a sync needs of the wearable. It only reads the log, and asks its writer to write."""
 
-    perform: Callable[[requests.KeeperRequest], str]
+    perform: Callable[[requests.OfflineRequest], str]
     status: Callable[[], requests.Status]
     boots: Callable[[], list[Boot]]
     install: Callable[[Path], str]
@@ -64,7 +64,7 @@ class Outcome:
 
 
 def join(invitation: Invitation, device: Device) -> str:
-    """Gives the device's name on the hub. An earlier pairing lasts until this one is made."""
+    """Pair with a hub, and return the device's name there. An old pairing lasts until then."""
     boot_id()  # refuses a system that could not sync
     pairing = load_pairing(JOINING)
     if pairing is None or pairing.invitation != invitation:
@@ -82,20 +82,20 @@ class Session:
         self._link, self._device, self._outcome = link, device, outcome
 
     def run(self, keep_days: float, folders: Sequence[str]) -> None:
-        """`folders` are those whose video is to be uploaded."""
+        """Sync once, and upload the video in `folders`."""
         welcome, outcome = self._greet(), self._outcome
         hub_time, waiting = self._set_clock(), None
         if welcome.handover:
             self._device.perform(requests.Pause())
         if not welcome.handover or welcome.handover.sync_first:
-            self._send_log(welcome.hold_s, hub_time)
+            self._send_log(welcome, hub_time)
             self._send_video(welcome.hold_s, folders)
             self._device.perform(requests.Prune(hub_time - keep_days * 86400))
         if welcome.handover:
             waiting = self._hand_over(welcome.handover)
         model = self._take_model(welcome.model) if welcome.model else None
         with _reading(self._device) as database:
-            outcome.held = count_unsent_events(database) if welcome.hold_s else 0
+            outcome.held = outbox.count_unsent_events(database) if welcome.hold_s else 0
         report = Report(self._caller, self._device.status(), outcome.held, 0, model, waiting)
         self._link.call("report", report, type(None))
 
@@ -105,23 +105,18 @@ class Session:
         while True:
             with _reading(self._device) as database:  # an open cursor would hold up an erasure
                 self._caller = _caller(database)
-                [wiped] = database.execute("SELECT wiped FROM log").fetchone()
-                query = (
-                    "SELECT id, number FROM receipts WHERE number < ? ORDER BY number DESC LIMIT ?"
-                )
-                numbers = dict(map(tuple, database.execute(query, [before, size])))
+                wiped = outbox.last_wipe(database)
+                numbers = outbox.receipts_before(database, before, size)
             welcome = self._link.call("hello", Hello(self._caller, (*numbers,), wiped), Welcome)
-            if (known := numbers.get(welcome.known_receipt, 0)) or len(numbers) < size:
+            if (known := numbers.get(welcome.known_receipt or 0, 0)) or len(numbers) < size:
                 break
             size, before = MOST_RECEIPTS, min(numbers.values())
         with _reading(self._device) as database:
-            missing, lost = database.execute(
-                "SELECT count(*), total(pruned) FROM receipts WHERE number > ?", [known]
-            ).fetchone()
+            missing, lost = outbox.confirmed_after(database, known)
         self._outcome.name = welcome.name
         if lost:  # told before the receipts that prove it are dropped
-            self._outcome.lost = round(lost)
-            report = Report(self._caller, self._device.status(), 0, round(lost), None, None)
+            self._outcome.lost = lost
+            report = Report(self._caller, self._device.status(), 0, lost, None, None)
             self._link.call("report", report, type(None))
         if missing:
             self._device.perform(requests.Unconfirm(known))
@@ -138,16 +133,17 @@ class Session:
         return hub_time
 
     def _held(self, hold_s: float) -> dict[str, float]:
-        """By boot, the second from which it may be younger than the hold."""
-        reach = reach_of(requests.EraseLast(hold_s), self._device.boots())
-        return {boot: start for boot, (start, _) in reach.covered().items() if hold_s}
+        """Return the second of each boot from which its records may be younger than the hold."""
+        plan = plan_erasure(requests.EraseLast(hold_s), self._device.boots())
+        return {boot: start for boot, (start, _) in plan.covered().items() if hold_s}
 
-    def _send_log(self, hold_s: float, hub_time: float) -> None:
+    def _send_log(self, welcome: Welcome, hub_time: float) -> None:
         more = True
         while more:
-            held = self._held(hold_s)
+            held = self._held(welcome.hold_s)
             with _reading(self._device) as database:
-                caller, (changes, marks) = _caller(database), unsent(database, held)
+                caller = _caller(database)
+                changes, marks = outbox.unsent(database, held, welcome.takes_edits)
             if marks:
                 receipt = secrets.randbits(63)
                 self._link.call("batch", Batch(caller, receipt, changes), type(None))
@@ -176,7 +172,7 @@ class Session:
                 self._outcome.failed = True
 
     def _hand_over(self, order: Handover) -> str | None:
-        """Why it must wait, if it must."""
+        """Wipe the device, or return the reason why that must wait."""
         try:
             takes = list_videos([RECORD_FOLDER, TEACH_FOLDER]) if order.sync_first else []
             if left := uploads.lacking(self._link, self._caller, takes):
@@ -211,7 +207,7 @@ class Session:
 
 
 @contextmanager
-def _reading(device: Device) -> Iterator[sqlite3.Connection]:
+def _reading(device: Device) -> Iterator[Database]:
     with connect_reader() as database:
         if database:
             yield database
@@ -222,5 +218,5 @@ def _reading(device: Device) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def _caller(database: sqlite3.Connection) -> Caller:
+def _caller(database: Database) -> Caller:
     return Caller(read_secret(database), board_digest())

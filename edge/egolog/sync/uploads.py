@@ -12,7 +12,7 @@ from egolog.util.home import home_folder
 
 
 def lacking(link: Link, caller: Caller, videos: Sequence[Video]) -> list[Video]:
-    """Those that the hub neither has nor has been told to forget."""
+    """Return the videos that the hub neither has nor has been told to forget."""
     sizes = {}
     for video in videos:
         with suppress(FileNotFoundError):  # erased, or taken by the quota
@@ -22,7 +22,10 @@ def lacking(link: Link, caller: Caller, videos: Sequence[Video]) -> list[Video]:
 
 
 def upload(link: Link, caller: Caller, path: Path) -> bool:
-    """False if the file went away meanwhile. It is opened for each chunk, so an erasure ends it."""
+    """Send a file, and return False if it went away meanwhile.
+
+    It is opened anew for each chunk, so that an erasure ends the upload.
+    """
     with suppress(FileNotFoundError):
         size, parts = path.stat().st_size, path.relative_to(home_folder()).parts
         described = Upload(parts, size, content_digest(path))

@@ -3,8 +3,11 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Generic, TypeVar
 
 Interval = tuple[float, float]
+_Item = TypeVar("_Item")
 
 
 def merged(intervals: Iterable[Interval]) -> list[Interval]:
@@ -49,3 +52,31 @@ def intersection_over_union(first: Interval, second: Interval) -> float:
     """
     extent = max(first[1], second[1]) - min(first[0], second[0])
     return overlap(first, second) / extent if extent else 1.0
+
+
+def overlaps(span: Interval, other: Interval) -> bool:
+    """Tell whether two intervals share some time, or `span` is an instant within `other`."""
+    if span[0] == span[1]:
+        return other[0] <= span[0] <= other[1]
+    return overlap(span, other) > 0
+
+
+def shifted(span: Interval, seconds: float) -> Interval:
+    """Return the interval moved later by `seconds`, to the millisecond."""
+    return round(span[0] + seconds, 3), round(span[1] + seconds, 3)
+
+
+class IntervalIndex(Generic[_Item]):
+    """Finds the items whose intervals overlap another, without testing them all."""
+
+    def __init__(self, items: Iterable[tuple[Interval, _Item]]) -> None:
+        self._items = sorted(items, key=lambda item: item[0])
+        self._starts = [start for (start, _), _ in self._items]
+        self._furthest = list(accumulate((end for (_, end), _ in self._items), max))
+
+    def overlapping(self, span: Interval) -> list[_Item]:
+        """Return the items that share time with `span`, in order of their starts."""
+        near = self._items[
+            bisect_left(self._furthest, span[0]) : bisect_right(self._starts, span[1])
+        ]
+        return [item for own, item in near if overlaps(span, own)]

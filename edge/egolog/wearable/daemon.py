@@ -21,7 +21,7 @@ from egolog.util.ticker import Ticker
 from egolog.wearable import health
 from egolog.wearable.camera_supervisor import CameraSupervisor
 from egolog.wearable.control_socket import ControlServer
-from egolog.wearable.diary import EventBuffer
+from egolog.wearable.event_buffer import EventBuffer
 from egolog.wearable.gpio import ButtonAndLed
 from egolog.wearable.live_recogniser import LiveRecogniser
 from egolog.wearable.recorder import Recorder
@@ -44,7 +44,7 @@ def open_daemon(
         closing(ControlServer()) as server,
         closing(ButtonAndLed(settings)) as gpio,
     ):
-        handler = RequestHandler(log.ledger, clock, settings.quiet_minutes())
+        handler = RequestHandler(log.writer, clock, settings.quiet_minutes())
         yield Daemon(settings, handler, CameraSupervisor(opener, handler.clock), server, gpio)
 
 
@@ -132,8 +132,8 @@ class Daemon:
             model=model.digest if model else None,
             frames=self._supervisor.frames,
             dropped_frames=self._supervisor.dropped,
-            analysed_steps=self._recogniser.pace.analysed,
-            held_steps=self._recogniser.pace.held,
+            analysed_steps=self._recogniser.skipper.analysed,
+            held_steps=self._recogniser.skipper.held,
             problems=self._problems(),
         )
 
@@ -199,8 +199,10 @@ class Daemon:
     def _housekeep(self) -> None:
         self._handler.housekeep()
         self._recorder.check_space()
-        pace = self._recogniser.pace
-        pace.stride = health.stride_for(health.temperature_c(), self._settings.warm_c, pace.stride)
+        skipper = self._recogniser.skipper
+        skipper.stride = health.stride_for(
+            health.temperature_c(), self._settings.warm_c, skipper.stride
+        )
 
     def _write(self) -> None:
         self._recogniser.buffer_open_events()

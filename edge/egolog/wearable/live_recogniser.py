@@ -1,12 +1,12 @@
 """Run the recogniser on a live stream, and pass its findings to the log and the recorder."""
 
-from egolog.motion.pace import Pace
+from egolog.motion.frame_skipper import FrameSkipper
 from egolog.recognition.cost import warm_up
 from egolog.recognition.findings import Findings
 from egolog.recognition.model import Model
 from egolog.recognition.recogniser import Recogniser
 from egolog.sources.frame import Frame
-from egolog.wearable.diary import EventBuffer
+from egolog.wearable.event_buffer import EventBuffer
 from egolog.wearable.recorder import Recorder
 
 
@@ -15,7 +15,7 @@ class LiveRecogniser:
 
     def __init__(self, buffer: EventBuffer, recorder: Recorder) -> None:
         self._buffer, self._recorder = buffer, recorder
-        self.pace = Pace()
+        self.skipper = FrameSkipper()
         self.model: Model | None = None
         self._recogniser: Recogniser | None = None  # while frames are coming
 
@@ -28,12 +28,13 @@ class LiveRecogniser:
         warm_up(model)
         self.stop()
         self.model = model
+        self._buffer.declare(model)
 
     def push_frame(self, frame: Frame) -> None:
         if self.model is None:
             return
         if self._recogniser is None:
-            self._recogniser = Recogniser(self.model, self.pace)
+            self._recogniser = Recogniser(self.model, self.skipper)
             self._buffer.end_idle(frame.time)
         self._forward(self._recogniser.push_frame(frame))
 

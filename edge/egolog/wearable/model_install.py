@@ -9,7 +9,7 @@ from egolog.config.settings import MODEL_NAME
 from egolog.log.database import OWNER_ONLY
 from egolog.schema.requests import UseModel
 from egolog.util.home import make_home_folder
-from egolog.wearable.asking import perform
+from egolog.wearable.daemon_client import perform
 
 MAX_CPU_SHARE = 0.8  # of a core; the camera and the log need the rest
 

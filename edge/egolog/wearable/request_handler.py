@@ -10,12 +10,13 @@ from egolog.config.settings import MODEL_NAME
 from egolog.errors import EgologError
 from egolog.log import erasure
 from egolog.log.clock import Clock
-from egolog.log.ledger import Ledger
+from egolog.log.editing import make_edit, undo_edit
 from egolog.log.live import LiveLog, store_boot
-from egolog.log.outbox import has_unsent, keep_books
+from egolog.log.outbox import has_unsent, update_receipts
+from egolog.log.queries import Scope
 from egolog.log.salvage import logs_set_aside
-from egolog.log.store import EventLog
 from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_video
+from egolog.log.writer import LogWriter
 from egolog.schema import requests
 from egolog.schema.boots import require_possible, short
 from egolog.schema.records import FOREVER
@@ -49,23 +50,23 @@ class RequestHandler:
     """
 
     def __init__(
-        self, ledger: Ledger, clock: Clock | None = None, quiet: frozenset[int] = frozenset()
+        self, writer: LogWriter, clock: Clock | None = None, quiet: frozenset[int] = frozenset()
     ) -> None:
-        self._ledger, self.clock, self.pause_state = ledger, clock or Clock(), PauseState(quiet)
+        self._writer, self.clock, self.pause_state = writer, clock or Clock(), PauseState(quiet)
         self._traces_left = False
         self.capture: Capture | None = None  # set by the daemon, if one is running
 
     @cached_property
     def live(self) -> LiveLog:
-        live = LiveLog(self._ledger, self.clock.boot_id)
+        live = LiveLog(self._writer, self.clock.boot_id)
         live.anchor(self.clock.reading())
         return live
 
     def handle(self, request: requests.Request) -> object:
         """Carry out the request and return its answer.
 
-        Requests about the status or a take need a daemon, and have their own answer types. All
-        others return a sentence that says what was done.
+        Requests about the status or a take need a daemon, and have their own answer types. An
+        edit returns its id, and all others return a sentence that says what was done.
         """
         match request:
             case requests.AskStatus():
@@ -87,16 +88,20 @@ class RequestHandler:
                 return "Resumed, but the camera stays off for quiet hours." if quiet else "Resumed."
             case requests.DateBoot():
                 return self._date(request)
-            case requests.Correct(event_id, label):
-                EventLog(self._ledger).correct_event(event_id, label)
-                return "Corrected."
+            case requests.MakeEdit(edit, people):
+                with self._writer.transaction():
+                    return make_edit(self._writer.database, Scope(people), edit).id
+            case requests.UndoEdit(timeline_id, edit_id, author, people):
+                with self._writer.transaction():
+                    undo_edit(self._writer.database, Scope(people), timeline_id, edit_id, author)
+                return "Undone."
             case requests.UseModel(path):
                 if self.capture:
                     self.capture.use_model(Path(path))
                 Path(path).replace(home_folder() / MODEL_NAME)
                 return "The model is installed."
             case requests.Confirm() | requests.Unconfirm() | requests.Prune():
-                return keep_books(self._ledger, request)
+                return update_receipts(self._writer, request)
             case requests.Wipe():
                 return self._wipe(request)
             case _:
@@ -110,8 +115,8 @@ class RequestHandler:
         self.live.anchor(self.clock.reading())
         with suppress(OSError, EgologError):  # the log's own writes report a failing disk
             self.pause_state.clear_if_expired(self.live.boot, self.clock.now())
-            self._traces_left = self._traces_left and not self._ledger.scrub(rebuild=False)
-            self._ledger.keep_reserve()
+            self._traces_left = self._traces_left and not self._writer.scrub(rebuild=False)
+            self._writer.keep_reserve()
 
     def _require_capture(self) -> Capture:
         if self.capture is None:
@@ -123,18 +128,19 @@ class RequestHandler:
         if self.capture:
             reaches_now = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
             self.capture.stop_for_erasure(discard_video=reaches_now)
-        self._ledger.release_reserve()
+        self._writer.release_reserve()
         if isinstance(request, requests.EraseRecordings):
-            reach, videos = None, []
-            with self._ledger.transaction():
-                events = sum(self._ledger.erase(c, (0.0, FOREVER)) for c in request.contents)
+            plan, videos = None, []
+            with self._writer.transaction():
+                whole = dict.fromkeys(request.contents, (0.0, FOREVER))
+                events = erasure.erase_timelines(self._writer, whole)
         else:
-            reach = erasure.reach_of(request, self.live.boots(self.clock.now()))
-            videos = erase_videos(reach, _duration)
+            plan = erasure.plan_erasure(request, self.live.boots(self.clock.now()))
+            videos = erase_videos(plan, _duration)
             if self.capture:
                 self.capture.close_records()
-            events = erasure.erase_records(self._ledger, reach, videos)
-        damaged = self._remove_traces(reach)
+            events = erasure.erase_records(self._writer, plan, videos)
+        damaged = self._remove_traces(plan)
         takes = sum(video.parent.name != RUN_FOLDER for video in videos)
         done = f"Erased {counted(events, 'event')} and {counted(len(videos), 'video file')}"
         done += f" ({takes} made for training)" if takes else ""
@@ -148,21 +154,21 @@ class RequestHandler:
         if self.capture:
             self.capture.stop_for_erasure(discard_video=True)
             self.capture.close_records()
-        with self._ledger.transaction():
-            if request.only_if_sent and has_unsent(self._ledger.database):
+        with self._writer.transaction():
+            if request.only_if_sent and has_unsent(self._writer.database):
                 raise EgologError("the handover waits for events that the hub does not have yet")
             for video in list_videos():
                 remove_video(video.path)
             for log in logs_set_aside():
                 shutil.rmtree(log.folder)
-            self._ledger.wipe(request.order)
+            self._writer.wipe(request.order)
         with suppress(erasure.TracesLeftError):
             self._remove_traces(None)
         return "The device is wiped, and paused until its next wearer resumes it."
 
-    def _remove_traces(self, reach: erasure.Reach | None) -> int:
+    def _remove_traces(self, plan: erasure.ErasurePlan | None) -> int:
         self._traces_left = True
-        damaged = erasure.remove_traces(self._ledger, reach)
+        damaged = erasure.remove_traces(self._writer, plan)
         self._traces_left = False
         return damaged
 
@@ -179,8 +185,8 @@ class RequestHandler:
             self.live.anchor(anchor)
             self.live.write([], 0.0)
         else:
-            with self._ledger.transaction():
-                store_boot(self._ledger, boot.anchored(anchor))
+            with self._writer.transaction():
+                store_boot(self._writer, boot.anchored(anchor))
         return f"Dated {name}: it began at {boot.anchored(anchor).wall_time(0):%Y-%m-%d %H:%M%z}."
 
 

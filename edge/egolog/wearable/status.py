@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from egolog.config.settings import load_settings
 from egolog.log.clock import Clock
-from egolog.log.database import connect_reader
 from egolog.log.live import PresentBoot, read_boots
+from egolog.log.log_file import connect_reader
 from egolog.schema.boots import Boot
 from egolog.schema.requests import AskStatus, Status
 from egolog.sync.pairing import last_outcome

@@ -16,7 +16,7 @@ from egolog.sync.link import Link, UnreachableError
 from egolog.sync.pairing import load_pairing, note_outcome
 from egolog.sync.session import Device, Outcome, Session
 from egolog.util.home import make_home_folder
-from egolog.wearable.asking import perform
+from egolog.wearable.daemon_client import perform
 from egolog.wearable.status import boots_now, read_status
 
 _RETRIES_S = (0.3, 1.0)

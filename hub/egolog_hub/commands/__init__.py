@@ -6,17 +6,17 @@ from contextlib import contextmanager
 import typer
 
 from egolog.commands.events import Listings
-from egolog.log.reading import Entry, Selection, select
-from egolog_hub.commands import fleet, keeping, serving
+from egolog.log.queries import Entry, Scope, Selection, select
+from egolog_hub.commands import fleet, maintenance, serving
 from egolog_hub.commands.exporting import export_commands
-from egolog_hub.database import reading
 from egolog_hub.diaries.on_hub import HubDiaries
+from egolog_hub.store.database import reading
 
 
 @contextmanager
-def _read(selection: Selection) -> Iterator[Iterator[Entry]]:
+def _read(scope: Scope, selection: Selection) -> Iterator[Iterator[Entry]]:
     with reading() as database:
-        yield select(database, selection)
+        yield select(database, scope, selection)
 
 
 _listings = Listings(_read, ("wearer", "device"))
@@ -33,11 +33,11 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "revoke": fleet.revoke,
     "events": _listings.events,
     "coverage": _listings.coverage,
-    "import": keeping.import_log,
-    "withdraw": keeping.withdraw,
-    "retention": keeping.retention,
-    "backup": keeping.backup,
-    "restore": keeping.restore,
+    "import": maintenance.import_log,
+    "withdraw": maintenance.withdraw,
+    "retention": maintenance.retention,
+    "backup": maintenance.backup,
+    "restore": maintenance.restore,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

@@ -8,12 +8,13 @@ import typer
 from egolog.commands.arguments import ModelArgument
 from egolog.commands.printing import FormatOption, write_rows
 from egolog.commands.times import parse_time
+from egolog.log.queries import EVERYONE
 from egolog.util.names import folder_name
 from egolog.util.tables import Format, Row, printable
-from egolog_hub import deployments, wearers
-from egolog_hub import devices as registry
-from egolog_hub.database import reading, writing
 from egolog_hub.overview import DeviceState, device_states
+from egolog_hub.store import deployments, wearers
+from egolog_hub.store import devices as registry
+from egolog_hub.store.database import reading, writing
 
 DeviceArgument = Annotated[str, typer.Argument(help="Its name on the hub.")]
 WearerArgument = Annotated[str | None, typer.Argument(help="A pseudonym; leave out for nobody.")]
@@ -23,7 +24,7 @@ def devices(output_format: FormatOption = Format.TABLE) -> None:
     """List the devices: wearer, last sync, model and health."""
     columns = "device", "wearer", "last_sync", "state", "model", "problems", "notes"
     with reading() as database:
-        write_rows(columns, map(_row, device_states(database)), output_format)
+        write_rows(columns, map(_row, device_states(database, EVERYONE)), output_format)
 
 
 def _row(device: DeviceState) -> Row:
@@ -57,8 +58,8 @@ def assign(
             wearers.assign(database, device, wearer, since := start.timestamp())
         else:
             since = wearers.assign_from_now(database, device, wearer)
-        query = "SELECT min(start) FROM assignments WHERE device = ? AND start > ?"
-        [until] = database.execute(query, [device, since]).fetchone()
+        listed = wearers.list_assignments(database, EVERYONE)
+    until = min((a.start for a in listed if a.device == device and a.start > since), default=None)
     when = (_local(since) if since else "the beginning") + (
         f" until {_local(until)}" if until else ""
     )
@@ -68,7 +69,7 @@ def assign(
 def assignments(output_format: FormatOption = Format.TABLE) -> None:
     """List who wore each device from when. To mend one, assign again with the same --from."""
     with reading() as database:
-        rows = database.execute("SELECT * FROM assignments ORDER BY device, start").fetchall()
+        rows = wearers.list_assignments(database, EVERYONE)
     shown = ((device, _local(start) if start else None, wearer) for device, start, wearer in rows)
     write_rows(("device", "from", "wearer"), shown, output_format)
 
@@ -86,7 +87,7 @@ def handover(
     with writing() as database:
         device = registry.known_device(database, device)
         if cancel:
-            database.execute("DELETE FROM handovers WHERE device = ?", [device])
+            wearers.cancel_handover(database, device)
             print(printable(f"No handover waits for {device}. If it has paused, resume it there."))
             return
         wearers.order_handover(database, device, wearer)

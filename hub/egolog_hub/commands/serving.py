@@ -14,8 +14,8 @@ from egolog.schema.sync import Invitation
 from egolog.util.names import folder_name
 from egolog.util.tables import printable
 from egolog.util.wording import spoken_duration
-from egolog_hub import devices, keys
-from egolog_hub.database import DEFAULT_PORT, LOOPBACK, writing
+from egolog_hub.store import access, devices
+from egolog_hub.store.database import DEFAULT_PORT, LOOPBACK, read_settings, writing
 
 _EVERYWHERE = ("0.0.0.0", "::")
 
@@ -43,7 +43,7 @@ def serve(
 
     if host is None:  # or a restart would cut off every paired device
         with writing() as database:
-            host = str(database.execute("SELECT host FROM hub").fetchone()[0])
+            host = read_settings(database).host
     server.serve(host, port, announce)
 
 
@@ -70,13 +70,13 @@ def invite(
 
     name, wearer = folder_name(name), None if wearer is None else folder_name(wearer)
     with writing() as database:
-        hub = database.execute("SELECT * FROM hub").fetchone()
+        hub = read_settings(database)
         secret = devices.invite(database, name, wearer, hold, expires)
-    hosts = (address,) if address else _addresses(hub["host"])
-    code = Invitation(hosts, hub["port"], fingerprint(hub["certificate"]), secret).as_code()
+    hosts = (address,) if address else _addresses(hub.host)
+    code = Invitation(hosts, hub.port, fingerprint(hub.certificate), secret).as_code()
     print(f"egolog pair {code}")
     notes = [f"Paste that on the device. It works once, within {spoken_duration(expires)}."]
-    if _is_loopback(hub["host"]):
+    if _is_loopback(hub.host):
         notes.append(
             "The hub listens on this machine only, so no other device can reach it: "
             "run `egolog hub serve --host 0.0.0.0`, and invite again."
@@ -91,10 +91,10 @@ def key(
     """Print a new key, which signs a person or a program in to read and correct all diaries."""
     with writing() as database:
         if name is None:
-            lines = [row[0] for row in database.execute("SELECT name FROM keys ORDER BY name")]
+            lines = access.key_names(database)
         elif not revoke:
-            lines = [keys.make_key(database, folder_name(name))]
-        elif database.execute("DELETE FROM keys WHERE name = ?", [folder_name(name)]).rowcount:
+            lines = [access.make_key(database, folder_name(name))]
+        elif access.revoke_key(database, folder_name(name)):
             lines = [f"Revoked the key of {name}."]
         else:
             raise EgologError(f"no key is called {name!r}; `egolog hub key` lists them")
@@ -108,7 +108,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _addresses(host: str) -> tuple[str, ...]:
-    """The machine's names come after its address, in case that changes."""
+    """Return the hosts that a device should try: the address, then names in case that changes."""
     if host not in _EVERYWHERE:
         return (host,)
     name, own = socket.gethostname().partition(".")[0], []

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from egolog_hub import keys
 from egolog_hub.commands.exporting import export_commands
-from egolog_hub.database import LOOPBACK
 from egolog_hub.diaries.local import LocalDiaries
+from egolog_hub.store.access import new_key
+from egolog_hub.store.database import LOOPBACK
 
 _USUAL_PORT = 8480
 
@@ -28,7 +28,7 @@ def view(
     from egolog_hub.pages.app import pages_app
 
     listener = web.listen_on_loopback(_USUAL_PORT) if port is None else web.listen(LOOPBACK, port)
-    own_key = keys.new_key()
-    app = pages_app(LocalDiaries(), Access(lambda key: keys.is_same(key, own_key)))
+    own_key = new_key()
+    app = pages_app(LocalDiaries(), Access(own_key))
     print(f"Read the timeline at {web.signed_address(listener, own_key)}", flush=True)
     uvicorn.Server(web.configure(app)).run([listener])

@@ -2,21 +2,24 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+from egolog.log.queries import ClassKey, TimeRange
 from egolog.schema.records import Record
 
 DAY_S = 86_400
 ANY_ZONE_S = 15 * 3600
 WATCHING, OFF = ("coverage", "watching"), ("coverage", "off")
-
-Key = tuple[str, str]  # a kind and a label
+UNFAMILIAR = "coverage", "unfamiliar"
 
 _EPOCH = date(1970, 1, 1)
+_ROUNDING_S = 0.005  # times are rounded to milliseconds, so events that touch can seem to overlap
+_ALL_TIME = TimeRange()
 
 
 class Piece(NamedTuple):
@@ -37,14 +40,14 @@ class Zones:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Zones":
-        """From dated records in order. Time off knows no zone, so it counts only by itself."""
+        """Find the zones of dated records in order. Time off counts only if there is no other."""
         records = list(records)
         worn = [record for record in records if (record.kind, record.label) != OFF]
         runs = groupby(worn or records, key=lambda record: record.utc_offset or 0)
         return cls([(next(run).unix_start or 0.0, offset) for offset, run in runs])
 
     def pieces(self, start: float, end: float) -> Iterator[Piece]:
-        """At least one, even of an instant."""
+        """Cut a span of Unix time at midnights and changes of zone. An instant is one piece."""
         while True:
             place = bisect_right(self._times, start)
             offset = self._offsets[place]
@@ -55,12 +58,12 @@ class Zones:
                 return
 
     def pieces_of(self, day: date) -> list[Piece]:
-        """Several on a day when the clocks change. None if a flight has skipped it."""
+        """Return a day's pieces: several if the clocks change, none if a flight has skipped it."""
         return [piece for piece in self.pieces(*surely_around(day, day)) if piece.day == day]
 
 
 def surely_around(first: date, last: date) -> tuple[float, float]:
-    """Unix times that hold these days in every zone."""
+    """Return Unix times that hold these days in every zone."""
     start, end = ((day - _EPOCH).days * DAY_S for day in (first, last))
     return start - ANY_ZONE_S, end + DAY_S + ANY_ZONE_S
 
@@ -73,40 +76,74 @@ def local_day(record: Record) -> date | None:
 
 @dataclass
 class Totals:
-    """An event counts on the day that it began. Its seconds count on the days that they fell on."""
+    """The counts and the seconds of each kind and label on one day."""
 
-    counts: Counter[Key] = field(default_factory=Counter)
-    seconds: defaultdict[Key, float] = field(default_factory=lambda: defaultdict(float))
-    models: set[str] = field(default_factory=set)  # those that watched
+    counts: Counter[ClassKey] = field(default_factory=Counter)
+    seconds: defaultdict[ClassKey, float] = field(default_factory=lambda: defaultdict(float))
+    models: set[str] = field(default_factory=set)  # all that were running
+    watching_models: set[str] = field(default_factory=set)
 
     @property
     def watched_s(self) -> float:
         return self.seconds.get(WATCHING, 0.0)
 
-    def of(self, key: Key, finds: Container[tuple[str, str, str]]) -> tuple[int, float] | None:
-        """A count and seconds; or None, which is not zero, if nothing was looking for it that day.
+    @property
+    def unfamiliar_s(self) -> float:
+        return self.seconds.get(UNFAMILIAR, 0.0)
 
-        `finds` holds each model, kind and label that are known to go together.
+    def of(self, key: ClassKey, classes: Mapping[str, set[ClassKey]]) -> tuple[int, float] | None:
+        """Return a label's count and seconds, or None if nothing was looking for it that day.
+
+        `classes` holds what each model looks for.
         """
         count, seconds = self.counts[key], self.seconds.get(key, 0.0)
-        looked_for = self.watched_s and all((model, *key) in finds for model in self.models)
+        looked_for = self.watched_s and all(key in classes[m] for m in self.watching_models)
         return (count, seconds) if looked_for or count or seconds else None
 
 
-def daily_totals(records: Iterable[Record], zones: Zones) -> dict[date, Totals]:
-    """From dated records in order. Two of one label that overlap count as one."""
+class OverlapMerger:
+    """The counting rule: events of one label that overlap are one, and those that touch are not."""
+
+    def __init__(self) -> None:
+        self._reached: dict[ClassKey, float] = {}
+
+    def add(self, record: Record, start: float, end: float) -> tuple[bool, float, float]:
+        """Take the next record in order of start.
+
+        Return whether it counts as a new event, and the span that it adds to its label's time.
+        """
+        key = record.kind, record.label
+        reached = self._reached.get(key, start)
+        self._reached[key] = max(end, reached)
+        return start >= reached - _ROUNDING_S, max(start, reached), self._reached[key]
+
+
+def daily_totals(
+    records: Iterable[Record], zones: Zones, times: TimeRange = _ALL_TIME
+) -> dict[date, Totals]:
+    """Total dated records, which come in order, within a range of time.
+
+    An event counts on the day that it began. Its seconds count on the days that they fell on.
+    """
     days: dict[date, Totals] = defaultdict(Totals)
-    reached: dict[Key, float] = {}
+    merger, bounds = OverlapMerger(), cache(times.bounds)
     for record in records:
-        key, start, end = (record.kind, record.label), record.unix_start or 0, record.unix_end or 0
-        if key != OFF:
-            days[local_day(record) or _EPOCH].counts[key] += start > reached.get(key, -1)
-            start = max(start, reached.get(key, start))
-            reached[key] = max(end, start)
-            for piece in zones.pieces(start, reached[key]):
-                days[piece.day].seconds[key] += piece.end - piece.start
+        if (key := (record.kind, record.label)) == OFF:
+            continue
+        began = record.unix_start or 0.0
+        is_new, start, end = merger.add(record, began, record.unix_end or 0.0)
+        since, until = bounds(record.utc_offset or 0)
+        if since <= began < until:
+            days[local_day(record) or _EPOCH].counts[key] += is_new
+        for piece in zones.pieces(start, end):
+            since, until = bounds(piece.offset)
+            if piece.start < until and (since < piece.end or since <= piece.start):
+                totals = days[piece.day]
+                totals.seconds[key] += min(piece.end, until) - max(piece.start, since)
+                if record.kind == "coverage" and record.model:
+                    totals.models.add(record.model)
                 if key == WATCHING:
-                    days[piece.day].models.add(record.model)
+                    totals.watching_models.add(record.model)
     return dict(days)
 
 

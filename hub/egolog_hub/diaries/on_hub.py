@@ -1,42 +1,44 @@
 """The diaries on a hub."""
 
-import sqlite3
 from contextlib import AbstractContextManager
 
-from egolog.log.masks import Span
+from egolog.log.database import Database
+from egolog.log.editing import make_edit, undo_edit
+from egolog.log.queries import Scope
 from egolog.schema.boots import Anchor
-from egolog_hub import corrections
-from egolog_hub.database import Writer, reading, writing
-from egolog_hub.diaries.base import Diaries, Footage
+from egolog.schema.edits import EditRequest
+from egolog.util.intervals import Interval
+from egolog_hub.diaries.base import Diaries, VideoFile
 from egolog_hub.overview import DeviceState, device_states
-from egolog_hub.uploads import uploads_folder
+from egolog_hub.store import events
+from egolog_hub.store.database import Writer, reading, writing
+from egolog_hub.store.uploads import uploads_in
 
 
 class HubDiaries(Diaries):
     def __init__(self, writer: Writer | None = None) -> None:
         self._transaction = writer.transaction if writer else writing
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[Database]:
         return reading()
 
-    def correct(self, line: str, event_id: str, label: str | None) -> None:
+    def edit(self, scope: Scope, request: EditRequest) -> str:
         with self._transaction() as database:
-            corrections.correct(database, int(line), event_id, label)
+            return make_edit(database, scope, request).id
 
-    def date_boot(self, line: str, anchor: Anchor) -> None:
+    def undo(self, scope: Scope, timeline_id: str, edit_id: str, author: str) -> None:
         with self._transaction() as database:
-            corrections.date_boot(database, int(line), anchor)
+            undo_edit(database, scope, timeline_id, edit_id, author)
 
-    def devices(self) -> list[DeviceState]:
-        with reading() as database:
-            return device_states(database)
+    def date_boot(self, timeline_id: str, anchor: Anchor) -> None:
+        with self._transaction() as database:
+            events.date_boot(database, int(timeline_id), anchor)
 
-    def _segments(self, line: str, span: Span) -> list[Footage]:
+    def devices(self, scope: Scope) -> list[DeviceState]:
         with reading() as database:
-            rows = database.execute(
-                """SELECT path, start, end FROM uploads
-                WHERE line = ? AND end >= ? AND start <= ? AND path NOTNULL ORDER BY start""",
-                [line, *span],
-            ).fetchall()
-        found = [Footage(uploads_folder() / path, start, end) for path, start, end in rows]
-        return [footage for footage in found if footage.path.exists()]
+            return device_states(database, scope)
+
+    def _segments(self, scope: Scope, timeline_id: str, span: Interval) -> list[VideoFile]:
+        with reading() as database:
+            found = uploads_in(database, scope, timeline_id, span)
+        return [VideoFile(path, *shown) for path, shown in found if path.exists()]

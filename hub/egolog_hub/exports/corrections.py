@@ -1,44 +1,48 @@
 """Corrections as a label table, which claims no more than a person has said."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 
+from egolog.log import queries
+from egolog.log.database import Database
+from egolog.log.edits import stated_claims
+from egolog.log.queries import Scope
 from egolog.log.videos import TEACH_FOLDER
 from egolog.schema.events import KINDS
 from egolog.schema.records import Record
 from egolog.util.intervals import Interval, merged, pieces_within, without
 from egolog.util.tables import Row
-from egolog_hub.diaries import queries
-from egolog_hub.diaries.base import Diaries, Footage
+from egolog_hub.diaries.base import Diaries, VideoFile
 
 LABEL_COLUMNS = "file", "start", "end", "kind", "label"
 
 _SHORTEST_S = 0.2  # a piece shorter than a step teaches nothing
 
 
-def correction_rows(diaries: Diaries, database: sqlite3.Connection) -> Iterator[Row]:
-    """For each kind, the corrected time is `reviewed`, and what is left of it unlabelled is none.
+def correction_rows(diaries: Diaries, database: Database, scope: Scope) -> Iterator[Row]:
+    """Yield the table's rows. Edited time is `reviewed`, and is `none` where it has no event.
 
-    Time that an unreviewed event of the kind shares is left out, as nobody has said if it is right.
+    Time that an unchecked event of the same kind shares is left out, as nobody has said whether
+    that event is right.
     """
-    lines = "SELECT line FROM corrections UNION SELECT line FROM entries WHERE corrected"
-    for (line,) in database.execute(lines).fetchall():
+    for timeline_id in queries.corrected_timelines(database, scope):
         try:
-            entries = queries.on_line(database, line)
+            entries = queries.on_timeline(database, scope, timeline_id)
         except queries.MissingError:
             continue
-        masks = database.execute("SELECT * FROM corrections WHERE line = ?", [line]).fetchall()
+        first = entries[0]
+        edits = queries.edits_of(database, scope, timeline_id)
+        claims = [c for edit, c in stated_claims(edits) if edit.timeline == first.record.timeline]
         # A taught take has its label already, from its folder.
-        footage = [
-            f for f in diaries.footage(entries[0]) if TEACH_FOLDER not in f.path.parts[-5:-3]
+        videos = [
+            v for v in diaries.footage(scope, first) if TEACH_FOLDER not in v.path.parts[-5:-3]
         ]
         for kind in KINDS:
             events = [entry.record for entry in entries if entry.record.kind == kind]
             sure = [event for event in events if event.corrected]
-            spans = [(mask["start"], mask["end"]) for mask in masks if mask["kind"] == kind]
+            spans = [claim.span for claim in claims if claim.kind == kind]
             spans += [event.span for event in sure]
             unsure = [event.span for event in events if not event.corrected]
-            for video in footage:
+            for video in videos:
                 if video.start < video.end:
                     yield from _of_video(video, kind, sure, without(spans, unsure))
                 elif spans and not unsure:  # a still
@@ -47,7 +51,7 @@ def correction_rows(diaries: Diaries, database: sqlite3.Connection) -> Iterator[
 
 
 def _of_video(
-    video: Footage, kind: str, events: Sequence[Record], reviewed: Sequence[Interval]
+    video: VideoFile, kind: str, events: Sequence[Record], reviewed: Sequence[Interval]
 ) -> Iterator[Row]:
     def rows(spans: Sequence[Interval], *what: str) -> Iterator[Row]:
         for span in spans:

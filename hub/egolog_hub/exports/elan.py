@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from egolog.schema.records import Record
 from egolog.util.tables import printable
-from egolog_hub.diaries.base import Footage
+from egolog_hub.diaries.base import VideoFile
 
 _TYPE = "default-lt"
 _SCHEMA = {
@@ -19,8 +19,8 @@ _SCHEMA = {
 _Annotation = tuple[int, int, str]  # milliseconds, and a label
 
 
-def elan_document(records: Iterable[Record], video: Footage) -> bytes:
-    """From records in order. A kind has a tier, and numbered further ones where events overlap."""
+def elan_document(records: Iterable[Record], video: VideoFile) -> bytes:
+    """Return the file for records in order. Each kind has a tier, and more where events overlap."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=now, FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
@@ -57,8 +57,8 @@ def elan_document(records: Iterable[Record], video: Footage) -> bytes:
     return bytes(tostring(root, "UTF-8", xml_declaration=True))
 
 
-def _tiers(records: Iterable[Record], video: Footage) -> dict[str, list[_Annotation]]:
-    """Annotations on one tier must not overlap."""
+def _tiers(records: Iterable[Record], video: VideoFile) -> dict[str, list[_Annotation]]:
+    """Share the records out among tiers, since annotations on one tier must not overlap."""
     tiers: dict[str, list[_Annotation]] = defaultdict(list)
     for record in records:
         inside = max(record.span[0], video.start), min(record.span[1], video.end)

@@ -3,27 +3,29 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from itertools import islice
-from sqlite3 import Connection
 from typing import Annotated, Literal
 from urllib.parse import quote
 
 import typer
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette import types as asgi
 
 from egolog.commands.times import parse_end_time, parse_time
 from egolog.errors import EgologError
+from egolog.log import queries
+from egolog.log.database import Database
 from egolog.log.export import COVERAGE_COLUMNS, EVENT_COLUMNS, export_row
-from egolog.log.reading import Selection, select
+from egolog.log.queries import Scope, Selection, TimeRange, select
 from egolog.schema.events import KINDS, CoverageState, Kind
 from egolog.util.tables import Format, Row, format_rows
-from egolog_hub.diaries import queries
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.exports.corrections import LABEL_COLUMNS, correction_rows
 from egolog_hub.exports.elan import elan_document
 from egolog_hub.exports.summary import SUMMARY_COLUMNS, summary_rows
+from egolog_hub.pages.access import SignedIn
 
 Ending = Literal["csv", "jsonl"]
 Names = Annotated[tuple[str, ...], Query(max_length=1000)]
@@ -33,7 +35,7 @@ _LINES_A_CHUNK = 2000
 
 
 class _Stream(StreamingResponse):
-    """A download that is abandoned must let go of its snapshot, which holds up erasures."""
+    """A download that lets go of its snapshot if it is abandoned, as that holds up erasures."""
 
     def __init__(
         self, chunks: Generator[str, None, None], headers: dict[str, str], media_type: str
@@ -41,7 +43,7 @@ class _Stream(StreamingResponse):
         super().__init__(chunks, 200, headers, media_type)
         self._chunks = chunks
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: asgi.Scope, receive: asgi.Receive, send: asgi.Send) -> None:
         with closing(self._chunks):
             await super().__call__(scope, receive, send)
 
@@ -53,7 +55,7 @@ def api_router(diaries: Diaries) -> APIRouter:
         name: str,
         ending: Ending,
         columns: Sequence[str],
-        rows: Callable[[Connection], Iterable[Row]],
+        rows: Callable[[Database], Iterable[Row]],
     ) -> Response:
         def chunks() -> Generator[str, None, None]:
             with diaries.reading() as database:
@@ -63,13 +65,17 @@ def api_router(diaries: Diaries) -> APIRouter:
 
         return _Stream(chunks(), _download(f"{name}.{ending}"), _TYPES[ending])
 
-    def records(name: str, ending: Ending, columns: tuple[str, ...], which: Selection) -> Response:
-        return table(
-            name, ending, columns, lambda db: (export_row(e, columns) for e in select(db, which))
-        )
+    def records(
+        name: str, ending: Ending, columns: tuple[str, ...], scope: Scope, which: Selection
+    ) -> Response:
+        def rows(database: Database) -> Iterable[Row]:
+            return (export_row(entry, columns) for entry in select(database, scope, which))
+
+        return table(name, ending, columns, rows)
 
     @router.get("/events.{ending}")
     def events(
+        visitor: SignedIn,
         ending: Ending,
         wearer: Names = (),
         device: Names = (),
@@ -80,11 +86,12 @@ def api_router(diaries: Diaries) -> APIRouter:
         min_confidence: Annotated[float | None, Query(ge=0, le=1)] = None,
     ) -> Response:
         kinds, times = (kind,) if kind else KINDS, _range(since, until)
-        which = Selection(kinds, label, None, *times, min_confidence, wearer, device)
-        return records("events", ending, EVENT_COLUMNS, which)
+        which = Selection(kinds, label, None, *times, min_confidence, device)
+        return records("events", ending, EVENT_COLUMNS, visitor.scope.only(wearer), which)
 
     @router.get("/coverage.{ending}")
     def coverage(
+        visitor: SignedIn,
         ending: Ending,
         wearer: Names = (),
         device: Names = (),
@@ -93,23 +100,26 @@ def api_router(diaries: Diaries) -> APIRouter:
         until: str = "",
     ) -> Response:
         states, times = (state,) if state else (), _range(since, until)
-        which = Selection(("coverage",), states, None, *times, None, wearer, device)
-        return records("coverage", ending, COVERAGE_COLUMNS, which)
+        which = Selection(("coverage",), states, None, *times, None, device)
+        return records("coverage", ending, COVERAGE_COLUMNS, visitor.scope.only(wearer), which)
 
     @router.get("/summary.{ending}")
-    def summary(ending: Ending, wearer: Names = (), since: str = "", until: str = "") -> Response:
-        days = [time.date() if time else None for time in _range(since, until)]
-        return table("summary", ending, SUMMARY_COLUMNS, lambda db: summary_rows(db, wearer, *days))
+    def summary(
+        visitor: SignedIn, ending: Ending, wearer: Names = (), since: str = "", until: str = ""
+    ) -> Response:
+        scope, times = visitor.scope.only(wearer), TimeRange(*_range(since, until))
+        return table("summary", ending, SUMMARY_COLUMNS, lambda db: summary_rows(db, scope, times))
 
     @router.get("/corrections.csv")
-    def corrections() -> Response:
-        return table("corrections", "csv", LABEL_COLUMNS, lambda db: correction_rows(diaries, db))
+    def corrections(visitor: SignedIn) -> Response:
+        rows = partial(correction_rows, diaries, scope=visitor.scope)
+        return table("corrections", "csv", LABEL_COLUMNS, rows)
 
     @router.get("/elan")
-    def elan(line: str, video: str) -> Response:
+    def elan(visitor: SignedIn, line: str, video: str) -> Response:
         with diaries.reading() as database:
-            entries = queries.on_line(database, line)
-        for footage in diaries.footage(entries[0]):
+            entries = queries.on_timeline(database, visitor.scope, line)
+        for footage in diaries.footage(visitor.scope, entries[0]):
             if footage.path.name == video:
                 content = elan_document((entry.record for entry in entries), footage)
                 return Response(content, 200, _download(f"{footage.path.stem}.eaf"), "text/xml")

@@ -12,19 +12,26 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from egolog.errors import EgologError
-from egolog.log.database import LogError
+from egolog.log.database import DamagedLogError, LogError
+from egolog.log.editing import StaleViewError
+from egolog.log.queries import MissingError
 from egolog.schema.sync import PREFIX
 from egolog_hub.diaries.base import Diaries
 from egolog_hub.diaries.local import LocalDiaries
-from egolog_hub.diaries.queries import MissingError
-from egolog_hub.pages.access import Access, SignInError, form_token, sign_out
+from egolog_hub.pages.access import Access, SignInError, sign_out
 from egolog_hub.pages.api import api_router
-from egolog_hub.pages.changing import changing_router
+from egolog_hub.pages.forms import forms_router
 from egolog_hub.pages.reading import reading_router
 from egolog_hub.pages.rendering import render
 from egolog_hub.web import make_app
 
 _MOST_FORM_BYTES = 20_000
+_STATUSES: dict[type[Exception], int] = {
+    MissingError: 404,
+    StaleViewError: 409,
+    LogError: 503,
+    DamagedLogError: 503,
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; media-src 'self'; "
     "img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -43,10 +50,10 @@ def pages_app(diaries: Diaries, access: Access) -> FastAPI:
     def signed_in(request: Request) -> None:
         if request.url.path == "/" and "key" in request.query_params:
             raise _Arrival(request.query_params["key"])
-        request.state.token = form_token(access.require_key(request))
+        access.identify(request)
 
     def enter(request: Request, key: str) -> Response:
-        """The key leaves the address bar, and so the browser's history."""
+        """Sign in and redirect, so that the key leaves the address bar and the history."""
         response = RedirectResponse("/", 303)
         try:
             access.sign_in(request, response, key.strip())
@@ -72,10 +79,10 @@ def pages_app(diaries: Diaries, access: Access) -> FastAPI:
     def arrive(request: Request, arrival: _Arrival) -> Response:
         return enter(request, str(arrival))
 
-    for router in (reading_router(diaries), changing_router(diaries, access), api_router(diaries)):
+    for router in (reading_router(diaries), forms_router(diaries, access), api_router(diaries)):
         app.include_router(router, dependencies=[Depends(signed_in)])
     for kind in (SignInError, EgologError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _tell)
+        app.add_exception_handler(kind, _explain_error)
     return app
 
 
@@ -83,7 +90,7 @@ class _Arrival(Exception):  # noqa: N818 (it is no error)
     """Someone has opened the printed address, whose key is the message."""
 
 
-def _tell(request: Request, error: Exception) -> Response:
+def _explain_error(request: Request, error: Exception) -> Response:
     match error:
         case SignInError():
             status, cause = 401, "send a key, as `Authorization: Bearer KEY`"
@@ -93,14 +100,7 @@ def _tell(request: Request, error: Exception) -> Response:
             first = error.errors()[0]
             status, cause = 400, f"{first['loc'][-1]}: {first['msg']}"
         case _:
-            status = (
-                404
-                if isinstance(error, MissingError)
-                else 503
-                if isinstance(error, LogError)
-                else 400
-            )
-            cause = str(error)
+            status, cause = _STATUSES.get(type(error), 400), str(error)
     if request.url.path.startswith(("/api/", PREFIX)):
         return JSONResponse({"detail": cause}, status)
     if isinstance(error, SignInError):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from egolog.log.masks import Span
-from egolog.log.reading import Entry
+from egolog.log.queries import Entry
+from egolog.util.intervals import Interval
 
 COLOURS = 10
 
@@ -28,7 +28,7 @@ class Stretch(NamedTuple):
 class Tick(NamedTuple):
     place: float
     text: str
-    zoom: Span
+    zoom: Interval
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Bar:
     left: float
     right: float
     entry: Entry  # the first, if it stands for several
-    span: Span
+    span: Interval
     count: int = 1
 
 
@@ -48,12 +48,12 @@ class Lane:
 
 
 def colour_of(label: str) -> int:
-    """The same on every page and day."""
+    """Return the number of a label's colour, which is the same on every page and day."""
     return sum(label.encode(errors="replace")) % COLOURS
 
 
-def lanes(placed: Iterable[tuple[Span, Entry]], axis: Span) -> list[Lane]:
-    """From records in order, with their spans on the axis: a lane a label, and one for coverage."""
+def lanes(placed: Iterable[tuple[Interval, Entry]], axis: Interval) -> list[Lane]:
+    """Make a lane for each label and one for coverage, from records in order with their spans."""
     found: dict[tuple[str, str], Lane] = {}
     for span, entry in placed:
         kind, label = entry.record.kind, entry.record.label
@@ -70,8 +70,8 @@ def lanes(placed: Iterable[tuple[Span, Entry]], axis: Span) -> list[Lane]:
     return sorted(found.values(), key=lambda lane: (_ORDER[lane.kind], lane.label.casefold()))
 
 
-def ticks(stretches: Sequence[Stretch], axis: Span, *, of_day: bool) -> list[Tick]:
-    """At round times on the clock. Each can zoom in on the time up to the next."""
+def ticks(stretches: Sequence[Stretch], axis: Interval, *, of_day: bool) -> list[Tick]:
+    """Return ticks at round times on the clock. Each zooms in on the time up to the next."""
     length = axis[1] - axis[0]
     step = next((s for s in _TICKS_S if length / s <= _MOST_TICKS), math.ceil(length / _MOST_TICKS))
     found = []
@@ -87,7 +87,7 @@ def ticks(stretches: Sequence[Stretch], axis: Span, *, of_day: bool) -> list[Tic
 
 
 def clock_text(time: float, *, of_day: bool, seconds: bool) -> str:
-    """A time of day such as 08:12, or a time into a recording such as 1:05."""
+    """Return a time of day such as 08:12, or a time into a recording such as 1:05."""
     minutes, second = divmod(int(time % 86_400 if of_day else max(time, 0)), 60)
     hour, minute = divmod(minutes, 60)
     if of_day:
@@ -95,5 +95,5 @@ def clock_text(time: float, *, of_day: bool, seconds: bool) -> str:
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
-def _place(time: float, axis: Span) -> float:
+def _place(time: float, axis: Interval) -> float:
     return round(min(max(100 * (time - axis[0]) / (axis[1] - axis[0]), 0), 100), 3)

@@ -9,25 +9,25 @@ from pathlib import Path
 
 from fastapi import Response
 
-from egolog.log.masks import Span
+from egolog.log.queries import MissingError
 from egolog.sources.files import is_still, read_frames
 from egolog.sources.frame import Frame
 from egolog.sources.video import video_frames
 from egolog.sources.writer import VideoWriter
 from egolog.util.home import make_home_folder
-from egolog_hub.diaries.base import Footage
-from egolog_hub.diaries.queries import MissingError
+from egolog.util.intervals import Interval
+from egolog_hub.diaries.base import VideoFile
 
 MARGIN_S, LONGEST_S = 1.0, 60.0
 _LONGER_SIDE, _RATE = 640, 15
 
 
-def clip_span(event: Span) -> Span:
+def clip_span(event: Interval) -> Interval:
     return event[0] - MARGIN_S, min(event[1] + MARGIN_S, event[0] + LONGEST_S)
 
 
-def clip_response(footage: Sequence[Footage], span: Span, wanted: str) -> Response:
-    """Phones play only what they can ask for in ranges, so `wanted` is the Range header."""
+def clip_response(footage: Sequence[VideoFile], span: Interval, wanted: str) -> Response:
+    """Answer with the clip, or the part in the Range header `wanted`, without which phones fail."""
     content, headers = _clip(tuple(footage), span), {"Accept-Ranges": "bytes"}
     asked = re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", wanted)
     if asked and (part := range(len(content))[int(asked[1]) : int(asked[2] or len(content)) + 1]):
@@ -37,7 +37,7 @@ def clip_response(footage: Sequence[Footage], span: Span, wanted: str) -> Respon
 
 
 @lru_cache(maxsize=1)
-def _clip(footage: tuple[Footage, ...], span: Span) -> bytes:
+def _clip(footage: tuple[VideoFile, ...], span: Interval) -> bytes:
     frames = _frames(footage, span)
     if (first := next(frames, None)) is None:
         raise MissingError("no video was recorded of that event")
@@ -51,8 +51,8 @@ def _clip(footage: tuple[Footage, ...], span: Span) -> bytes:
         return path.read_bytes()
 
 
-def _frames(footage: Sequence[Footage], span: Span) -> Iterator[tuple[float, Frame]]:
-    """With their seconds on the timeline. Takes may overlap the video of `run`."""
+def _frames(footage: Sequence[VideoFile], span: Interval) -> Iterator[tuple[float, Frame]]:
+    """Yield frames with their seconds on the timeline, once each even where videos overlap."""
     due = span[0]
     for path, start, _ in footage:
         for frame in read_frames(path) if is_still(path) else video_frames(path, due - start):

@@ -8,11 +8,10 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from egolog.log.reading import Entry
+from egolog.log.queries import Entry, Undated
 from egolog.schema.boots import short
 from egolog.util.wording import counted, spoken_duration
 from egolog_hub.diaries.days import local_day
-from egolog_hub.diaries.queries import Undated, person_of
 from egolog_hub.pages.chart import clock_text, colour_of
 
 
@@ -22,10 +21,10 @@ def url(path: str, **query: object) -> str:
 
 
 def place_of(entry: Entry) -> str:
-    """The address of the page that shows a record."""
+    """Return the address of the page that shows a record."""
     if day := local_day(entry.record):
-        return url("/day", who=person_of(entry), date=day)
-    return url("/timeline", line=entry.line)
+        return url("/day", who=entry.record.person, date=day)
+    return url("/timeline", line=entry.timeline_id)
 
 
 def _time(entry: Entry, of_day: bool = True, seconds: bool = False) -> str:
@@ -52,6 +51,11 @@ def _long_date(day: date) -> str:
     return f"{day:%A} {day.day} {day:%B %Y}"
 
 
+def _moment(time: float) -> str:
+    """Return a Unix time in this machine's zone."""
+    return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}"
+
+
 def _ago(time: float) -> str:
     seconds = max(datetime.now(UTC).timestamp() - time, 0)
     return (
@@ -67,7 +71,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"url": url, "counted": counted, "days": timedelta}
+_templates.globals |= {"url": url, "counted": counted, "days": timedelta, "clock": clock_text}
 _templates.filters |= {
     "ago": _ago,
     "colour": colour_of,
@@ -76,7 +80,7 @@ _templates.filters |= {
     "lasted": lambda entry: spoken_duration(entry.record.span[1] - entry.record.span[0]),
     "long_date": _long_date,
     "offset": _offset,
-    "person": person_of,
+    "moment": _moment,
     "place": place_of,
     "time": _time,
     "timeline_name": _timeline_name,
@@ -84,8 +88,9 @@ _templates.filters |= {
 
 
 def render(request: Request, template: str, status: int = 200, **content: Any) -> HTMLResponse:
-    """`request.state` has the form token once the visitor is known, and whether this is a hub."""
-    common = {"token": getattr(request.state, "token", None), "is_hub": request.app.state.is_hub}
+    """Fill a template with `content`, and with the form token and notice in `request.state`."""
+    common = {name: getattr(request.state, name, None) for name in ("token", "notice")}
+    common["is_hub"] = request.app.state.is_hub
     here = f"{request.url.path}?{request.url.query}"
     page = _templates.get_template(f"{template}.html")
     return HTMLResponse(page.render({"who": None, "here": here, **common, **content}), status)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from egolog.sources.live import scalers, timing
-from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.camera import Packet, StreamFormat
 from egolog.sources.live.packets import PacketQueue
 
 
@@ -16,7 +16,7 @@ from egolog.sources.live.packets import PacketQueue
 def test_a_queue_is_bounded_and_every_gap_ends_at_a_keyframe(seed):
     random, queue, given = np.random.default_rng(seed), PacketQueue(), []
     for second in range(500):
-        queue.add(Packet(b"", second, random.random() < 0.2, Coding(1, 0, 1)))
+        queue.add(Packet(b"", second, random.random() < 0.2, StreamFormat(1, 0, 1)))
         if random.random() < 0.1:
             drained = queue.drain()
             assert len(drained) <= 11

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.printing import write_rows
-from egolog.commands.progress import show_progress
+from egolog.commands.printing import show_progress, write_rows
 from egolog.errors import EgologError
 from egolog.schema.events import Event
 from egolog.util.tables import Format, Row, printable

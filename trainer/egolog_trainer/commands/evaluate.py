@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
-from egolog.commands.outputs import require_writable
-from egolog.commands.printing import write_rows
-from egolog.commands.progress import show_progress
+from egolog.commands.arguments import require_writable
+from egolog.commands.printing import show_progress, write_rows
 from egolog.errors import EgologError
 from egolog.schema.recipe import Recipe
 from egolog.util.atomic_write import atomic_write

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from egolog.commands.outputs import require_writable
+from egolog.commands.arguments import require_writable
 from egolog.commands.printing import report_error, write_rows
 from egolog.errors import EgologError
 from egolog.util.tables import Format, Row, printable

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from egolog.commands.arguments import require_writable
 from egolog.commands.info import print_figures
-from egolog.commands.outputs import require_writable
-from egolog.commands.progress import show_progress
+from egolog.commands.printing import show_progress
 from egolog.errors import EgologError
 from egolog.util.tables import printable
 from egolog_trainer.commands.arguments import (

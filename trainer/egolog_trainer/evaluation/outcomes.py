@@ -95,10 +95,10 @@ def _recognise(model: Model, recording: Recording) -> Outcome:
 
 
 def _test_fold(training_set: TrainingSet, kernel: KernelName) -> list[Outcome]:
-    model, responders = fit_model(training_set, kernel)
+    model, decision_functions = fit_model(training_set, kernel)
     parts, outcomes = layout(model.recipe, model.vocabularies), []
     for recording in training_set.steps.keys() - set(training_set.plan.recordings):
-        interpreter = Interpreter(model, responders)
+        interpreter = Interpreter(model, decision_functions)
         findings = interpreter.push(read_steps(training_set.steps[recording], parts))
         outcomes.append(outcome_of(model, recording, [findings, interpreter.flush()]))
     return outcomes

@@ -13,7 +13,7 @@ from egolog.channels.base import Assets
 from egolog.channels.describer import make_channels
 from egolog.errors import EgologError
 from egolog.recognition.model import Model
-from egolog.recognition.vocabulary import Pooling, Vocabulary, Words
+from egolog.recognition.vocabulary import BlockEncoder, Pooling, Vocabulary
 from egolog.saliency.weibull import solve_scale
 from egolog.schema.recipe import Recipe
 from egolog.util.atomic_write import atomic_write
@@ -149,7 +149,7 @@ def _learn_words(
         safetensors.numpy.save_file(tensors, draft)
 
 
-def _read_words(entry: Path) -> Words | None:
+def _read_words(entry: Path) -> BlockEncoder | None:
     tensors = safetensors.numpy.load(entry.read_bytes())
     if "example" in tensors:
         return Pooling(tensors["example"].shape[1])

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from egolog.channels.base import Assets, Block
 from egolog.channels.describer import Describer, make_channels
-from egolog.motion.view import LONGEST_FLOW_GAP_S, View, Viewer
+from egolog.motion.view import LONGEST_FLOW_GAP_S, FrameSampler, View
 from egolog.numeric import Floats, floats
 from egolog.saliency.weibull import Pruner, count_levels
 from egolog.schema.recipe import Cues, Pool, Recipe, Training
@@ -115,15 +115,17 @@ def _short_bursts(frames: Iterable[Frame], recipe: Recipe, period: float) -> Ite
     depth = max(c.depth for c in make_channels(recipe)) if period > LONGEST_FLOW_GAP_S else 1
     burst_s = (depth + 0.5) * max(recipe.analysis.step_s, 1 / recipe.analysis.rate)
     seen = (frame for frame in frames if math.fmod(frame.time, period) <= burst_s)
-    return filter(None, map(Viewer(recipe.analysis).push, seen))
+    return filter(None, map(FrameSampler(recipe.analysis).push, seen))
 
 
 def _runs_of_frames(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:
     """Yield views from the start of each `period` seconds, enough for whole trajectories."""
-    viewer, number, left = Viewer(recipe.analysis), -1.0, 0
+    viewer, number, left = FrameSampler(recipe.analysis), -1.0, 0
     for frame in frames:
         if frame.time // period != number:
-            viewer = viewer if left else Viewer(recipe.analysis)  # nothing follows across a gap
+            viewer = (
+                viewer if left else FrameSampler(recipe.analysis)
+            )  # nothing follows across a gap
             number, left = frame.time // period, _FRAMES_PER_RUN
         if left and (view := viewer.push(frame)):
             left -= 1

@@ -8,48 +8,49 @@ from typing import get_args
 
 import numpy as np
 
-from egolog.numeric import Floats, Indices, Times, floats, narrowed, widened
+from egolog.numeric import Floats, Indices, Times, floats, to_float16, to_float32
 from egolog.recognition.context import LONGEST_GAP_S
-from egolog.recognition.histograms import Part, Step
-from egolog.schema.events import Sight
+from egolog.recognition.histograms import FeatureSlice, Step
+from egolog.schema.events import Visibility
 
-_SIGHTS: tuple[Sight, ...] = get_args(Sight)
+_VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
 
 
-def _record_type(parts: Sequence[Part]) -> np.dtype[np.void]:
+def _record_type(parts: Sequence[FeatureSlice]) -> np.dtype[np.void]:
     return np.dtype([("time", "<f8"), ("sight", "<u8"), ("histograms", "<f2", parts[-1].bins.stop)])
 
 
 class StepWriter:
     """Appends steps to a file, with their histograms as float16."""
 
-    def __init__(self, path: Path, parts: Sequence[Part]) -> None:
+    def __init__(self, path: Path, parts: Sequence[FeatureSlice]) -> None:
         self._path, self._record = path, _record_type(parts)
 
     def write(self, steps: Sequence[Step]) -> None:
         if steps:
             # Opened each time, since a sweep has more writers than a process may have files.
             with self._path.open("ab") as file:
-                halves = narrowed(floats([step.histograms for step in steps]))
+                halves = to_float16(floats([step.histograms for step in steps]))
                 records = [
-                    (s.time, _SIGHTS.index(s.sight), h) for s, h in zip(steps, halves, strict=True)
+                    (s.time, _VISIBILITIES.index(s.visibility), h)
+                    for s, h in zip(steps, halves, strict=True)
                 ]
                 file.write(np.array(records, self._record).data)
 
 
-def read_steps(path: Path, parts: Sequence[Part]) -> Iterator[Step]:
+def read_steps(path: Path, parts: Sequence[FeatureSlice]) -> Iterator[Step]:
     """Yield every step in a file, including the dark and blurred ones."""
-    for time, sight, histograms in np.memmap(path, _record_type(parts), "r"):
-        yield Step(float(time), _SIGHTS[sight], floats(histograms))
+    for time, visibility, histograms in np.memmap(path, _record_type(parts), "r"):
+        yield Step(float(time), _VISIBILITIES[visibility], floats(histograms))
 
 
-def has_usable_steps(path: Path, parts: Sequence[Part]) -> bool:
+def has_usable_steps(path: Path, parts: Sequence[FeatureSlice]) -> bool:
     """Return whether a file has any step that is neither dark nor blurred."""
     return bool(len(_usable_rows(np.memmap(path, _record_type(parts), "r"))))
 
 
 def _usable_rows(records: np.ndarray) -> Indices:
-    return np.flatnonzero(records["sight"] == _SIGHTS.index("watching"))
+    return np.flatnonzero(records["sight"] == _VISIBILITIES.index("watching"))
 
 
 class StepTable:
@@ -59,7 +60,7 @@ class StepTable:
     the rows of each file, and `stretches` those of each piece of footage without a gap.
     """
 
-    def __init__(self, files: Sequence[Path], parts: Sequence[Part]) -> None:
+    def __init__(self, files: Sequence[Path], parts: Sequence[FeatureSlice]) -> None:
         self.parts = parts
         self._files, self._record = files, _record_type(parts)
         self._usable, times = [], []
@@ -86,7 +87,7 @@ class StepTable:
         usable = self._usable[number][rows.start - self._first_rows[number] :][
             : rows.stop - rows.start
         ]
-        return widened(self._open(number)["histograms"][usable])
+        return to_float32(self._open(number)["histograms"][usable])
 
     def _open(self, number: int) -> np.ndarray:
         return np.memmap(self._files[number], self._record, "r")

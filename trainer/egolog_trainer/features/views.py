@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from egolog.motion.flow import Flow, MotionMeter
-from egolog.motion.view import View, Viewer
+from egolog.motion.flow import Flow, MotionEstimator
+from egolog.motion.view import FrameSampler, View
 from egolog.schema.recipe import Analysis
 from egolog.sources.files import read_frames
 from egolog.sources.frame import Image
@@ -28,7 +28,7 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
     every setting of them. Maps of the spatial cue would also reveal too much of the picture.
     """
     with ExitStack() as stack:
-        meter = MotionMeter(analysis.flow)
+        meter = MotionEstimator(analysis.flow)
         if cache and recording.duration:
             entry = cache.entry("motion", recording.content, analysis)
             if entry.exists():
@@ -36,12 +36,14 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
             else:
                 draft = stack.enter_context(atomic_write(entry))
                 meter = _SavingMeter(analysis.flow, stack.enter_context(draft.open("wb")))
-        for view in filter(None, map(Viewer(analysis, meter).push, read_frames(recording.path))):
+        for view in filter(
+            None, map(FrameSampler(analysis, meter).push, read_frames(recording.path))
+        ):
             view.boxes = recording.boxes_at(view.time)
             yield view
 
 
-class _SavingMeter(MotionMeter):
+class _SavingMeter(MotionEstimator):
     """Measures optical flow, and also appends it to a file."""
 
     def __init__(self, method: str, file: BinaryIO) -> None:
@@ -55,7 +57,7 @@ class _SavingMeter(MotionMeter):
         return flow
 
 
-class _ReplayingMeter(MotionMeter):
+class _ReplayingMeter(MotionEstimator):
     """Reads optical flow from a file, and measures it only for frames that the file lacks."""
 
     def __init__(self, method: str, file: BinaryIO) -> None:

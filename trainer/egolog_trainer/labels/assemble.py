@@ -9,25 +9,25 @@ from pathlib import Path
 from egolog.errors import EgologError
 from egolog.schema.events import KINDS
 from egolog.sources.files import is_still
-from egolog.sources.reels import Part, reel_of
+from egolog.sources.split_recordings import RecordingPart, find_split_recording
 from egolog.util.intervals import Interval, pieces_within
 from egolog_trainer.labels.file_rules import TimedRow, build_recording, check_times, in_order
 from egolog_trainer.labels.media import MediaFinder, is_present
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.labels.rows import ROUNDING, Row, name_key
+from egolog_trainer.labels.rows import ROUNDING, LabelRow, name_key
 
 
 @dataclass
 class LabelSurvey:
     """The rows and recordings that were read, and the problems found with them."""
 
-    rows: list[Row]
+    rows: list[LabelRow]
     recordings: list[Recording] = field(default_factory=list)  # an absent video lasts for ever
-    missing: list[Row] = field(default_factory=list)  # the first row of each absent file
+    missing: list[LabelRow] = field(default_factory=list)  # the first row of each absent file
     mistakes: list[EgologError] = field(default_factory=list)  # the first of each recording
 
 
-def assemble(files: dict[Path, list[Row]], finder: MediaFinder) -> LabelSurvey:
+def assemble(files: dict[Path, list[LabelRow]], finder: MediaFinder) -> LabelSurvey:
     """Check each file's rows against its footage, and return the recordings and any problems."""
     log = logging.getLogger("egolog")
     labelled = {}
@@ -50,7 +50,9 @@ def assemble(files: dict[Path, list[Row]], finder: MediaFinder) -> LabelSurvey:
         try:
             if path in absent:
                 survey.missing.append(own[path][0])
-                parts: Sequence[Part] = [Part(path, 0.0, 0.0 if is_still(path) else math.inf)]
+                parts: Sequence[RecordingPart] = [
+                    RecordingPart(path, 0.0, 0.0 if is_still(path) else math.inf)
+                ]
             else:
                 parts = _parts(own[path][0], finder)
                 own |= {p.path: labelled.pop(p.path) for p in parts if p.path in labelled}
@@ -61,16 +63,18 @@ def assemble(files: dict[Path, list[Row]], finder: MediaFinder) -> LabelSurvey:
     return survey
 
 
-def _parts(row: Row, finder: MediaFinder) -> Sequence[Part]:
+def _parts(row: LabelRow, finder: MediaFinder) -> Sequence[RecordingPart]:
     try:
         length = finder.length(row.path)
-        parts = reel_of(row.path).parts if length else ()
+        parts = find_split_recording(row.path).parts if length else ()
     except EgologError as error:
         raise EgologError(f"{row.where}: {error}") from None
-    return parts if len(parts) > 1 else [Part(row.path, 0.0, length)]
+    return parts if len(parts) > 1 else [RecordingPart(row.path, 0.0, length)]
 
 
-def _recordings(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> list[Recording]:
+def _recordings(
+    parts: Sequence[RecordingPart], rows: dict[Path, list[LabelRow]]
+) -> list[Recording]:
     group = _group([row for own in rows.values() for row in own])
     joined = _reached(parts, rows.get(parts[0].path, []))
     found = list(_cut(_joined(joined, rows), joined)) if joined else []
@@ -85,7 +89,7 @@ def _recordings(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> list[Reco
     ]
 
 
-def _group(rows: list[Row]) -> str:
+def _group(rows: list[LabelRow]) -> str:
     stated = [row for row in rows if row.group]
     for row in stated:
         if name_key(row.group) != name_key(stated[0].group):
@@ -96,7 +100,7 @@ def _group(rows: list[Row]) -> str:
     return stated[0].group if stated else ""
 
 
-def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
+def _reached(parts: Sequence[RecordingPart], first_rows: list[LabelRow]) -> Sequence[RecordingPart]:
     """Return the parts that the first part's rows run through, or none if they stay within it."""
     times = [row.times for row in first_rows if row.times]
     if len(parts) == 1 or not times:
@@ -106,7 +110,7 @@ def _reached(parts: Sequence[Part], first_rows: list[Row]) -> Sequence[Part]:
     return reached if len(reached) > 1 else []
 
 
-def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
+def _joined(parts: Sequence[RecordingPart], rows: dict[Path, list[LabelRow]]) -> Recording:
     """Return the parts as one recording, with all times counted from the start of the first."""
     length = parts[-1].offset + parts[-1].duration
     # A label without times stays on the first part if the later ones have labels of their own.
@@ -123,7 +127,7 @@ def _joined(parts: Sequence[Part], rows: dict[Path, list[Row]]) -> Recording:
     return build_recording(parts[0].path, length, checked)
 
 
-def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
+def _cut(whole: Recording, parts: Sequence[RecordingPart]) -> Iterator[Recording]:
     """Split a joined recording back into one for each part, each with its own times."""
     for part in parts:
         reviewed = [(k, *t) for k, a, b in whole.reviewed for t in _within(part, a, b)]
@@ -150,7 +154,7 @@ def _cut(whole: Recording, parts: Sequence[Part]) -> Iterator[Recording]:
         )
 
 
-def _within(part: Part, start: float, end: float) -> list[Interval]:
+def _within(part: RecordingPart, start: float, end: float) -> list[Interval]:
     """Return the piece of an interval that falls in the part, if any, in the part's own time."""
     start, end = (round(time - part.offset, 6) for time in (start, end))
     pieces = pieces_within(start, end, [(0.0, part.duration)])

@@ -8,14 +8,16 @@ from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.util.intervals import Interval, merged, overlap, pieces_within, without
 from egolog_trainer.labels.recording import Recording, Span, TimedBox
-from egolog_trainer.labels.rows import ROUNDING, Row, is_none
+from egolog_trainer.labels.rows import ROUNDING, LabelRow, is_none
 
 LONGEST_GAP = 600.0  # seconds without labels that still count as "none" unasked
 
-TimedRow = tuple[Row, float, float]  # a row with its start and end, checked against the footage
+TimedRow = tuple[
+    LabelRow, float, float
+]  # a row with its start and end, checked against the footage
 
 
-def check_times(row: Row, length: float) -> TimedRow:
+def check_times(row: LabelRow, length: float) -> TimedRow:
     """Return the row with its start and end, or raise EgologError if they do not fit the file.
 
     `length` is in seconds. It is 0 for a still, and infinite for a missing video.

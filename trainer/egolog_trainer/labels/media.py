@@ -17,13 +17,13 @@ import PIL.Image
 
 from egolog.errors import EgologError
 from egolog.sources.files import (
-    MOST_STILL_PIXELS,
     duration,
     footage_in,
     is_still,
     is_video,
     read_frames,
 )
+from egolog.sources.frame import MAX_STILL_PIXELS
 
 _DRIVE = re.compile(r"/?(?=[A-Za-z]:/)")
 
@@ -175,7 +175,7 @@ def _has_valid_header(still: Path) -> bool:
     with suppress(Exception), warnings.catch_warnings(action="ignore"):  # reading gives the cause
         with PIL.Image.open(still) as header:
             header.verify()
-        return header.width * header.height <= MOST_STILL_PIXELS
+        return header.width * header.height <= MAX_STILL_PIXELS
     return False
 
 

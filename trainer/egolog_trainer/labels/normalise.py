@@ -16,15 +16,15 @@ from egolog.sources.files import is_still
 from egolog.util.intervals import Interval, without
 from egolog_trainer.labels.media import MediaFinder, is_present
 from egolog_trainer.labels.options import ReadOptions
-from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, Row, is_none, name_key
+from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, LabelRow, is_none, name_key
 
 _WHOLE = (0.0, math.inf)
 _MAX_TIERS_NAMED = 12
 
 
 def normalise_rows(
-    rows: list[Row], options: ReadOptions, finder: MediaFinder
-) -> dict[Path, list[Row]]:
+    rows: list[LabelRow], options: ReadOptions, finder: MediaFinder
+) -> dict[Path, list[LabelRow]]:
     """Return the rows by file, each with a kind and with one spelling of its label and group."""
     rows = _with_kinds(rows, options)
     given = {row.label for row in rows if row.kind in KINDS}
@@ -62,10 +62,10 @@ def normalise_rows(
     return prepared
 
 
-def _with_kinds(rows: list[Row], options: ReadOptions) -> list[Row]:
+def _with_kinds(rows: list[LabelRow], options: ReadOptions) -> list[LabelRow]:
     kind_of = cache(options.kind_of)
-    kept: list[Row] = []
-    unknown: dict[str, Row] = {}
+    kept: list[LabelRow] = []
+    unknown: dict[str, LabelRow] = {}
     for row in rows:
         kind = kind_of(row.tier, row.kind) if row.tier else row.kind
         if kind != "skip" and row.kind in ("reviewed", "ignored", "box"):
@@ -87,14 +87,14 @@ def _with_kinds(rows: list[Row], options: ReadOptions) -> list[Row]:
     return kept
 
 
-def _with_example(row: Row) -> str:
+def _with_example(row: LabelRow) -> str:
     return repr(row.tier) + f" (with {row.label[:30]!r})" * (row.label not in ("", row.tier))
 
 
-def _renamed(rows: list[Row], options: ReadOptions) -> list[Row]:
+def _renamed(rows: list[LabelRow], options: ReadOptions) -> list[LabelRow]:
     renamed = cache(options.renamed)
 
-    def change(row: Row) -> Row:
+    def change(row: LabelRow) -> LabelRow:
         if row.kind not in KINDS or is_none(row.label):
             return row
         if (label := renamed(row.label)) is None:
@@ -115,13 +115,13 @@ def _spellings(names: Iterable[str]) -> dict[str, str]:
     return {name: best[name_key(name)] for name in given}
 
 
-def _label(row: Row, spellings: dict[str, str]) -> str:
+def _label(row: LabelRow, spellings: dict[str, str]) -> str:
     if row.kind in ("reviewed", "ignored"):
         return KIND_NAMES.get(name_key(row.label), "")
     return spellings[row.label] if row.kind in KINDS else row.label
 
 
-def _by_file(rows: list[Row]) -> dict[Path, list[Row]]:
+def _by_file(rows: list[LabelRow]) -> dict[Path, list[LabelRow]]:
     """Group rows by absolute path, treating all the ways to spell a path as one file."""
     names: dict[Path, Path] = {}
 
@@ -142,7 +142,7 @@ def _by_file(rows: list[Row]) -> dict[Path, list[Row]]:
     return files
 
 
-def _times(row: Row, still: bool, width: float | None, finder: MediaFinder) -> Interval | None:
+def _times(row: LabelRow, still: bool, width: float | None, finder: MediaFinder) -> Interval | None:
     if row.times is None or (still and row.times == (0, 0)):
         return None
     start, end = row.times
@@ -153,7 +153,7 @@ def _times(row: Row, still: bool, width: float | None, finder: MediaFinder) -> I
     return round(start, 6), round(end, 6)
 
 
-def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
+def _without_overruled_reviews(rows: list[LabelRow]) -> list[LabelRow]:
     """Drop the `reviewed` rows that would hide the labels of another table.
 
     Exported corrections review only a few spans, and must not shrink a table that has labels beyond
@@ -171,7 +171,7 @@ def _without_overruled_reviews(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:
+def _with_plain_nones(rows: list[LabelRow], fully_reviewed: bool) -> Iterator[LabelRow]:
     """Yield one file's rows, with each overridable "none" cut down to where no label holds."""
     yield from (row for row in rows if not row.overridable)
     for kind in KINDS:
@@ -185,7 +185,9 @@ def _with_plain_nones(rows: list[Row], fully_reviewed: bool) -> Iterator[Row]:
             yield replace(labelled[0], kind="reviewed", label=kind, times=None, overridable=False)
 
 
-def _unlabelled(overridable_rows: list[Row], rows: list[Row], kind: Kind) -> list[Interval | None]:
+def _unlabelled(
+    overridable_rows: list[LabelRow], rows: list[LabelRow], kind: Kind
+) -> list[Interval | None]:
     labelled = [row.times or _WHOLE for row in rows if row.kind == kind and not is_none(row.label)]
     if not labelled:
         return list(dict.fromkeys(row.times for row in overridable_rows))

@@ -24,7 +24,7 @@ KIND_NAMES: dict[str, Kind] = {
 }
 
 
-class Row(Struct, frozen=True, gc=False):
+class LabelRow(Struct, frozen=True, gc=False):
     """One statement of a label file about one video or still."""
 
     where: str  # for messages: "labels.csv, row 3"

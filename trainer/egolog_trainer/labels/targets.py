@@ -13,7 +13,7 @@ from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.rows import name_key
 
 
-def targets(
+def label_targets(
     recording: Recording, kind: Kind, labels: Sequence[str], times: ArrayLike
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return (T, C) `present` and (T,) `label_mask`, for C `labels` at T ascending `times`.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from egolog.numeric import Floats, Indices, floats, narrowed, widened
-from egolog.recognition.histograms import Part
+from egolog.numeric import Floats, Indices, floats, to_float16, to_float32
+from egolog.recognition.histograms import FeatureSlice
 from egolog.recognition.inputs import Inputs
 from egolog.schema.description import HeadSettings
 from egolog_trainer.cache import Cache, array_digest, memoize
@@ -32,7 +32,7 @@ class InputStream:
     table: StepTable
     settings: HeadSettings
     object_probabilities: Floats | None  # (T, objects), for a head that sees the history of objects
-    parts: Sequence[Part] = ()  # empty for all of the table's parts
+    parts: Sequence[FeatureSlice] = ()  # empty for all of the table's parts
 
     def start(self) -> Inputs:
         """Return a fresh `Inputs`, which has seen no step yet."""
@@ -68,7 +68,7 @@ class InputStream:
     def gather(self, rows: Indices) -> Floats:
         """Return the (len(rows), width) float16 inputs at the ascending `rows`."""
         samples = np.empty((len(rows), self.start().width), np.float16)
-        self.visit(rows, lambda place, values: np.copyto(samples[place], narrowed(values)))
+        self.visit(rows, lambda place, values: np.copyto(samples[place], to_float16(values)))
         return samples
 
 
@@ -142,7 +142,7 @@ class DesignMatrix:
         size = max(_VALUES_PER_CHUNK // (8 * (bins.stop - bins.start)), 1)
         for first in range(0, len(self.samples), size):
             rows = slice(first, first + size)
-            yield rows, self.features.of_one(widened(self.samples[rows, bins]), bins)
+            yield rows, self.features.of_one(to_float32(self.samples[rows, bins]), bins)
 
 
 def _squares(values: Floats) -> float:

@@ -12,7 +12,7 @@ from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
-from egolog_trainer.labels.targets import targets as label_targets
+from egolog_trainer.labels.targets import label_targets
 from egolog_trainer.learning.windows import are_whole_clips, with_context
 
 _SLOPPY_OVERLAP = 0.05  # of labelled time: up to this, overlapping activities are loose edges

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from egolog.numeric import Floats, Indices, floats
-from egolog.recognition.familiarity import Familiarity
+from egolog.recognition.model import Familiarity
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import HeadSettings
 from egolog.schema.recipe import Training

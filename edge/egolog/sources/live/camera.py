@@ -20,7 +20,7 @@ class FootageEnded(Exception):  # noqa: N818 (it is no error)
 
 
 @dataclass(frozen=True)
-class Coding:
+class StreamFormat:
     """The rate, rotation and colours needed to display a stream.
 
     They are carried separately, because the Pi's encoders state them wrongly or not at all.
@@ -39,7 +39,7 @@ class Packet:
     data: bytes
     time: float  # the same as its frame's
     keyframe: bool
-    coding: Coding
+    stream_format: StreamFormat
 
 
 class Camera(ABC):

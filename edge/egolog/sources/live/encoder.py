@@ -13,7 +13,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
 from egolog.sources.decoded import DecodedFrame
-from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.camera import Packet, StreamFormat
 from egolog.sources.live.packets import BITRATE, MOST_PIXELS, PacketQueue
 from egolog.sources.live.timing import RateLimiter
 
@@ -103,6 +103,6 @@ class _EncoderSession:
         picture.pts, picture.time_base = round((frame.time - self._start) / _TICK), _TICK
         # By time and not by count, since cameras slow down in dim light.
         picture.pict_type = PictureType.I if self._keyframes.keeps(frame.time) else PictureType.NONE
-        coding = Coding(self._rate, frame.quarter_turns, picture.colorspace)
+        stream_format = StreamFormat(self._rate, frame.quarter_turns, picture.colorspace)
         for packet in self._codec.encode(picture):
-            self.queue.add(Packet(bytes(packet), frame.time, packet.is_keyframe, coding))
+            self.queue.add(Packet(bytes(packet), frame.time, packet.is_keyframe, stream_format))

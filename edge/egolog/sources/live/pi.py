@@ -11,13 +11,13 @@ from picamera2 import Picamera2
 from picamera2.encoders import H264Encoder
 from picamera2.outputs import Output
 
-from egolog.sources.live.camera import Coding, Packet
+from egolog.sources.live.camera import Packet, StreamFormat
 from egolog.sources.live.packets import BITRATE, PacketQueue
 from egolog.sources.live.pi_setup import configuration
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import SensorClock, frames_missed
 from egolog.sources.live.yuv import YuvFrame
-from egolog.sources.stored import BT601, BT709
+from egolog.sources.pixel_format import BT601, BT709
 
 _POLL_S = 0.2
 
@@ -72,7 +72,7 @@ class PiCamera(ThreadedCamera):
         # Flipping in the sensor is free. Any remaining rotation is done in software.
         flipped = granted["transform"].hflip and granted["transform"].vflip
         mounting = (self._rotation - 180 * flipped) % 360
-        coding = _coding(granted["colour_space"], mounting, self._rate)
+        stream_format = _stream_format(granted["colour_space"], mounting, self._rate)
         queue, before = None, None
         while request := self._next_request(camera):
             try:
@@ -81,7 +81,7 @@ class PiCamera(ThreadedCamera):
                 request.release()
             time = self._clock.time_of(metadata["SensorTimestamp"] / 1e9)
             period = metadata.get("FrameDuration", 0) / 1e6 or 1 / self._rate
-            frame = YuvFrame(pixels, granted["lores"]["size"][0], time, coding)
+            frame = YuvFrame(pixels, granted["lores"]["size"][0], time, stream_format)
             self._deliver(frame, frames_missed(before, time, period))
             before = time
             if queue is not self._queue:
@@ -89,7 +89,7 @@ class PiCamera(ThreadedCamera):
                     encoding.close()
                     gc.collect()  # picamera2 leaves the encoder's memory in cycles too
                 if queue := self._queue:
-                    self._start_encoder(camera, queue, coding, encoding)
+                    self._start_encoder(camera, queue, stream_format, encoding)
 
     def _next_request(self, camera: Any) -> Any:
         """Return the next completed capture request, or None once the camera is closing.
@@ -103,7 +103,7 @@ class PiCamera(ThreadedCamera):
         return None
 
     def _start_encoder(
-        self, camera: Any, queue: PacketQueue, coding: Coding, encoding: ExitStack
+        self, camera: Any, queue: PacketQueue, stream_format: StreamFormat, encoding: ExitStack
     ) -> None:
         """Start a new encoder, which begins with a keyframe. Forcing one would crash a Pi 5's."""
         rate = round(self._rate)
@@ -112,16 +112,16 @@ class PiCamera(ThreadedCamera):
         # A start that fails half way leaves the hardware encoder's thread running.
         encoding.callback(lambda: encoder.running and encoder.stop())
         camera.start_encoder(
-            encoder, _QueueOutput(encoder, queue, coding, self._clock), name="main"
+            encoder, _QueueOutput(encoder, queue, stream_format, self._clock), name="main"
         )
         encoding.callback(camera.stop_encoder, encoder)
 
 
-def _coding(colours: Any, mounting: int, rate: float) -> Coding:
+def _stream_format(colours: Any, mounting: int, rate: float) -> StreamFormat:
     kinds = libcamera.ColorSpace
     is_601 = colours is not None and colours.ycbcrEncoding == kinds.YcbcrEncoding.Rec601
     is_full = colours is not None and colours.range == kinds.Range.Full
-    return Coding(rate, -mounting // 90 % 4, BT601 if is_601 else BT709, is_full)
+    return StreamFormat(rate, -mounting // 90 % 4, BT601 if is_601 else BT709, is_full)
 
 
 class _QueueOutput(Output):  # type: ignore[misc]
@@ -131,10 +131,15 @@ class _QueueOutput(Output):  # type: ignore[misc]
     """
 
     def __init__(
-        self, encoder: Any, queue: PacketQueue, coding: Coding, clock: SensorClock
+        self, encoder: Any, queue: PacketQueue, stream_format: StreamFormat, clock: SensorClock
     ) -> None:
         super().__init__()
-        self._encoder, self._queue, self._coding, self._clock = encoder, queue, coding, clock
+        self._encoder, self._queue, self._stream_format, self._clock = (
+            encoder,
+            queue,
+            stream_format,
+            clock,
+        )
 
     def outputframe(
         self,
@@ -148,4 +153,4 @@ class _QueueOutput(Output):  # type: ignore[misc]
         first = self._encoder.firsttimestamp
         if first is not None and timestamp is not None:
             time = (first + timestamp) / 1e6 + self._clock.offset
-            self._queue.add(Packet(bytes(frame), time, bool(keyframe), self._coding))
+            self._queue.add(Packet(bytes(frame), time, bool(keyframe), self._stream_format))

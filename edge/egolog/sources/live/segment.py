@@ -30,11 +30,11 @@ class SegmentWriter:
         if not first.keyframe:
             raise ValueError("a segment must start at a keyframe")
         self._path, self._start, self._last_tick = path, first.time, -1
-        coding = first.coding
+        stream_format = first.stream_format
         # Decoders believe the SPS over the container, so the colours are stated there.
         self._colours = BitStreamFilterContext(
-            f"h264_metadata=matrix_coefficients={coding.matrix}"
-            f":video_full_range_flag={coding.full_range:d}",
+            f"h264_metadata=matrix_coefficients={stream_format.matrix}"
+            f":video_full_range_flag={stream_format.full_range:d}",
             "h264",
         )
         with self._reporting(), ExitStack() as stack:
@@ -48,9 +48,11 @@ class SegmentWriter:
                 self._stream = self._container.add_stream_from_template(
                     sample.streams.video[0], opaque=True
                 )
-            self._stream.codec_context.framerate = Fraction(coding.rate).limit_denominator(1001)
-            if coding.quarter_turns:
-                self._stream.set_display_rotation(90 * coding.quarter_turns)
+            self._stream.codec_context.framerate = Fraction(stream_format.rate).limit_denominator(
+                1001
+            )
+            if stream_format.quarter_turns:
+                self._stream.set_display_rotation(90 * stream_format.quarter_turns)
             self._container.metadata.update(tags)
             self._container.start_encoding()
             _sync_folder(path.parent)
@@ -63,7 +65,7 @@ class SegmentWriter:
             muxed = av.Packet(self._data(packet))
             muxed.stream, muxed.time_base = self._stream, _TICK
             muxed.pts = muxed.dts = self._last_tick
-            muxed.duration = round(1 / packet.coding.rate / _TICK)
+            muxed.duration = round(1 / packet.stream_format.rate / _TICK)
             muxed.is_keyframe = packet.keyframe
             self._container.mux(muxed)
             if packet.keyframe:

@@ -17,7 +17,7 @@ from egolog.sources.live.encoder import SoftwareEncoder
 from egolog.sources.live.scalers import ScalerCache
 from egolog.sources.live.threaded import ThreadedCamera
 from egolog.sources.live.timing import RateLimiter, SensorClock, frames_missed
-from egolog.sources.stored import BT601
+from egolog.sources.pixel_format import BT601
 
 # Nearly every camera has this mode, it fits USB 2 at full rate, and it needs no decoding.
 _YUYV, _WIDTH, _HEIGHT = cv2.VideoWriter.fourcc(*"YUYV"), 640, 480

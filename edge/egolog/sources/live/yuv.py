@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from egolog.sources.frame import Image, Size
-from egolog.sources.live.camera import Coding
+from egolog.sources.live.camera import StreamFormat
+from egolog.sources.pixel_format import turned_size
 from egolog.sources.planes import Planes
-from egolog.sources.stored import turned_size
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,13 @@ class YuvFrame:
     pixels: Image
     width: int
     time: float
-    coding: Coding
+    stream_format: StreamFormat
 
     @property
     def size(self) -> Size:
-        return turned_size((self.width, len(self.pixels) * 2 // 3), self.coding.quarter_turns)
+        return turned_size(
+            (self.width, len(self.pixels) * 2 // 3), self.stream_format.quarter_turns
+        )
 
     def bgr(self, size: Size) -> Image:
         return self._planes().bgr(size)
@@ -28,8 +30,10 @@ class YuvFrame:
         return self._planes().grey(size)
 
     def _planes(self) -> Planes:
-        coding, height = self.coding, len(self.pixels) * 2 // 3
+        stream_format, height = self.stream_format, len(self.pixels) * 2 // 3
         # A row of the array holds two rows of chroma, each with half of the padding.
         u, v = self.pixels[height:].reshape(2, height // 2, -1)[..., : self.width // 2]
         y = self.pixels[:height, : self.width]
-        return Planes(y, u, v, coding.matrix, coding.full_range, coding.quarter_turns)
+        return Planes(
+            y, u, v, stream_format.matrix, stream_format.full_range, stream_format.quarter_turns
+        )

@@ -14,7 +14,7 @@ from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatErr
 from egolog_trainer.labels.formats.sheets import read_sheets
 from egolog_trainer.labels.media import MediaFinder
 from egolog_trainer.labels.options import ReadOptions
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _ENDINGS = {".csv", ".eaf", ".json", ".tsv", ".txt", ".xlsx"}
 _TO_CONVERT = {
@@ -24,7 +24,7 @@ _TO_CONVERT = {
 _TABLES = {table.LAYOUT: table.rows, boris.LAYOUT: boris.rows, epic.LAYOUT: epic.rows}
 
 
-def rows_in(path: Path, options: ReadOptions, finder: MediaFinder) -> list[Row]:
+def rows_in(path: Path, options: ReadOptions, finder: MediaFinder) -> list[LabelRow]:
     """Return the rows of a label file, of class folders, or of a folder of label files."""
     if not path.is_dir():
         return _rows_of(LabelFile(path, options, finder))
@@ -80,11 +80,11 @@ def _refuse_as_class_folders(folder: Path, file: LabelFile) -> None:
         )
 
 
-def _rows_of(file: LabelFile) -> list[Row]:
+def _rows_of(file: LabelFile) -> list[LabelRow]:
     return [replace(row, source=file.path) for row in _file_rows(file)]
 
 
-def _file_rows(file: LabelFile) -> list[Row]:
+def _file_rows(file: LabelFile) -> list[LabelRow]:
     ending = file.path.suffix.lower()
     if ending in _TO_CONVERT:
         raise EgologError(f"{file.path}: {ending} files are not read; {_TO_CONVERT[ending]}")

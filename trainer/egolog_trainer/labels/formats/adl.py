@@ -11,7 +11,7 @@ from egolog.errors import EgologError
 from egolog.util.intervals import merged
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.times import read_times
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _RATE = 29.97
 _STRIDE = 30  # frames between the annotated ones
@@ -32,7 +32,7 @@ def recognises(file: LabelFile) -> bool:
     return _is_companion(file.path) or file.starts_like(_ACTION) or file.starts_like(_OBJECT)
 
 
-def rows(file: LabelFile) -> Iterator[Row]:
+def rows(file: LabelFile) -> Iterator[LabelRow]:
     if not _is_companion(file.path):
         person = file.path.stem.removeprefix(_OBJECTS_START)
         name = f"{person}.MP4"
@@ -48,19 +48,19 @@ def _is_companion(path: Path) -> bool:
     return path.name == _NAMES_FILE or path.stem.endswith(_FRAMES_ENDING)
 
 
-def _actions(file: LabelFile, video: Path, person: str) -> Iterator[Row]:
+def _actions(file: LabelFile, video: Path, person: str) -> Iterator[LabelRow]:
     listed = file.beside(_NAMES_FILE)
     text = listed.text if listed.path.exists() else ""
     names = {int(number): name for number, name in _NAME.findall(text)}
-    yield Row(str(file.path), video, "reviewed", "activity", person, tier="actions")
+    yield LabelRow(str(file.path), video, "reviewed", "activity", person, tier="actions")
     for where, line in file.matches(_ACTION, "00:08 00:33 14"):
         # A number that the list lacks stays without a name, so that its time is ignored.
         label = names.get(int(line[3]), "") if names else str(int(line[3]))
         times = read_times(where, line[1], line[2], False)
-        yield Row(where, video, "activity", label, person, times, tier="actions")
+        yield LabelRow(where, video, "activity", label, person, times, tier="actions")
 
 
-def _objects(file: LabelFile, video: Path, person: str) -> Iterator[Row]:
+def _objects(file: LabelFile, video: Path, person: str) -> Iterator[LabelRow]:
     """Yield rows for the active objects. An annotated frame covers the time nearest to it."""
     listed = file.beside(f"{file.path.stem}{_FRAMES_ENDING}.txt")
     frames = sorted({int(line[0]) for _, line in listed.matches(_FRAME, "00000030")})
@@ -81,9 +81,11 @@ def _objects(file: LabelFile, video: Path, person: str) -> Iterator[Row]:
             )
             if left < right and top < bottom:
                 box = left, top, right, bottom
-                yield Row(where, video, "box", line[7], times=times, box=box, tier="boxes")
+                yield LabelRow(where, video, "box", line[7], times=times, box=box, tier="boxes")
     where = str(file.path)
-    yield Row(where, video, "reviewed", "object", person, (seconds[0], seconds[-1]), tier="objects")
+    yield LabelRow(
+        where, video, "reviewed", "object", person, (seconds[0], seconds[-1]), tier="objects"
+    )
     for label, spans in handled.items():
         for times in merged(spans):
-            yield Row(where, video, "object", label, person, times, tier="objects")
+            yield LabelRow(where, video, "object", label, person, times, tier="objects")

@@ -16,7 +16,7 @@ from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_seconds, shows_decimal_comma
 from egolog_trainer.labels.media import is_present
-from egolog_trainer.labels.rows import ROUNDING, Row
+from egolog_trainer.labels.rows import ROUNDING, LabelRow
 
 _MODIFIERS = ("modifiers", *(f"modifier#{number}" for number in range(1, 10)))
 _UNTIL_7, _SINCE_8 = ("mediafile", "totallength"), ("source", "mediaduration", "timeoffset")
@@ -36,7 +36,7 @@ class _Event:
     stop: float
 
 
-def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
+def rows(file: LabelFile, sheet: Sheet) -> Iterator[LabelRow]:
     comma = shows_decimal_comma(cells[key] for _, cells in sheet.rows for key in ("start", "stop"))
     observations = defaultdict(list)
     for where, cells in sheet.rows:
@@ -57,7 +57,7 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
         for event in events:
             for video, times in _pieces(event, videos, starts):
                 for tier, label in _labels(event.cells, modifiers):
-                    row = Row(event.where, video, "unknown", label, times=times, tier=tier)
+                    row = LabelRow(event.where, video, "unknown", label, times=times, tier=tier)
                     yield replace(row, unplaced=not placed)
 
 

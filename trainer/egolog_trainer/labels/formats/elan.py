@@ -16,13 +16,13 @@ from egolog.errors import EgologError
 from egolog.sources.files import is_video
 from egolog.util.intervals import Interval
 from egolog_trainer.labels.formats.label_file import LabelFile
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _COVERAGE = re.compile(r"coverage( \d+)?")  # the tiers of that name in egolog's own export
 _SCHEME = re.compile(r"^file:(//[^/]*(?=/)(?<![A-Za-z]:)|//|/(?=\.))?")
 
 
-def rows(file: LabelFile) -> Iterator[Row]:
+def rows(file: LabelFile) -> Iterator[LabelRow]:
     try:
         root = fromstring(file.data)
         if root.tag != "ANNOTATION_DOCUMENT":
@@ -36,7 +36,7 @@ def rows(file: LabelFile) -> Iterator[Row]:
         raise EgologError(f"{file.path}: not an ELAN file, or a damaged one ({error})") from None
 
 
-def _rows(file: LabelFile, root: Element) -> Iterator[Row]:
+def _rows(file: LabelFile, root: Element) -> Iterator[LabelRow]:
     video, origin = _video(file, root)
     spans = _spans(root)
     for tier in root.iterfind("TIER"):
@@ -51,11 +51,11 @@ def _rows(file: LabelFile, root: Element) -> Iterator[Row]:
             times = (span[0] + origin) / 1000, (span[1] + origin) / 1000
             place = f"{where} at {span[0] / 1000:.3f} s"
             if not _COVERAGE.fullmatch(name):
-                yield Row(place, video, "unknown", label, times=times, tier=name)
+                yield LabelRow(place, video, "unknown", label, times=times, tier=name)
                 continue
-            yield Row(place, video, "reviewed", "", times=times, tier=name)
+            yield LabelRow(place, video, "reviewed", "", times=times, tier=name)
             if label != "watching":  # the model was not looking, so this time is unknown
-                yield Row(place, video, "ignored", "", times=times, tier=name)
+                yield LabelRow(place, video, "ignored", "", times=times, tier=name)
 
 
 def _video(file: LabelFile, root: Element) -> tuple[Path, int]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from egolog_trainer.labels.formats.label_file import LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_times
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 LAYOUT = Layout(
     ("video_id", "participant_id", "start_timestamp", "stop_timestamp", "verb", "verb_class"),
@@ -18,7 +18,7 @@ LAYOUT = Layout(
 _QUOTED = re.compile(r"""(?<=[\[ ])(?:'([^']*)'|"([^"]*)")""")
 
 
-def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
+def rows(file: LabelFile, sheet: Sheet) -> Iterator[LabelRow]:
     verbs = [[(cells["verb_class"], cells["verb"])] for _, cells in sheet.rows]
     nouns = [_nouns(cells) for _, cells in sheet.rows]
     verb_names, noun_names = _class_names(file, "verb", verbs), _class_names(file, "noun", nouns)
@@ -27,9 +27,9 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
         video = file.find(name, f"{person}/videos/{name}", any_ending=True)
         times = read_times(where, cells["start_timestamp"], cells["stop_timestamp"], False)
         verb = verb_names[cells["verb_class"]]
-        yield Row(where, video, "activity", verb, person, times, tier="verbs")
+        yield LabelRow(where, video, "activity", verb, person, times, tier="verbs")
         for number, _ in own_nouns:
-            yield Row(where, video, "object", noun_names[number], person, times, tier="nouns")
+            yield LabelRow(where, video, "object", noun_names[number], person, times, tier="nouns")
 
 
 def _nouns(cells: dict[str, str]) -> list[tuple[str, str]]:

@@ -4,16 +4,16 @@ import logging
 from pathlib import Path
 
 from egolog.errors import EgologError
-from egolog_trainer.labels.rows import KIND_NAMES, Row, is_none, name_key
+from egolog_trainer.labels.rows import KIND_NAMES, LabelRow, is_none, name_key
 
 
-def folder_rows(data: Path, files: list[Path]) -> list[Row]:
+def folder_rows(data: Path, files: list[Path]) -> list[LabelRow]:
     rows = [_row(data, path) for path in files]
     _warn_of_unused(data, files)
     return rows
 
 
-def _row(data: Path, path: Path) -> Row:
+def _row(data: Path, path: Path) -> LabelRow:
     folders = list(path.relative_to(data).parent.parts)
     if folders and name_key(folders[0]) in KIND_NAMES:
         kind = KIND_NAMES.get(name_key(folders.pop(0)))
@@ -27,7 +27,7 @@ def _row(data: Path, path: Path) -> Row:
     label = folders[0]
     if kind is None and not is_none(label):
         kind = "object"
-    return Row(str(data), path, kind, label, group=folders[1] if len(folders) > 1 else "")
+    return LabelRow(str(data), path, kind, label, group=folders[1] if len(folders) > 1 else "")
 
 
 def _warn_of_unused(data: Path, files: list[Path]) -> None:

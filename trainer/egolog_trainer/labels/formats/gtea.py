@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from egolog_trainer.labels.formats.label_file import LabelFile
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _RATE = 15
 _LINE = re.compile(
@@ -25,14 +25,14 @@ def recognises(file: LabelFile) -> bool:
     return bool(_VIDEO.fullmatch(file.path.stem)) and file.starts_like(_LINE)
 
 
-def rows(file: LabelFile) -> Iterator[Row]:
+def rows(file: LabelFile) -> Iterator[LabelRow]:
     name, subject = f"{file.path.stem}.mp4", file.path.stem.partition("_")[0]
     video = file.find(name, f"../Videos/{name}", any_ending=True)
     for where, line in file.matches(_LINE, "<take><cup> (18-47)"):
         verb, nouns, first, last = line.groups()[:4] if line[2] else line.groups()[4:]
         times = max(int(first) - 1, 0) / _RATE, int(last) / _RATE  # from 1, both ends included
         if verb not in (None, "x"):
-            yield Row(where, video, "activity", verb, subject, times, tier="verbs")
+            yield LabelRow(where, video, "activity", verb, subject, times, tier="verbs")
         else:
             for noun in nouns.split(","):
-                yield Row(where, video, "object", noun, subject, times, tier="objects")
+                yield LabelRow(where, video, "object", noun, subject, times, tier="objects")

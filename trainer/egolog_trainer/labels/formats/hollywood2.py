@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from egolog_trainer.labels.formats.label_file import LabelFile
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _LINE = re.compile(r"(\w+)\s+(-?1)")
 _LIST = re.compile(r"(.+)_(?:train|test|autotrain)")
@@ -16,11 +16,11 @@ def recognises(file: LabelFile) -> bool:
     return named is not None and (named[1] in _OF_ALL_CLIPS or file.starts_like(_LINE))
 
 
-def rows(file: LabelFile) -> Iterator[Row]:
+def rows(file: LabelFile) -> Iterator[LabelRow]:
     label = file.path.stem.rpartition("_")[0]
     if label in _OF_ALL_CLIPS:
         return
     for where, line in file.matches(_LINE, "actioncliptrain00001 -1"):
         video = file.find(f"../AVIClips/{line[1]}.avi", f"{line[1]}.avi", any_ending=True)
         shown = line[2] == "1"
-        yield Row(where, video, "activity", label if shown else "none", overridable=not shown)
+        yield LabelRow(where, video, "activity", label if shown else "none", overridable=not shown)

@@ -14,7 +14,7 @@ from egolog.errors import EgologError
 from egolog.sources.files import is_video
 from egolog_trainer.labels.formats.label_file import LabelFile, UnknownFormatError
 from egolog_trainer.labels.media import is_present
-from egolog_trainer.labels.rows import Row
+from egolog_trainer.labels.rows import LabelRow
 
 _USUAL_RATE = "24"  # of a Video tag that states none
 _VIDEO_TAG = re.compile(r"<Video\s[^>]*>")
@@ -64,7 +64,7 @@ class _Webhook(Struct):
     project: _Project = field(default_factory=_Project)
 
 
-def rows(file: LabelFile) -> Iterator[Row]:
+def rows(file: LabelFile) -> Iterator[LabelRow]:
     try:
         document = msgspec.json.decode(file.text)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -103,14 +103,14 @@ def _task(item: object) -> tuple[_Task, str]:
 
 def _task_rows(
     file: LabelFile, where: str, task: _Task, annotation: _Annotation, config: str
-) -> Iterator[Row]:
+) -> Iterator[LabelRow]:
     tags = [
         {key.lower(): value for key, value in _ATTRIBUTE.findall(tag)}
         for tag in _VIDEO_TAG.findall(config)
     ]
     results = [result for result in annotation.result if result.type == "timelinelabels"]
     if not results:  # submitted with nothing marked
-        yield Row(where, _video(file, where, task, ""), None, "none", overridable=True)
+        yield LabelRow(where, _video(file, where, task, ""), None, "none", overridable=True)
     for result in results:
         tag = next((tag for tag in tags if tag.get("name") == result.to_name), {})
         video = _video(file, where, task, tag.get("value", result.to_name).removeprefix("$"))
@@ -119,7 +119,7 @@ def _task_rows(
         for frames in region.ranges:  # counted from 1, with both ends included
             times = max(frames.start - 1, 0) / rate, frames.end / rate
             for label in region.timelinelabels or [""]:
-                yield Row(where, video, "unknown", label, times=times, tier=result.from_name)
+                yield LabelRow(where, video, "unknown", label, times=times, tier=result.from_name)
 
 
 def _rate(where: str, stated: str | None, task: _Task) -> float:

@@ -12,14 +12,14 @@ from egolog.util.tables import Format, format_rows
 from egolog_trainer.labels.formats.label_file import MAX_ROWS, LabelFile
 from egolog_trainer.labels.formats.sheets import Layout, Sheet
 from egolog_trainer.labels.formats.times import read_times, shows_decimal_comma
-from egolog_trainer.labels.rows import KIND_NAMES, Row, RowKind, is_none, name_key
+from egolog_trainer.labels.rows import KIND_NAMES, LabelRow, RowKind, is_none, name_key
 
 LAYOUT = Layout(("file", "start", "end", "kind", "label"), ("group", "box"))
 _COLUMNS = (*LAYOUT.required, *LAYOUT.optional)
 _CLASSLESS: dict[str, RowKind] = {"reviewed": "reviewed", "ignored": "ignored", "box": "box"}
 
 
-def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
+def rows(file: LabelFile, sheet: Sheet) -> Iterator[LabelRow]:
     others = [name for name in sheet.header if name and name not in _COLUMNS]
     if others and "group" not in sheet.header and not file.options.groups:
         logging.getLogger("egolog").warning(
@@ -37,10 +37,12 @@ def rows(file: LabelFile, sheet: Sheet) -> Iterator[Row]:
         if cells["box"] and kind != "box":
             raise EgologError(f"{where}: a box needs a row of its own, of kind box")
         box = _box(where, cells["box"]) if kind == "box" else None
-        yield Row(where, file.find(cells["file"]), kind, cells["label"], cells["group"], times, box)
+        yield LabelRow(
+            where, file.find(cells["file"]), kind, cells["label"], cells["group"], times, box
+        )
 
 
-def write_table(prepared: Iterable[Row], output: Path) -> None:
+def write_table(prepared: Iterable[LabelRow], output: Path) -> None:
     """Write the rows, atomically, as a label table that reads back as the same rows."""
     folder = output.parent.resolve()
 

@@ -1,0 +1,188 @@
+"""The log's one writer: transactions, revisions, tombstones and erasures."""
+
+import secrets
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from egolog.log.cutting import apply_erasures
+from egolog.log.database import (
+    OWNER_ONLY,
+    RECORD_COLUMNS,
+    DamagedLogError,
+    Database,
+    LogError,
+    empty_wal,
+    record_from_row,
+    record_to_row,
+    replace_statement,
+    transaction,
+)
+from egolog.log.edit_tables import EditedRecording, refresh_diary, track_changes
+from egolog.log.log_file import LOG_FORMAT, read_secret
+from egolog.log.queries import ClassKey, erasures_of
+from egolog.log.salvage import connect_or_replace, keep_secret, replace_damaged
+from egolog.schema.records import Reason, Record, device_id
+from egolog.util.intervals import Interval, overlaps
+
+_PUT_RECORD = replace_statement("records", RECORD_COLUMNS)
+_READERS_WAIT_MS = 2000
+_RESERVE_NAME, _RESERVE_BYTES = "reserve", 8_000_000
+
+
+class LogWriter:
+    """Methods that read or write rows must be called inside a `transaction`."""
+
+    def __init__(self, path: Path, check: bool = True) -> None:
+        self._path = path
+        try:
+            self._use(connect_or_replace(path, check))
+        except LogError:  # even opening it takes some room
+            self.release_reserve()
+            self._use(connect_or_replace(path, check))
+
+    def _use(self, database: Database) -> None:
+        track_changes(database)
+        self.database, self._usable = database, True
+
+    def close(self) -> None:
+        self.database.close()
+
+    @property
+    def device(self) -> str:
+        return device_id(read_secret(self.database))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Raise LogError if nothing could be written. The same work may then be tried again."""
+        if not self._usable:
+            self._use(connect_or_replace(self._path))
+        try:
+            with LOG_FORMAT.explained(self._path), transaction(self.database):
+                yield
+                refresh_diary(self.database)
+        except DamagedLogError:
+            self._replace_damaged()
+            raise LogError(f"{self._path}: was damaged and has been replaced; try again") from None
+
+    def scrub(self, *, rebuild: bool = True) -> bool:
+        """Remove all traces of deleted rows. Return False while a reader holds the old pages."""
+        if rebuild:
+            # Deleted cells are zeroed, but not the copies left behind when cells were moved.
+            try:
+                with LOG_FORMAT.explained(self._path):
+                    self.database.execute("VACUUM")
+            except DamagedLogError:
+                self._replace_damaged()
+            except LogError:
+                pass  # a full disk must not prevent the rest
+        with LOG_FORMAT.explained(self._path):
+            self.database.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MS if rebuild else 0}")
+            return empty_wal(self.database)
+
+    def keep_reserve(self) -> None:
+        """Hold some of the disk, so that the log can be opened and erased once it has filled."""
+        reserve = self._path.with_name(_RESERVE_NAME)
+        if not reserve.exists() and shutil.disk_usage(reserve.parent).free > 4 * _RESERVE_BYTES:
+            reserve.touch(OWNER_ONLY)
+            reserve.write_bytes(bytes(_RESERVE_BYTES))
+
+    def release_reserve(self) -> None:
+        self._path.with_name(_RESERVE_NAME).unlink(missing_ok=True)
+
+    def wipe(self, order: str) -> None:
+        """Empty the log on a hub's order, and give it a new identity."""
+        query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'log'"
+        for table in self.database.column(query):
+            self.database.execute(f"DELETE FROM {table}")
+        secret = secrets.token_hex(16)
+        self.database.execute("UPDATE log SET secret = ?, wiped = ?", [secret, order])
+        keep_secret(self.database, self._path)
+
+    def record(self, record_id: str) -> Record | None:
+        row = self.database.execute("SELECT * FROM records WHERE id = ?", [record_id]).fetchone()
+        return row and record_from_row(row)
+
+    def has_tombstone(self, record_id: str) -> bool:
+        return self.database.has_row("SELECT 1 FROM tombstones WHERE id = ?", [record_id])
+
+    def records(self, timeline: str, from_boot_s: float | None = None) -> list[Record]:
+        """Return what was found on a timeline, or on a boot from the second `from_boot_s` on."""
+        rows = self.database.execute(
+            "SELECT * FROM records WHERE timeline_id = ?1 AND (?2 ISNULL OR boot_start >= ?2)",
+            [timeline, from_boot_s],
+        )
+        return [record_from_row(row) for row in rows]
+
+    def put(self, record: Record, before: Record | None) -> None:
+        """Store `record` as the next revision of `before`, if it differs, or else as a new one."""
+        if before is None:
+            record = replace(record, id=record.id or uuid.uuid4().hex, revision=1)
+        elif replace(record, id=before.id, revision=before.revision) == before:
+            return
+        else:
+            record = replace(record, id=before.id, revision=before.revision + 1)
+        self.database.execute(_PUT_RECORD, record_to_row(record))
+        if record.kind != "coverage" and not record.corrected:
+            self.database.execute(
+                "INSERT OR IGNORE INTO model_classes (model, kind, label, declared)"
+                " VALUES (?, ?, ?, 0)",
+                [record.model, record.kind, record.label],
+            )
+
+    def declare_classes(self, model: str, classes: Iterable[ClassKey]) -> None:
+        """Store the list of all that a model looks for."""
+        self.database.executemany(
+            "INSERT INTO model_classes (model, kind, label, declared) VALUES (?, ?, ?, 1)"
+            " ON CONFLICT DO UPDATE SET declared = 1 WHERE NOT declared",
+            [(model, *key) for key in classes],
+        )
+
+    def drop_unused_classes(self) -> None:
+        """Forget the labels that no record needs, since they could tell what was erased."""
+        self.database.execute(
+            """DELETE FROM model_classes WHERE iif(declared,
+                model NOT IN (SELECT model FROM records),
+                (model, kind, label) NOT IN (SELECT model, kind, label FROM records))"""
+        )
+
+    def reconcile(self, timeline: str, records: Iterable[Record], reason: Reason) -> None:
+        """Make these the timeline's records, less its erasures, by writing only the differences."""
+        stored = {record.id: record for record in self.records(timeline)}
+        by_identity = {_identity(record): record for record in stored.values()}
+        kept = apply_erasures(records, erasures_of(self.database, timeline))
+        for identity, record in {_identity(record): record for record in kept}.items():
+            # A record that is already stored keeps its id even if it is shortened.
+            before = stored.pop(by_identity.get(identity, record).id, None)
+            self.put(replace(record, id=""), before)
+        for record in stored.values():
+            self.database.execute("DELETE FROM records WHERE id = ?", [record.id])
+            self.database.execute(
+                "REPLACE INTO tombstones (id, revision, reason) VALUES (?, ?, ?)",
+                [record.id, record.revision + 1, reason],
+            )
+
+    def erase(self, timeline: str, span: Interval) -> int:
+        """Cut `span` out of a timeline and its edits for good, and count the events touched."""
+        query = "SELECT * FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
+        events = map(record_from_row, self.database.execute(query, [timeline]))
+        touched = sum(overlaps(event.span, span) for event in events)
+        self.database.execute(
+            "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)", [timeline, *span]
+        )
+        EditedRecording(self.database, timeline).erase(timeline, span)
+        self.reconcile(timeline, self.records(timeline), "erased")
+        return touched
+
+    def _replace_damaged(self) -> None:
+        self.database.close()
+        self._usable = False
+        self._use(replace_damaged(self._path))
+
+
+def _identity(record: Record) -> tuple[object, ...]:
+    return record.kind, record.label, record.span, record.corrected

@@ -1,0 +1,119 @@
+"""The hub's rows of records, and updating them when a timeline's date or wearer changes."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from egolog.errors import EgologError
+from egolog.log.cutting import drop_erased_objects
+from egolog.log.database import (
+    RECORD_COLUMNS,
+    Database,
+    record_from_row,
+    record_to_row,
+    replace_statement,
+)
+from egolog.log.edit_tables import EditedRecording
+from egolog.schema.boots import Anchor, require_possible
+from egolog.schema.records import Record
+from egolog.util.intervals import Interval, overlaps
+from egolog_hub.store.timelines import StoredTimeline
+from egolog_hub.store.uploads import erase_uploads
+
+_PUT = replace_statement(
+    "records", (*RECORD_COLUMNS, "log", "timeline_id", "received", "named", "hidden")
+)
+
+
+class StoredRecord(NamedTuple):
+    record: Record
+    log: str
+    timeline_id: int
+    received: int  # the device's revision
+    named: bool  # the device gave the wearer, so no assignment does
+
+
+def put_records(database: Database, rows: Iterable[StoredRecord]) -> None:
+    def values(row: StoredRecord) -> dict[str, object]:
+        fields = record_to_row(row.record)
+        fields.update(
+            log=row.log,
+            timeline_id=row.timeline_id,
+            received=row.received,
+            named=row.named,
+            hidden=False,
+        )
+        return fields
+
+    database.executemany(_PUT, map(values, rows))
+
+
+def records_of(database: Database, timeline_id: int) -> list[StoredRecord]:
+    rows = database.execute("SELECT * FROM records WHERE timeline_id = ?", [timeline_id])
+    return [
+        StoredRecord(record_from_row(r), r["log"], timeline_id, r["received"], bool(r["named"]))
+        for r in rows
+    ]
+
+
+def update_records(database: Database, timeline_id: int, erased: Sequence[Interval] = ()) -> None:
+    """Date, attribute and cut a timeline's records again: all, or just those in `erased` spans."""
+    timeline, stored = StoredTimeline(database, timeline_id), records_of(database, timeline_id)
+    rows = [
+        row._replace(record=piece)
+        for row in stored
+        for piece in (
+            timeline.kept_pieces(row.record, named=row.named)
+            if not erased or any(overlaps(row.record.span, span) for span in erased)
+            else [row.record]
+        )
+    ]
+    relisted = drop_erased_objects([row.record for row in rows], erased)
+    wanted = {row._replace(record=record) for row, record in zip(rows, relisted, strict=True)}
+    gone = {row.record.id for row in stored} - {row.record.id for row in wanted}
+    database.executemany(
+        "DELETE FROM records WHERE log = ? AND id = ?", [(timeline.log, name) for name in gone]
+    )
+    put_records(database, wanted.difference(stored))
+
+
+def redate(database: Database, timeline_id: int) -> None:
+    """Update a boot that has a new date, and its undated neighbours, whose wearers it may tell."""
+    numbers = database.column(
+        """SELECT number FROM timelines WHERE number = ?1 OR anchors = '[]' AND source ISNULL
+        AND log = (SELECT log FROM timelines WHERE number = ?1)""",
+        [timeline_id],
+    )
+    for number in numbers:
+        update_records(database, int(number))
+
+
+def date_boot(database: Database, timeline_id: int, anchor: Anchor) -> None:
+    """Store the date that a person gives a boot here. It outlasts what the device sends later."""
+    timeline = StoredTimeline(database, timeline_id)
+    if timeline.boot not in (boots := timeline.boots()):
+        raise EgologError("that is a file; date it with `egolog run --start`")
+    require_possible(anchor, boots, boots.index(timeline.boot))
+    if anchor.origin > timeline.arrived:
+        raise EgologError("it cannot have begun after it reached the hub")
+    manual = msgspec.json.encode(anchor).decode()
+    database.execute("UPDATE timelines SET manual = ? WHERE number = ?", [manual, timeline_id])
+    redate(database, timeline_id)
+
+
+def erase(database: Database, timeline_id: int, span: Interval) -> bool:
+    """Destroy a span's records, edits and video, and whatever of it arrives later.
+
+    Return False if that span was erased already. Otherwise, the caller must `note_erasure`.
+    """
+    timeline = StoredTimeline(database, timeline_id)
+    if span in timeline.erasures:
+        return False
+    query = "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)"
+    database.execute(query, [timeline_id, *span])
+    EditedRecording(database, timeline_id).erase(timeline.boot.id, span)
+    update_records(database, timeline_id, [span])
+    overlapping = "timeline_id = ? AND start <= ? AND end >= ?"
+    erase_uploads(database, overlapping, [timeline_id, span[1], span[0]])
+    return True
