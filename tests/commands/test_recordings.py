@@ -10,7 +10,7 @@ from egolog.log.videos import video_name
 from egolog.recognition.model_format import MAX_MODEL_BYTES
 from egolog.schema.boots import Boot
 from egolog.schema.records import RECORD_KINDS
-from egolog.schema.validation import is_sound
+from egolog.schema.validation import is_valid_record
 from egolog.util.digests import content_digest
 from logbook import records
 from sources.filming import clip, photo
@@ -53,7 +53,7 @@ def test_chapters_give_the_events_of_the_uncut_video(toy, chapters, tmp_path):
         ("03.000+02:00", 0, 1),
         ("04.000+02:00", 0, 7.8),
     ]
-    assert all(map(is_sound, records(kinds=RECORD_KINDS)))
+    assert all(map(is_valid_record, records(kinds=RECORD_KINDS)))
 
 
 def test_one_part_stands_for_all_and_running_again_changes_nothing(toy, chapters, tmp_path):
@@ -142,7 +142,7 @@ def test_a_time_lapse_gives_events_that_last_and_shows_its_gaps(toy, time_lapse)
         ("08:04:00", "09:04:00")
     ]
     before = records(kinds=RECORD_KINDS)
-    assert all(map(is_sound, before))
+    assert all(map(is_valid_record, before))
     assert "logged in a time-lapse" in cli("run", toy.model, time_lapse[1]).stderr
     assert records(kinds=RECORD_KINDS) == before
 

@@ -147,7 +147,10 @@ def test_reading_and_correcting_a_full_hub(hub, page):
     page.get_by_text("Nothing of the kind").click()
     page.get_by_role("button", name="Delete").click()
     page.wait_for_selector(".chart")
-    assert "teapot" not in page.look("day-after")
+    assert "Deleted “teapot”" in page.look("day-after")
+    assert "teapot" not in page.inner_text(".events")
+    page.get_by_role("button", name="Undo").click()
+    page.wait_for_selector(".lane >> text=teapot")
 
     page.follow("Undated")
     page.look("undated")

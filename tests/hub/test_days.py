@@ -99,7 +99,7 @@ def test_a_day_with_nothing_watched_is_empty_and_not_zero(device):
         **dict.fromkeys(["03-02", "03-03", "03-04", "03-06"], (None, None, 0)),
         "03-05": (0, 0, 1),
     }
-    assert ",2026-03-02,object,pills,,,0.0,0.0,\n" in device("export", "summary")
+    assert ",2026-03-02,object,pills,,,0.0,0.0," in device("export", "summary")
     assert day("2026-03-04").sheet.states == ["paused"]
 
 

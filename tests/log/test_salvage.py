@@ -14,8 +14,8 @@ def zero_the_tables(content):
 
 
 def zero_a_page(content):
-    first = content.index(b"thing 0500") // 4096 * 4096
-    return content[:first] + bytes(4096) + content[first + 4096 :]
+    pages = (content[first : first + 4096] for first in range(0, len(content), 4096))
+    return b"".join(bytes(4096) if b"thing 0500" in page else page for page in pages)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ class Record(Struct, frozen=True, kw_only=True):
     @property
     def span(self) -> tuple[float, float]:
         """The start and the end in seconds of the file or the boot, which no clock can change."""
-        if self.content is None:
+        if self.source_start is None:
             start, end = self.boot_start, self.boot_end
         else:
             start, end = self.source_start, self.source_end
