@@ -6,6 +6,7 @@ no other stored one with no label. The ids made here depend only on the rows, so
 temporary copy of an old file has the same ids as the file will have.
 """
 
+import sqlite3
 import uuid
 from collections import defaultdict
 
@@ -53,20 +54,46 @@ def _convert(database: Database, timeline_id: str) -> list[Record]:
     for place in {*masks, *corrected}:
         labels = [mask["label"] for mask in masks[place]]
         exclusive = None in labels
-        explained: set[str | None] = {None}
-        for event in corrected[place]:
-            known = labels[0] if labels and len(corrected[place]) == 1 else None
+        unexplained = [mask for mask in masks[place] if mask["label"]]
+        stated: set[str | None] = {None}
+        for event in sorted(corrected[place], key=lambda e: _last(labels, e.label), reverse=True):
+            others = {other.label for other in corrected[place]} - {event.label}
+            known = _take_history(unexplained, event.label, others)
             if known:
                 originals.append(replace(event, label=known))
-            explained |= {known, event.label}
             recording.put(_correction(event, known or event.label, exclusive))
-        for mask in masks[place]:
-            # A label that was given and then changed again has two masks, and is no deletion.
-            passing = corrected[place] and labels.count(mask["label"]) > 1
-            if mask["label"] not in explained and not passing:
-                claim = Claim(mask["kind"], mask["label"], mask["start"], mask["end"])
-                recording.put(_deletion(timeline, claim, exclusive))
+            stated |= {known, event.label}
+        # In a still, a label that seems only passing may be another object's, and must stay hidden.
+        unexplained += [
+            mask
+            for mask in masks[place]
+            if mask["start"] == mask["end"] and mask["label"] not in stated
+        ]
+        for mask in unexplained:
+            claim = Claim(mask["kind"], mask["label"], mask["start"], mask["end"])
+            recording.put(_deletion(timeline, claim, exclusive))
     return originals
+
+
+def _last(labels: list[str], label: str) -> int:
+    return max((index for index, other in enumerate(labels) if other == label), default=-1)
+
+
+def _take_history(masks: list[sqlite3.Row], label: str, others: set[str]) -> str | None:
+    """Remove the masks that led to an event's `label`, and return the label that it began with.
+
+    The masks share one span, as all the objects of a still do. `others` are the labels of the
+    other corrected events there. Deleting one event and then confirming another left the same two
+    masks as relabelling, and is taken for that; the diary is the same either way.
+    """
+    found, end = None, len(masks)
+    while (end := _last([mask["label"] for mask in masks[:end]], label)) >= 0:
+        del masks[end]
+        found = label
+        if end and masks[end - 1]["label"] not in {label, *others}:
+            end -= 1
+            found = label = masks.pop(end)["label"]
+    return found
 
 
 def _correction(event: Record, found_label: str, exclusive: bool) -> Edit:
