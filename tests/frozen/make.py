@@ -11,13 +11,15 @@ from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
 
-from egolog_hub.corrections import correct
 from msgspec.structs import replace
 
 import egolog
+from egolog.log.editing import make_edit
 from egolog.log.live import LiveLog
+from egolog.log.queries import EVERYONE
 from egolog.log.store import EventLog
 from egolog.schema.boots import Anchor
+from egolog.schema.edits import EditRequest
 from egolog.schema.records import found_record
 from egolog_hub.store.database import writing
 from hubbing import served
@@ -65,7 +67,8 @@ def freeze(demo, target):
 def fill_log(device, model, demo):
     device("run", model, demo / "new.mp4", "--start", START, "--wearer", "p01")
     first, second, *_, last = device.rows("events", "--kind", "object")
-    with device.here(), EventLog.open_for_writing() as log:
+    author = patch("egolog.log.store.local_author", return_value="p01")  # not this login
+    with device.here(), author, EventLog.open_for_writing() as log:
         with log.writer.transaction():  # in place of a path on this machine
             log.writer.database.execute("UPDATE recordings SET source = '/footage/new.mp4'")
         log.correct_event(first["id"], "banana")
@@ -87,8 +90,10 @@ def worn(model, video, boot):
 
 def change_hub(hub, model):
     with hub.here(), writing() as database:
-        query = "SELECT line, id FROM records WHERE kind = 'object' AND clock = 'ntp'"
-        correct(database, *database.execute(query).fetchone(), "banana")
+        query = "SELECT timeline_id, id FROM records WHERE kind = 'object' AND clock = 'ntp'"
+        timeline_id, event_id = map(str, database.execute(query).fetchone())
+        request = EditRequest(action="relabel", timeline_id=timeline_id, author="reader")
+        make_edit(database, EVERYONE, replace(request, event_id=event_id, label="banana"))
     hub("hub", "key", "reader")
     hub("hub", "deploy", model, "pi-1")
 
