@@ -109,24 +109,23 @@ class EditedRecording:
         if not (self.edits or stored or hidden):
             return
         covered = {record.id: record for record in self.found}
-        by_event, wanted = histories(self.edits), {}
+        by_event, changes, wanted = histories(self.edits), _count_changes(self.edits), {}
         for record in apply_edits(self.found, self.edits, self.offsets):
             history = by_event.get(record.id, [])
-            row = stored.get(record.id)
-            previous = record_from_row(row) if row else covered.get(record.id)
-            record = replace(record, revision=_revision(record, previous, history))
+            previous = None if record.id in hidden else covered.get(record.id)
+            if row := stored.get(record.id):
+                previous = record_from_row(row)
+            record = replace(record, revision=_revision(record, previous, history, changes))
             if record == covered.get(record.id) and not in_force(history):
                 del covered[record.id]
             else:
                 last_edit = next((edit.id for edit in reversed(in_force(history))), None)
                 wanted[record.id] = record, last_edit
         self._store_edited(stored, wanted)
-        changes = [(0, timeline, name) for name, timeline in hidden.items() if name not in covered]
-        changes += [
-            (1, self._ids[r.timeline], r.id) for r in covered.values() if r.id not in hidden
-        ]
+        marks = [(0, timeline, name) for name, timeline in hidden.items() if name not in covered]
+        marks += [(1, self._ids[r.timeline], r.id) for r in covered.values() if r.id not in hidden]
         self._database.executemany(
-            "UPDATE records SET hidden = ? WHERE timeline_id = ? AND id = ?", changes
+            "UPDATE records SET hidden = ? WHERE timeline_id = ? AND id = ?", marks
         )
 
     def _store_edited(
@@ -143,14 +142,21 @@ class EditedRecording:
             self._database.execute(_PUT_EDITED, record_to_row(record) | more)
 
 
-def _revision(record: Record, previous: Record | None, history: Sequence[Edit]) -> int:
-    """Return a revision that rises whenever a row of the diary changes, even back again."""
-    # A correction of release 0.1.0 has no time, and is counted in the record's revision already.
-    least = record.revision + sum((edit.time is not None) + edit.is_undone for edit in history)
+def _count_changes(edits: Iterable[Edit]) -> int:
+    # A correction of release 0.1.0 has no time, and is counted in its record's revision already.
+    return sum((edit.time is not None) + edit.is_undone for edit in edits)
+
+
+def _revision(record: Record, previous: Record | None, own: Sequence[Edit], changes: int) -> int:
+    """Return a revision that rises whenever a row of the diary changes, even back again.
+
+    A row that was not shown just now may have been before. It gets a revision above any that the
+    `changes` to its whole recording can have given it.
+    """
     if previous is None:
-        return least
+        return record.revision + changes
     changed = replace(record, revision=previous.revision) != previous
-    return max(least, previous.revision + changed)
+    return max(record.revision + _count_changes(own), previous.revision + changed)
 
 
 def track_changes(database: Database) -> None:
