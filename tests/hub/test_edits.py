@@ -278,14 +278,14 @@ def test_an_edit_holds_while_its_event_grows(store, action, fields, expected):
 
 def test_an_erasure_destroys_edits_undone_ones_too_and_splits_those_that_go_on(store):
     store.run(TEA, KETTLE, MUG)
-    store.undo(store.edit("relabel", "mug", label="private one"))
-    store.edit("relabel", "mug", label="private two")
-    store.edit("add", label="private three", start=32, end=36)
+    store.undo(store.edit("relabel", "mug", label="hushed one"))
+    store.edit("relabel", "mug", label="hushed two")
+    store.edit("add", label="hushed three", start=32, end=36)
     store.edit("relabel", "making tea", label="making soup")
     store.write(lambda log: log.erase_span("c0", 30, 40))
     expected = [("making soup", 0, 30), ("kettle", 5, 15), ("making soup", 40, 60)]
     assert store.spans() == expected
-    assert b"private " not in store.machine.stored_bytes()
+    assert b"hushed " not in store.machine.stored_bytes()
     store.run(TEA, KETTLE, MUG, model="m2")
     assert store.spans() == expected
     later = store.find("making soup", 1)

@@ -268,13 +268,17 @@ class Vocabulary(NamedTuple):
 
 def vocabulary(database: Database, scope: Scope) -> Vocabulary:
     whose, values = scope.condition()
-    models = database.column(f"SELECT DISTINCT model FROM records WHERE {whose}", values)
-    by_model: dict[str, set[ClassKey]] = {model: set() for model in models}
+    rows = database.execute(
+        f"""SELECT DISTINCT model, iif(corrected AND NOT hidden, kind, NULL) AS kind,
+            iif(corrected, label, NULL) AS label FROM records WHERE {whose}
+        UNION ALL SELECT DISTINCT model, kind, label FROM edited_records WHERE {whose}""",
+        [*values, *values],
+    ).fetchall()
+    typed = {(row["kind"], row["label"]) for row in rows if row["kind"]}
+    by_model: dict[str, set[ClassKey]] = {row["model"]: set() for row in rows}
     query = "SELECT * FROM model_classes WHERE model IN (SELECT value FROM json_each(?))"
-    for row in database.execute(query, [json.dumps(models)]):
+    for row in database.execute(query, [json.dumps([*by_model])]):
         by_model[row["model"]].add((row["kind"], row["label"]))
-    rows = _query(database, scope, "DISTINCT kind, label", ("corrected", ()))
-    typed = {(row["kind"], row["label"]) for row in rows}
     return Vocabulary(by_model, sorted(typed.union(*by_model.values())))
 
 
