@@ -40,11 +40,11 @@ def sync(
     outcome = Outcome()
     try:
         sync_once(outcome, folders)
-        files = f" and {counted(outcome.files, 'video file')}" if folders or outcome.files else ""
+        sent = [counted(outcome.records, "record")]
+        sent += [counted(outcome.edits, "edit")] * bool(outcome.edits)
+        sent += [counted(outcome.files, "video file")] * bool(folders or outcome.files)
         held = f" The hold keeps {counted(outcome.held, 'event')} here." if outcome.held else ""
-        print(
-            printable(f"Sent {counted(outcome.records, 'record')}{files} as {outcome.name}.{held}")
-        )
+        print(printable(f"Sent {' and '.join(sent)} as {outcome.name}.{held}"))
     finally:
         _print_notes(outcome)
     if outcome.failed or outcome.lost:

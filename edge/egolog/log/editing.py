@@ -41,7 +41,7 @@ def make_edit(database: Database, scope: Scope, request: EditRequest) -> Edit:
     after = _stated(request, before)
     span = shifted(after.span, recording.offsets[timeline]) if after else None
     if span and request.action in ("add", "retime"):
-        _require_recorded(database, scope, recording, span)
+        _require_recorded(database, scope, recording, timeline, span)
     event_id = event.id if event else uuid.uuid4().hex
     history = histories(recording.edits).get(event_id, [])
     source = next((record for record in recording.found if record.id == event_id), event)
@@ -107,14 +107,15 @@ def _stated(request: EditRequest, before: Claim | None) -> Claim | None:
 
 
 def _require_recorded(
-    database: Database, scope: Scope, recording: EditedRecording, span: Interval
+    database: Database, scope: Scope, recording: EditedRecording, timeline: str, span: Interval
 ) -> None:
     """Refuse times outside the recording, in another wearer's part of it, or in an erased part."""
     axis = TimeAxis(recording.found, recording.offsets)
     own = [axis.span_of(record) for record in recording.found if scope.holds(record)]
     first, last = min(start for start, _ in own), max(end for _, end in own)
     if not (first <= span[0] and span[1] <= last and scope.holds(axis.place(span))):
-        raise EgologError("those times lie outside what was recorded")
+        start, end = shifted((first, last), -recording.offsets[timeline])
+        raise EgologError(f"those times lie outside what was recorded, {start:g} s to {end:g} s")
     if span[0] == span[1] and first < last:
         raise EgologError("an event must end after it begins")
     offsets = sorted(recording.offsets.values())

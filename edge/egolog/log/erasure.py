@@ -1,5 +1,6 @@
 """Which seconds of which boots a wearer's erasure covers. Any doubt widens it."""
 
+import secrets
 import shutil
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -7,12 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from egolog.errors import EgologError
-from egolog.log.salvage import logs_set_aside
+from egolog.log.database import record_from_row
+from egolog.log.edit_tables import EditedRecording
+from egolog.log.salvage import keep_secret, logs_set_aside
 from egolog.log.writer import LogWriter
 from egolog.schema.boots import Boot, possible_origins
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import EraseAll, EraseLast, EraseRange
-from egolog.util.intervals import Interval
+from egolog.util.intervals import Interval, overlaps
 
 UNLOGGED_S = 10.0  # a boot may have run this long after it last wrote
 EVERYTHING = (-FOREVER, FOREVER)
@@ -84,9 +87,36 @@ def erase_records(writer: LogWriter, plan: ErasurePlan, videos: Sequence[Path]) 
 
 def erase_timelines(writer: LogWriter, spans: Mapping[str, Interval]) -> int:
     """Erase a span of each timeline, inside a transaction. Return the number of events touched."""
-    events = sum(writer.erase(timeline, span) for timeline, span in spans.items())
-    writer.drop_unused_classes()
+    events = sum(_erase(writer, timeline, span) for timeline, span in spans.items())
+    # Labels that no record needs could tell what was erased.
+    writer.database.execute(
+        """DELETE FROM model_classes WHERE iif(declared,
+            model NOT IN (SELECT model FROM records),
+            (model, kind, label) NOT IN (SELECT model, kind, label FROM records))"""
+    )
     return events
+
+
+def _erase(writer: LogWriter, timeline: str, span: Interval) -> int:
+    database = writer.database
+    query = "SELECT * FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
+    events = map(record_from_row, database.execute(query, [timeline]))
+    touched = sum(overlaps(event.span, span) for event in events)
+    query = "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)"
+    database.execute(query, [timeline, *span])
+    EditedRecording(database, timeline).erase(timeline, span)
+    writer.reconcile(timeline, writer.records(timeline), "erased")
+    return touched
+
+
+def wipe(writer: LogWriter, order: str) -> None:
+    """Empty the log on a hub's order and give it a new identity, inside a transaction."""
+    database = writer.database
+    query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'log'"
+    for table in database.column(query):
+        database.execute(f"DELETE FROM {table}")
+    database.execute("UPDATE log SET secret = ?, wiped = ?", [secrets.token_hex(16), order])
+    keep_secret(database, writer.path)
 
 
 class TracesLeftError(EgologError):

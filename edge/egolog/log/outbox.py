@@ -81,6 +81,10 @@ def count_unsent_events(database: Database) -> int:
     return int(database.execute(query).fetchone()["events"])
 
 
+def count_unsent_edits(database: Database) -> int:
+    return len(database.column("SELECT id FROM edits WHERE sent < 0"))
+
+
 def has_unsent(database: Database) -> bool:
     """Tell whether the hub lacks anything but the coverage that a paused daemon keeps extending."""
     telling = "records WHERE NOT (kind = 'coverage' AND label IN ('paused', 'off')) AND"

@@ -1,6 +1,5 @@
-"""The log's one writer: transactions, revisions, tombstones and erasures."""
+"""The log's one writer: transactions, revisions and tombstones."""
 
-import secrets
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -22,12 +21,11 @@ from egolog.log.database import (
     replace_statement,
     transaction,
 )
-from egolog.log.edit_tables import EditedRecording, refresh_diary, track_changes
+from egolog.log.edit_tables import refresh_diary, track_changes
 from egolog.log.log_file import LOG_FORMAT, read_secret
 from egolog.log.queries import ClassKey, erasures_of
-from egolog.log.salvage import connect_or_replace, keep_secret, replace_damaged
+from egolog.log.salvage import connect_or_replace, replace_damaged
 from egolog.schema.records import Reason, Record, device_id
-from egolog.util.intervals import Interval, overlaps
 
 _PUT_RECORD = replace_statement("records", RECORD_COLUMNS)
 _READERS_WAIT_MS = 2000
@@ -48,6 +46,10 @@ class LogWriter:
     def _use(self, database: Database) -> None:
         track_changes(database)
         self.database, self._usable = database, True
+
+    @property
+    def path(self) -> Path:
+        return self._path
 
     def close(self) -> None:
         self.database.close()
@@ -94,15 +96,6 @@ class LogWriter:
     def release_reserve(self) -> None:
         self._path.with_name(_RESERVE_NAME).unlink(missing_ok=True)
 
-    def wipe(self, order: str) -> None:
-        """Empty the log on a hub's order, and give it a new identity."""
-        query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'log'"
-        for table in self.database.column(query):
-            self.database.execute(f"DELETE FROM {table}")
-        secret = secrets.token_hex(16)
-        self.database.execute("UPDATE log SET secret = ?, wiped = ?", [secret, order])
-        keep_secret(self.database, self._path)
-
     def record(self, record_id: str) -> Record | None:
         row = self.database.execute("SELECT * FROM records WHERE id = ?", [record_id]).fetchone()
         return row and record_from_row(row)
@@ -142,14 +135,6 @@ class LogWriter:
             [(model, *key) for key in classes],
         )
 
-    def drop_unused_classes(self) -> None:
-        """Forget the labels that no record needs, since they could tell what was erased."""
-        self.database.execute(
-            """DELETE FROM model_classes WHERE iif(declared,
-                model NOT IN (SELECT model FROM records),
-                (model, kind, label) NOT IN (SELECT model, kind, label FROM records))"""
-        )
-
     def reconcile(self, timeline: str, records: Iterable[Record], reason: Reason) -> None:
         """Make these the timeline's records, less its erasures, by writing only the differences."""
         stored = {record.id: record for record in self.records(timeline)}
@@ -165,18 +150,6 @@ class LogWriter:
                 "REPLACE INTO tombstones (id, revision, reason) VALUES (?, ?, ?)",
                 [record.id, record.revision + 1, reason],
             )
-
-    def erase(self, timeline: str, span: Interval) -> int:
-        """Cut `span` out of a timeline and its edits for good, and count the events touched."""
-        query = "SELECT * FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
-        events = map(record_from_row, self.database.execute(query, [timeline]))
-        touched = sum(overlaps(event.span, span) for event in events)
-        self.database.execute(
-            "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)", [timeline, *span]
-        )
-        EditedRecording(self.database, timeline).erase(timeline, span)
-        self.reconcile(timeline, self.records(timeline), "erased")
-        return touched
 
     def _replace_damaged(self) -> None:
         self.database.close()

@@ -56,6 +56,7 @@ class Device:
 class Outcome:
     name: str = ""
     records: int = 0
+    edits: int = 0
     files: int = 0
     held: int = 0
     lost: int = 0
@@ -96,6 +97,8 @@ class Session:
         model = self._take_model(welcome.model) if welcome.model else None
         with _reading(self._device) as database:
             outcome.held = outbox.count_unsent_events(database) if welcome.hold_s else 0
+            if not welcome.takes_edits and (edits := outbox.count_unsent_edits(database)):
+                outcome.notes.append(f"Keeping {counted(edits, 'edit')} until the hub is upgraded.")
         report = Report(self._caller, self._device.status(), outcome.held, 0, model, waiting)
         self._link.call("report", report, type(None))
 
@@ -149,6 +152,7 @@ class Session:
                 self._link.call("batch", Batch(caller, receipt, changes), type(None))
                 self._device.perform(requests.Confirm(receipt, hub_time, marks))
             self._outcome.records += len(changes.records)
+            self._outcome.edits += len(changes.edits)
             more = len(marks) >= MOST_ROWS
 
     def _send_video(self, hold_s: float, folders: Sequence[str]) -> None:

@@ -161,7 +161,7 @@ class RequestHandler:
                 remove_video(video.path)
             for log in logs_set_aside():
                 shutil.rmtree(log.folder)
-            self._writer.wipe(request.order)
+            erasure.wipe(self._writer, request.order)
         with suppress(erasure.TracesLeftError):
             self._remove_traces(None)
         return "The device is wiped, and paused until its next wearer resumes it."

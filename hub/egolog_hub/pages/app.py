@@ -105,7 +105,8 @@ def _explain_error(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": cause}, status)
     if isinstance(error, SignInError):
         return render(request, "sign_in", status, refused=False)
-    return render(request, "mistake", status, cause=cause)
+    back = None if status == 404 else getattr(request.state, "back", None)
+    return render(request, "mistake", status, cause=cause, back=back)
 
 
 class _Guard:

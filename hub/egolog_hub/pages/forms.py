@@ -25,8 +25,19 @@ _PAGES = ("/day", "/timeline", "/search", "/event")
 
 
 def forms_router(diaries: Diaries, access: Access) -> APIRouter:
-    def own_form(request: Request, token: Field = "") -> None:
+    def own_form(request: Request, token: Field = "", line: Field = "", id: Field = "") -> None:
         access.require_own_form(request, token)
+        # A refusal leads back to what the form was about.
+        request.state.back = url("/event", line=line, id=id) if id else url("/timeline", line=line)
+
+    def show_edit(visitor: Visitor, timeline_id: str, edit_id: str, page: str) -> Response:
+        """Go to `page`, at the edited event and with a notice of the edit."""
+        with diaries.reading() as database:
+            edits = queries.edits_of(database, visitor.scope, timeline_id)
+        anchor = next((f"#e{edit.event_id}" for edit in edits if edit.id == edit_id), "")
+        path, _, query = page.partition("?")
+        notice = {"edit": edit_id, "edited": timeline_id}
+        return RedirectResponse(url(path, **dict(parse_qsl(query)) | notice) + anchor, 303)
 
     router = APIRouter(dependencies=[Depends(own_form)])
 
@@ -68,14 +79,12 @@ def forms_router(diaries: Diaries, access: Access) -> APIRouter:
             author=visitor.name,
         )
         done = diaries.edit(visitor.scope, request)
-        address = _back_to(back, place_of(entry), edit=done, edited=entry.timeline_id)
-        return RedirectResponse(f"{address}#e{entry.record.id}", 303)
+        return show_edit(visitor, entry.timeline_id, done, _if_ours(back) or place_of(entry))
 
     @router.post("/undo")
     def undo(visitor: SignedIn, line: Field, edit: Field, back: Field = "") -> Response:
         diaries.undo(visitor.scope, line, edit, visitor.name)
-        address = _back_to(back, url("/timeline", line=line), edit=edit, edited=line)
-        return RedirectResponse(address, 303)
+        return show_edit(visitor, line, edit, _if_ours(back) or url("/timeline", line=line))
 
     @router.post("/date")
     def date_boot(
@@ -96,7 +105,6 @@ def forms_router(diaries: Diaries, access: Access) -> APIRouter:
     return router
 
 
-def _back_to(back: str, otherwise: str, **more: str) -> str:
-    """Return the page that a form came from if it is one of ours, with `more` in its query."""
-    path, _, query = (back if back.partition("?")[0] in _PAGES else otherwise).partition("?")
-    return url(path, **dict(parse_qsl(query)) | more)
+def _if_ours(address: str) -> str | None:
+    """Return the address that a form came from, unless it leads away from the diary."""
+    return address if address.partition("?")[0] in _PAGES else None
