@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from egolog.log.erasure import erase_timelines
 from egolog.log.store import EventLog
 from egolog.schema.sync import Invitation
 from hubbing import Machine, live, served
@@ -70,7 +71,8 @@ def test_hub_and_device_agree_exactly_whatever_is_killed_or_cut(tmp_path):
                 live(device, draw.choices(["mug", "pan"], k=300), draw.choice([origin, None]))
             )
             with device.here(), EventLog.open_for_writing() as log, log.writer.transaction():
-                log.writer.erase(draw.choice(boots), (start := draw.uniform(0, 3000), start + 99))
+                span = (start := draw.uniform(0, 3000)), start + 99
+                    erase_timelines(log.writer, {draw.choice(boots): span})
             victim, wait = (
                 ("device", "hub", "connection")[struck.total() % 3],
                 draw.uniform(0, 0.03),

@@ -2,7 +2,7 @@ import pytest
 
 from egolog.errors import EgologError
 from egolog.schema.records import Record
-from egolog_hub.diaries.base import Footage
+from egolog_hub.diaries.base import VideoFile
 from egolog_hub.exports.elan import elan_document
 
 SLOTS = {1: 1000, 2: 4000, 3: None, 4: None, 5: 6500}
@@ -147,7 +147,7 @@ def test_our_own_export_reads_back_without_options(study):
             ("coverage", "watching", 30, 700),
         ]
     ]
-    study.path("a.eaf").write_bytes(elan_document(records, Footage(video, 0, 700)))
+    study.path("a.eaf").write_bytes(elan_document(records, VideoFile(video, 0, 700)))
     assert b'"object 2"' in study.path("a.eaf").read_bytes()
     assert [span[1:] for span in study.spans("a.eaf")] == [
         (1, 9, "activity", "tea"),
