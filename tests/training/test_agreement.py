@@ -28,7 +28,7 @@ from egolog_trainer.workers import no_progress
 def stored_steps(model, video):
     """Return the times and histograms that the trainer stores."""
     recording = Recording(video, "", duration(video), (), frozenset())
-    with open_cache() as cache:
+    with open_cache([recording]) as cache:
         [steps] = encode_recordings([(model, [recording])], cache, no_progress)
     table = StepTable([steps[recording]], layout(model.recipe, model.vocabularies))
     return table.times, table.read(table.files[0])

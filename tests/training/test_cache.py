@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import subprocess
@@ -11,8 +12,11 @@ import numpy as np
 import pytest
 
 import toys
+from egolog.errors import EgologError
 from egolog.motion.flow import MotionEstimator
 from egolog.recognition.model_file import save_model
+from egolog.util import footage_cache
+from egolog.util.footage_cache import entries_folder, forget_all, forget_contents, forget_files
 from egolog_trainer.cache import _SOURCE_PATTERNS, cache_entries, open_cache, source_files
 from egolog_trainer.evaluation.outcomes import cross_validate
 from egolog_trainer.features.views import read_views
@@ -55,7 +59,7 @@ def run(toy, tmp_path):
 
 def add_entries(*keys):
     """Add cache entries of 1000 bytes, in order from least to most recently used."""
-    with open_cache() as cache:
+    with open_cache([]) as cache:
         paths = [cache.entry("test", key) for key in keys]
         for age, path in enumerate(paths):
             path.write_bytes(bytes(1000))
@@ -116,7 +120,7 @@ def test_replayed_motion_is_the_measured_motion(toy, recordings, monkeypatch):
         return [(v.motion.origin, v.motion.camera_origin) for n, v in views if n and n % every == 0]
 
     measured = motions(None)
-    with open_cache() as cache:
+    with open_cache(recordings) as cache:
         np.testing.assert_equal(motions(cache, every=2), measured[1::2])
         np.testing.assert_equal(motions(cache), measured)  # half of it was never recorded
         monkeypatch.delattr(MotionEstimator, "flow")
@@ -154,7 +158,7 @@ def test_only_the_owner_can_reach_it_even_in_an_open_home(recordings, run, egolo
 def test_the_limit_removes_the_least_recently_used(monkeypatch):
     first, _, third = add_entries(1, 2, 3)
     monkeypatch.setenv("EGOLOG_CACHE_GB", "2.5e-6")
-    with open_cache() as cache:
+    with open_cache([]) as cache:
         assert cache.entry("test", 1) == first
     assert set(cache_entries()) == {first, third}
 
@@ -180,13 +184,13 @@ def test_clearing_removes_entries_and_drafts_and_nothing_else(egolog_home):
     assert str(egolog_home / "cache") in succeed("cache")
     assert entry.exists()
     assert "0.00 GB" in succeed("cache", "--clear")
-    assert list(entry.parent.iterdir()) == []
+    assert list(entries_folder().iterdir()) == []
     assert (egolog_home / "notes").read_text() == "mine"
 
 
 def test_nothing_is_removed_until_another_process_has_gone(monkeypatch):
     entries = add_entries(1, 2)
-    code = "from egolog_trainer.cache import *\nwith open_cache(): print(flush=True); input()"
+    code = "from egolog_trainer.cache import *\nwith open_cache([]): print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as other:
         assert other.stdout.readline()
@@ -197,6 +201,76 @@ def test_nothing_is_removed_until_another_process_has_gone(monkeypatch):
         other.kill()  # so it leaves its mark behind
     succeed("cache", "--clear")
     assert cache_entries() == []
+
+
+def traces_of(recording):
+    """Return the cache's files and folders that name a recording."""
+    return [
+        path
+        for path in entries_folder().rglob("*")
+        if recording.content in str(path)
+        or (path.is_file() and recording.content.encode() in path.read_bytes())
+    ]
+
+
+def test_forgetting_a_file_leaves_only_what_other_files_gave_alone(recordings, run, tmp_path):
+    model, _ = run(recordings)
+    erased, other = recordings
+    assert forget_files([shutil.copy(erased.path, tmp_path / "copy"), tmp_path / "missing"]) == 1
+    assert traces_of(erased) == []
+    assert sorted(path.suffix for path in cache_entries()) == [".motion", ".samples"]
+    assert set(cache_entries()) < set(traces_of(other))
+    assert run(recordings) == (model, {SAMPLING: 1, CLUSTERING: 4, COUNTING: 2})
+
+
+def test_any_erasure_removes_entries_of_unknown_origin(recordings, run, tmp_path, monkeypatch):
+    run(recordings)
+    before = set(entries_folder().rglob("*"))
+    (entries_folder() / f"{'0' * 40}.steps").write_bytes(b"of release 0.1.0")
+    (entries_folder() / ".egolog-draft").mkdir()
+    monkeypatch.delattr(footage_cache, "content_digest")  # no known file has this size
+    assert forget_files([tmp_path / "model"]) == 0
+    assert set(entries_folder().rglob("*")) == before
+
+
+def test_forgetting_without_a_cache_makes_nothing(recordings, egolog_home):
+    assert forget_files([recordings[0].path]) == 0
+    forget_all()
+    assert not egolog_home.exists()
+
+
+def test_forgetting_goes_on_if_a_full_disk_refuses_a_rename(recordings, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with open_cache(recordings) as cache:
+        cache.entry("test").write_bytes(b"shared")
+    monkeypatch.setattr(Path, "rename", refuse)
+    forget_all()
+    assert list(entries_folder().iterdir()) == []
+
+
+@pytest.mark.parametrize("moment", [SAMPLING, CLUSTERING, COUNTING])
+def test_a_training_whose_footage_is_erased_stops_and_leaves_nothing(moment, toy, recordings):
+    def progress(items, stage, total):
+        for item in items:
+            if stage == moment:
+                forget_contents([recordings[0].content])
+            yield item
+
+    with pytest.raises(EgologError, match="erased meanwhile"):
+        train_model(recordings, load_recipe(str(toy.recipe)), progress)
+    assert traces_of(recordings[0]) == []
+    assert {path.suffix for path in cache_entries()} <= {".motion", ".samples"}
+
+
+def test_a_run_on_other_footage_goes_on_through_an_erasure(recordings):
+    with open_cache(recordings) as cache:
+        cache.entry("test").write_bytes(b"from both")
+    with open_cache(recordings[1:]) as cache:
+        (entry := cache.entry("test")).write_bytes(b"from one")
+        assert forget_files([recordings[0].path]) == 1
+    assert cache_entries() == [entry]
 
 
 def test_a_source_pattern_that_matches_nothing_is_an_error():

@@ -49,7 +49,7 @@ def train_model(
             f"{recipe.name}: a camera has no boxes; that cue is for `egolog evaluate`"
         )
     taught_kinds(recordings)
-    with open_cache() as cache:
+    with open_cache(recordings) as cache:
         [training_set] = prepare_training_sets(
             [TrainingPlan(recipe, recordings, base)], recordings, cache, progress
         )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -38,7 +39,10 @@ def prepare_training_sets(
     plans = list(map(_for_stills, plans))
     learnt = iter(learn_encoders([plan for plan in plans if not plan.base], cache, progress))
     encoders = [_encoder_of(plan.base) if plan.base else next(learnt) for plan in plans]
-    steps = encode_recordings([(encoder, recordings) for encoder in encoders], cache, progress)
+    encode = partial(
+        encode_recordings, cache=cache, progress=progress, pretrained=all(p.base for p in plans)
+    )
+    steps = encode([(encoder, recordings) for encoder in encoders])
     usable = list(map(_usable_recordings, plans, encoders, steps))
     for path in sorted(
         {r.path for p, own in zip(plans, usable, strict=True) for r in {*p.recordings} - {*own}}
@@ -48,16 +52,7 @@ def prepare_training_sets(
         (with_inverted_saliency(encoder), choose_negatives(own, plan.recipe))
         for plan, encoder, own in zip(plans, encoders, usable, strict=True)
     ]
-    return list(
-        map(
-            TrainingSet,
-            plans,
-            encoders,
-            steps,
-            usable,
-            encode_recordings(negatives, cache, progress),
-        )
-    )
+    return list(map(TrainingSet, plans, encoders, steps, usable, encode(negatives)))
 
 
 def _encoder_of(model: Model) -> Model:

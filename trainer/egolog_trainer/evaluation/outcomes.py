@@ -79,7 +79,7 @@ def cross_validate(
         for recipe in recipes
         for groups in held_out
     ]
-    with open_cache() as cache:
+    with open_cache(recordings) as cache:
         jobs = [
             (training_set, kernel)
             for training_set in prepare_training_sets(plans, recordings, cache, progress)

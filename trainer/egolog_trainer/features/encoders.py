@@ -53,7 +53,9 @@ def learn_encoders(plans: Sequence[TrainingPlan], cache: Cache, progress: Progre
         recipe = sampling_recipe(plan.recipe)
         networks = load_networks(recipe)
         digests = [hashlib.sha256(graph).hexdigest() for graph in networks.values()]
-        samples = [cache.entry("samples", r.content, recipe, digests) for r in plan.recordings]
+        samples = [
+            cache.entry("samples", r.content, recipe, digests, only_from=r) for r in plan.recordings
+        ]
         for recording, entry in zip(plan.recordings, samples, strict=True):
             if not entry.exists():
                 sampling[entry] = recording, recipe, Assets(networks=networks), entry

@@ -27,11 +27,16 @@ from egolog_trainer.workers import Progress, in_parallel
 
 
 def encode_recordings(
-    requests: Sequence[tuple[Model, Sequence[Recording]]], cache: Cache, progress: Progress
+    requests: Sequence[tuple[Model, Sequence[Recording]]],
+    cache: Cache,
+    progress: Progress,
+    pretrained: bool = False,
 ) -> list[dict[Recording, Path]]:
     """Encode each encoder's recordings, and return the path of each one's file of steps.
 
     A cache key includes the fitted encoder's digest, so no fold can get another's histograms.
+    With `pretrained` encoders, which owe nothing to the run's other files, a file's steps are
+    cached as its own.
     """
     entries: list[dict[Recording, Path]] = []
     missing: dict[tuple[Recording, Analysis], dict[Path, Model]] = defaultdict(dict)
@@ -39,7 +44,13 @@ def encode_recordings(
         digest, boxed = fingerprint(encoder), "boxes" in encoder.recipe.used_cues
         entries.append(
             {
-                r: cache.entry("steps", r.content, digest, r.boxes if boxed else ())
+                r: cache.entry(
+                    "steps",
+                    r.content,
+                    digest,
+                    r.boxes if boxed else (),
+                    only_from=r if pretrained else None,
+                )
                 for r in recordings
             }
         )

@@ -30,7 +30,7 @@ def read_views(recording: Recording, analysis: Analysis, cache: Cache | None) ->
     with ExitStack() as stack:
         meter = MotionEstimator(analysis.flow)
         if cache and recording.duration:
-            entry = cache.entry("motion", recording.content, analysis)
+            entry = cache.entry("motion", recording.content, analysis, only_from=recording)
             if entry.exists():
                 meter = _ReplayingMeter(analysis.flow, stack.enter_context(entry.open("rb")))
             else:

@@ -58,6 +58,11 @@ class Recording:
         """A digest of the file's bytes, which identifies it in caches and in models."""
         return content_digest(self.path)
 
+    @cached_property
+    def size(self) -> int:
+        """The file's size in bytes."""
+        return self.path.stat().st_size
+
     def reviewed_for(self, kind: Kind) -> list[Interval]:
         """Return the intervals, in seconds, in which the labels of a kind are complete."""
         return [(a, b) for own, a, b in self.reviewed if own == kind] or [(0.0, math.inf)]
