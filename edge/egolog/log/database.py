@@ -1,9 +1,10 @@
 """Connections, transactions and migrations, for a device's log and for a hub's database."""
 
 import re
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -19,6 +20,8 @@ OWNER_ONLY = 0o600
 RECORD_COLUMNS = Record.__struct_fields__
 
 _UNC = re.compile("^file://(?!/)")  # SQLite takes a Windows share only as part of the path
+_NO_WAL_INDEX = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
+_WAL_HEADER_BYTES = 32
 _record_values = itemgetter(*RECORD_COLUMNS)
 _decode_objects = msgspec.json.Decoder(tuple[str, ...]).decode
 
@@ -105,12 +108,13 @@ class FileFormat:
 
         An older file is left as it is, and a private temporary copy of it is migrated instead.
         """
-        with self.explained(path), closing(connect(path, "ro", any_thread=True)) as database:
+        with self.explained(path), closing(_connect_reader(path)) as database:
             version = self.stored_version(database, path)
             if version in (0, self.version):
                 yield database if version else None
                 return
-            with closing(_connect("", any_thread=True)) as copy:
+            in_memory = _lacks_scratch_space(path)
+            with closing(_connect(":memory:" if in_memory else "", True, in_memory)) as copy:
                 database.backup(copy)
                 database.close()
                 self.migrate(copy, path)
@@ -122,6 +126,8 @@ class FileFormat:
         try:
             yield
         except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_SHMSIZE:  # a mere "disk I/O error"
+                raise LogError(f"{path}: the disk is full; free some space") from error
             raise LogError(f"{path}: {error}; check its permissions and the free space") from error
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses are our own mistakes
@@ -132,15 +138,62 @@ class FileFormat:
         return DamagedLogError(f"{path}: {self.if_damaged}")
 
 
+def stored_bytes(path: Path) -> int:
+    """Return the size of a database together with its write-ahead log."""
+    total = 0
+    for suffix in ("", "-wal"):
+        with suppress(FileNotFoundError):
+            total += path.with_name(path.name + suffix).stat().st_size
+    return total
+
+
 def connect(path: Path, mode: str, any_thread: bool = False) -> Database:
     """Open a file in SQLite's `mode`, which is "ro" or "rw"."""
-    return _connect(f"{_UNC.sub('file:////', path.absolute().as_uri())}?mode={mode}", any_thread)
+    return _connect(_address(path, f"mode={mode}"), any_thread, _lacks_scratch_space(path))
 
 
-def _connect(address: str, any_thread: bool) -> Database:
+def _connect_reader(path: Path) -> Database:
+    """Open a file for reading, even on a disk that has no room for its `-shm` file."""
+    database = connect(path, "ro", any_thread=True)
+    try:
+        database.value("PRAGMA user_version")  # the first read opens the side files
+    except sqlite3.Error as error:
+        database.close()
+        if error.sqlite_errorcode not in _NO_WAL_INDEX:
+            raise
+        _drop_bare_wal_header(path)
+        # SQLite then indexes the write-ahead log in memory. Unlike `immutable`, this sees all
+        # commits, and takes the locks that keep a writer from changing pages under the reader.
+        return _connect(_address(path, "mode=ro&readonly_shm=1"), True, temp_in_memory=True)
+    return database
+
+
+def _drop_bare_wal_header(path: Path) -> None:
+    """Have SQLite delete a write-ahead log that a crash left with a header and no page.
+
+    With `readonly_shm` it cannot read past one. An exclusive connection needs no `-shm` file.
+    """
+    with suppress(OSError, sqlite3.OperationalError):
+        if path.with_name(f"{path.name}-wal").stat().st_size == _WAL_HEADER_BYTES:
+            with closing(connect(path, "rw")) as database:
+                database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version;")
+
+
+def _lacks_scratch_space(path: Path) -> bool:
+    """Tell whether temporary copies and sorts, which often go to the same disk, might not fit."""
+    return shutil.disk_usage(path.parent).free < 4 * stored_bytes(path)
+
+
+def _address(path: Path, options: str) -> str:
+    return f"{_UNC.sub('file:////', path.absolute().as_uri())}?{options}"
+
+
+def _connect(address: str, any_thread: bool, temp_in_memory: bool) -> Database:
     database = sqlite3.connect(
         address, uri=True, isolation_level=None, check_same_thread=not any_thread, factory=Database
     )
+    if temp_in_memory:
+        database.execute("PRAGMA temp_store = MEMORY")
     database.row_factory = sqlite3.Row
     database.changed_timelines = set()
     return database
