@@ -72,7 +72,8 @@ def connect_writer(path: Path, check: bool = True, version: int | None = None) -
             raise LOG_FORMAT.damaged(path)
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-            "PRAGMA wal_autocheckpoint = 1000;"
+            # The disk may fill while this is open, and an erasure must not need temporary files.
+            "PRAGMA wal_autocheckpoint = 1000; PRAGMA temp_store = MEMORY;"
         )
         LOG_FORMAT.migrate(database, path, version)
         on_failure.pop_all()

@@ -1,16 +1,14 @@
 """The log's one writer: transactions, revisions and tombstones."""
 
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from egolog.log.cutting import apply_erasures
 from egolog.log.database import (
-    OWNER_ONLY,
     RECORD_COLUMNS,
     DamagedLogError,
     Database,
@@ -24,24 +22,34 @@ from egolog.log.database import (
 from egolog.log.edit_tables import refresh_diary, track_changes
 from egolog.log.log_file import LOG_FORMAT, read_secret
 from egolog.log.queries import ClassKey, erasures_of
+from egolog.log.reserve import Reserve
 from egolog.log.salvage import connect_or_replace, replace_damaged
 from egolog.schema.records import Reason, Record, device_id
 
 _PUT_RECORD = replace_statement("records", RECORD_COLUMNS)
 _READERS_WAIT_MS = 2000
-_RESERVE_NAME, _RESERVE_BYTES = "reserve", 8_000_000
 
 
 class LogWriter:
     """Methods that read or write rows must be called inside a `transaction`."""
 
     def __init__(self, path: Path, check: bool = True) -> None:
-        self._path = path
+        self._path, self._reserve, self._rebuild_due = path, Reserve(path), False
+        if self._reserve.is_needed():  # opening takes some room, and a migration or a repair more
+            self._reserve.release()
         try:
-            self._use(connect_or_replace(path, check))
-        except LogError:  # even opening it takes some room
-            self.release_reserve()
-            self._use(connect_or_replace(path, check))
+            self._open(check)
+        except BaseException:
+            self._reserve.keep(closing=True)
+            raise
+        self.keep_reserve()
+
+    def _open(self, check: bool) -> None:
+        try:
+            self._use(connect_or_replace(self._path, check))
+        except LogError:  # a user's quota does not show in the free space
+            self._reserve.release()
+            self._use(connect_or_replace(self._path, check))
 
     def _use(self, database: Database) -> None:
         track_changes(database)
@@ -53,6 +61,7 @@ class LogWriter:
 
     def close(self) -> None:
         self.database.close()
+        self._reserve.keep(closing=True)
 
     @property
     def device(self) -> str:
@@ -72,29 +81,47 @@ class LogWriter:
             raise LogError(f"{self._path}: was damaged and has been replaced; try again") from None
 
     def scrub(self, *, rebuild: bool = True) -> bool:
-        """Remove all traces of deleted rows. Return False while a reader holds the old pages."""
-        if rebuild:
-            # Deleted cells are zeroed, but not the copies left behind when cells were moved.
-            try:
-                with LOG_FORMAT.explained(self._path):
-                    self.database.execute("VACUUM")
-            except DamagedLogError:
-                self._replace_damaged()
-            except LogError:
-                pass  # a full disk must not prevent the rest
+        """Remove all traces of deleted rows, and take the reserve back.
+
+        Return False while a reader holds the old pages, or if even the reserve gave too little
+        room. A later call without `rebuild` finishes the work once that has changed.
+        """
+        self.release_reserve()
+        try:
+            if rebuild or (self._rebuild_due and not self._reserve.is_needed()):
+                self._rebuild_due = not self._rebuild()
+            return self._empty_wal(_READERS_WAIT_MS if rebuild else 0) and not self._rebuild_due
+        finally:
+            self.keep_reserve()
+
+    def _rebuild(self) -> bool:
+        """Write the file anew, and return False if there was no room for that.
+
+        Deleted cells are zeroed, but not the copies left behind when cells were moved.
+        """
+        try:
+            with LOG_FORMAT.explained(self._path):
+                self.database.execute("VACUUM")
+        except DamagedLogError:
+            self._replace_damaged()
+        except LogError:
+            return False
+        return True
+
+    def _empty_wal(self, wait_ms: int) -> bool:
         with LOG_FORMAT.explained(self._path):
-            self.database.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MS if rebuild else 0}")
+            self.database.execute(f"PRAGMA busy_timeout = {wait_ms}")
             return empty_wal(self.database)
 
     def keep_reserve(self) -> None:
         """Hold some of the disk, so that the log can be opened and erased once it has filled."""
-        reserve = self._path.with_name(_RESERVE_NAME)
-        if not reserve.exists() and shutil.disk_usage(reserve.parent).free > 4 * _RESERVE_BYTES:
-            reserve.touch(OWNER_ONLY)
-            reserve.write_bytes(bytes(_RESERVE_BYTES))
+        self._reserve.keep()
 
     def release_reserve(self) -> None:
-        self._path.with_name(_RESERVE_NAME).unlink(missing_ok=True)
+        """Free the reserve for an erasure, until `scrub`, `keep_reserve` or `close` is called."""
+        self._reserve.release()
+        with suppress(LogError):  # earlier changes need not take up room beside the next
+            self._empty_wal(0)
 
     def record(self, record_id: str) -> Record | None:
         row = self.database.execute("SELECT * FROM records WHERE id = ?", [record_id]).fetchone()
