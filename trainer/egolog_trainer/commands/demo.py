@@ -11,6 +11,7 @@ import typer
 from egolog.commands.printing import show_progress, write_rows
 from egolog.errors import EgologError
 from egolog.schema.events import Event
+from egolog.util.atomic_write import atomic_write
 from egolog.util.tables import Format, Row, printable
 from egolog_trainer.labels import read_labels
 from egolog_trainer.labels.recording import Span
@@ -64,7 +65,8 @@ def _claim(folder: Path) -> None:
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
         raise EgologError(f"{folder}: it holds other files; name a new folder with --output")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _MARKER).write_text("Synthetic footage, made by `egolog demo`.\n", encoding="utf-8")
+    with atomic_write(folder / _MARKER) as draft:
+        draft.write_text("Synthetic footage, made by `egolog demo`.\n", encoding="utf-8")
 
 
 def _side_by_side(truth: Sequence[Span], found: Sequence[Event]) -> Iterator[Row]:

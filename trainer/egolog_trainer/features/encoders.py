@@ -148,7 +148,7 @@ def _learn_words(
         vocabulary = fit_vocabulary(descriptors, words, seed, starts)
         tensors = {"branches": vocabulary.branches, "words": vocabulary.words}
     with atomic_write(entry) as draft:
-        safetensors.numpy.save_file(tensors, draft)
+        draft.write_bytes(safetensors.numpy.save(tensors))  # `save_file` raises no OSError
 
 
 def _read_words(entry: Path) -> BlockEncoder | None:

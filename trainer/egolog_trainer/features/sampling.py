@@ -106,7 +106,7 @@ def sample_file(recording: Recording, recipe: Recipe, assets: Assets, entry: Pat
     if (counts := arms.counts()) is not None:
         samples[ARM_COUNTS] = counts
     with atomic_write(entry) as draft:
-        safetensors.numpy.save_file(samples, draft)
+        draft.write_bytes(safetensors.numpy.save(samples))  # `save_file` raises no OSError
 
 
 def _short_bursts(frames: Iterable[Frame], recipe: Recipe, period: float) -> Iterator[View]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from io import BytesIO
 from typing import BinaryIO
 
 import numpy as np
@@ -52,8 +53,10 @@ class _SavingMeter(MotionEstimator):
 
     def flow(self, now: Image, before: Image, time: float) -> Flow:
         flow = super().flow(now, before, time)
+        buffer = BytesIO()  # given a real file, NumPy can overlook that the disk is full
         for array in (time, flow):
-            np.save(self._file, array)
+            np.save(buffer, array)
+        self._file.write(buffer.getbuffer())
         return flow
 
 
