@@ -1,7 +1,8 @@
-"""The file names of recorded video, and a check of user-chosen names that become folders."""
+"""The file names of recorded video, and the rules for labels and for folders' names."""
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from egolog.errors import EgologError
 
@@ -12,6 +13,9 @@ LONGEST_LABEL = 100
 
 _UNFIT = re.compile(r'[<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)', re.IGNORECASE)
 _MOST_BYTES = 100
+_SHOWN_LETTERS = 30
+# Unlike direction marks, these would reorder the text that follows a label.
+_DIRECTION_CONTROLS = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 
 
 def folder_name(text: str) -> str:
@@ -25,13 +29,34 @@ def folder_name(text: str) -> str:
     return name
 
 
-def checked_label(text: str) -> str:
-    """Return a label with its spaces and accents normalised, or raise EgologError."""
-    label = " ".join(unicodedata.normalize("NFC", text).split())
-    if not label:
+def checked_label(text: str, *, allow_none: bool = False) -> str:
+    """Return a label with its spaces and accents normalised, or raise EgologError.
+
+    Any script is accepted, with the joiners and direction marks that scripts and emoji need.
+    `none` names no class, so it is refused unless `allow_none` is true.
+    """
+    label = tidy_label(text)
+    if not (key := name_key(label)):
         raise EgologError("the label is empty")
-    if len(label) > LONGEST_LABEL or not label.isprintable():
-        raise EgologError(f"a label needs 1 to {LONGEST_LABEL} letters")
-    if label.casefold() == "none":
+    shown = repr(label[:_SHOWN_LETTERS] + "…" * (len(label) > _SHOWN_LETTERS))
+    if len(label) > LONGEST_LABEL:
+        raise EgologError(
+            f"the label {shown} has {len(label):,} characters, and at most {LONGEST_LABEL} fit"
+        )
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in label):
+        raise EgologError(f"the label {shown} holds a control character or an invalid byte")
+    if key == "none" and not allow_none:
         raise EgologError("`none` is no label; if nothing happened, delete the event")
     return label
+
+
+def tidy_label(text: str) -> str:
+    """Return text with plain single spaces, composed accents, and no direction overrides."""
+    return " ".join(unicodedata.normalize("NFC", _DIRECTION_CONTROLS.sub("", text)).split())
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """Return a key that is equal for names that differ only in case, spaces or encoding."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf")

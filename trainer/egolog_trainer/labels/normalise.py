@@ -2,7 +2,6 @@
 
 import logging
 import math
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -14,6 +13,7 @@ from egolog.errors import EgologError
 from egolog.schema.events import KINDS, Kind
 from egolog.sources.files import is_still
 from egolog.util.intervals import Interval, without
+from egolog.util.names import checked_label, tidy_label
 from egolog_trainer.labels.media import MediaFinder, is_present
 from egolog_trainer.labels.options import ReadOptions
 from egolog_trainer.labels.rows import KIND_NAMES, ROUNDING, LabelRow, is_none, name_key
@@ -33,6 +33,7 @@ def normalise_rows(
         raise EgologError("--tier skips every label; map a tier to object or activity")
     if all(row.box for row in rows):
         raise EgologError(f"{rows[0].where}: there are only boxes; give the labels' table too")
+    _check_labels(rows)
     taught = [kind for kind in KINDS if any(row.kind == kind for row in rows)] or list(KINDS)
     labels = _spellings(row.label for row in rows if row.kind in KINDS)
     groups = _spellings(row.group for row in rows if not row.box)
@@ -72,7 +73,7 @@ def _with_kinds(rows: list[LabelRow], options: ReadOptions) -> list[LabelRow]:
             kept.append(row)
         elif kind == "unknown":
             unknown.setdefault(row.tier, row)
-        elif kind in KINDS and not row.label.strip():  # a span that was marked, but never named
+        elif kind in KINDS and not name_key(row.label):  # a span that was marked, but never named
             kept.append(replace(row, kind="ignored", label=kind))
         elif kind != "skip":
             kept.append(replace(row, kind=kind))
@@ -104,12 +105,22 @@ def _renamed(rows: list[LabelRow], options: ReadOptions) -> list[LabelRow]:
     return list(map(change, rows))
 
 
+def _check_labels(rows: list[LabelRow]) -> None:
+    """Refuse the first unfit label. This follows renaming, so that an option can mend it."""
+    check = cache(checked_label)
+    for row in (row for row in rows if row.kind in KINDS):
+        try:
+            check(row.label, allow_none=True)
+        except EgologError as error:
+            raise EgologError(f"{row.where}: {error}; change it, or use --merge") from None
+
+
 def _spellings(names: Iterable[str]) -> dict[str, str]:
     """Map each name to its commonest spelling; a tie goes to lower case."""
     given = Counter(names)
     counts: Counter[str] = Counter()
     for name, count in given.items():
-        counts[" ".join(unicodedata.normalize("NFC", name).split())] += count
+        counts[tidy_label(name)] += count
     ranked = sorted(counts, key=lambda name: (counts[name], -len(name.encode()), name))
     best = {name_key(name): name for name in ranked}
     return {name: best[name_key(name)] for name in given}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from egolog.errors import EgologError
+from egolog.util.names import checked_label
 from egolog_trainer.labels.rows import KIND_NAMES, RowKind, name_key
 
 TierKind = RowKind | Literal["skip"]
@@ -43,6 +44,10 @@ class ReadOptions:
         for merge, pair in zip(self.merges, _pairs(self.merges), strict=True):
             if not all(pair):
                 raise EgologError(f"--merge {merge}: write OLD=NEW, as in cup=mug")
+            try:
+                checked_label(pair[1], allow_none=True)
+            except EgologError as error:
+                raise EgologError(f"--merge {pair[0]}=…: {error}") from None
         for group, pair in zip(self.groups, _pairs(self.groups), strict=True):
             if "{}" not in group and not all(pair):
                 raise EgologError(

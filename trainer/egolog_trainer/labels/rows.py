@@ -1,13 +1,12 @@
 """The rows that label readers yield, which are not yet checked against the footage."""
 
-import unicodedata
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from egolog.schema.events import Kind
+from egolog.util.names import name_key as name_key
 
 if TYPE_CHECKING:
     from egolog.motion.view import Box
@@ -38,13 +37,6 @@ class LabelRow(Struct, frozen=True, gc=False):
     overridable: bool = False  # a "none" that gives way to any label, instead of contradicting it
     unplaced: bool = False  # its length is right, but its start depends on an absent video
     source: Path | None = None  # its label file
-
-
-@lru_cache(maxsize=4096)
-def name_key(name: str) -> str:
-    """Return a key that is equal for names that differ only in case, spaces or encoding."""
-    letters = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(c for c in letters if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
 def is_none(label: str) -> bool:
