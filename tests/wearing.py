@@ -37,6 +37,7 @@ class Board(Clock):
             rtc,
         )
         self.camera_state, self.cameras_open, self.openings = "working", 0, 0
+        self.encoder_state = "working"  # or failed, stuck, garbled or stalling
         self.scene = lambda tick: PICTURES[tick % len(PICTURES)]
 
     def now(self):
@@ -67,7 +68,12 @@ class _Camera(Camera):
         if self.board.camera_state != "working":
             return None
         image, now = self.board.scene(self.board.tick), self.board.now()
-        if self.encoder:
+        state = self.board.encoder_state if self.encoder else None
+        if state == "stalling":
+            return None
+        if state == "garbled":
+            self.coded.append(Packet(b"not H.264", now, True, StreamFormat(toys.RATE, 0, 6)))
+        if state == "working":
             picture = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p")
             picture.pts = self.board.tick
             stream_format = StreamFormat(toys.RATE, 0, 6)
@@ -82,6 +88,9 @@ class _Camera(Camera):
             self.encoder.pix_fmt, self.encoder.framerate = "yuv420p", toys.RATE
             self.encoder.options = {"tune": "zerolatency", "preset": "ultrafast", "g": "10"}
         self.encoder = self.encoder if on else None
+
+    def encoder_failure(self):
+        return "no memory" if self.encoder and self.board.encoder_state == "failed" else None
 
     def packets(self):
         coded, self.coded = self.coded, []

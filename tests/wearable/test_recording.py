@@ -9,7 +9,7 @@ from egolog.log.videos import list_videos, video_bytes
 from egolog.schema.requests import AskTake, Pause, StartTake
 from egolog.sources.files import duration
 from logbook import spans
-from wearing import NOON, PICTURES, Board, near, worn
+from wearing import NOON, PICTURES, Board, coverage, near, worn
 
 TAKE = ("recordings",)
 
@@ -66,6 +66,65 @@ def test_the_quota_takes_the_oldest_run_video_and_never_a_take(toy, monkeypatch)
         with pytest.raises(EgologError, match="no room"):
             daemon.handle(StartTake(5, TAKE))
     assert len(spans(kinds=["object"])) > 14
+
+
+FAULTS = [("failed", "failed (no memory)"), ("stuck", "gave nothing"), ("garbled", "not being")]
+
+
+@pytest.mark.parametrize(("state", "said"), FAULTS)
+def test_the_diary_goes_on_while_recording_fails_and_recording_returns(toy, state, said):
+    with worn(board := Board(), toy.model, record="all") as daemon:
+        daemon.wait(3)
+        board.encoder_state = state
+        daemon.wait(6)
+        for _ in range(20):
+            daemon.wait(1)
+            status = daemon.status()
+            assert (status.state, said in status.problems[0]) == ("watching", True)
+        board.encoder_state = "working"
+        daemon.wait(25)
+        assert (daemon.status().problems, daemon.status().recording) == ((), True)
+    assert (board.openings, len(list_videos())) == (1, 2)
+    assert coverage()[-1:] == near(("watching", 0, 54))
+    assert any(3 < start < 29 for _, start, _ in spans(kinds=["object"]))
+
+
+@pytest.mark.parametrize("working_s", [0, 2])
+@pytest.mark.parametrize(("state", "said"), FAULTS)
+def test_a_take_says_that_it_was_lost_and_the_next_may_work(state, said, working_s):
+    with worn(board := Board(), None) as daemon:
+        daemon.handle(StartTake(4, TAKE))
+        daemon.wait(working_s)
+        board.encoder_state = state
+        daemon.wait(6)
+        assert said in daemon.handle(AskTake()).problem
+        assert said in daemon.status().problems[0]
+        board.encoder_state = "working"
+        daemon.handle(StartTake(1, TAKE))
+        daemon.wait(2)
+        report = daemon.handle(AskTake())
+        assert (report.running, report.problem, daemon.status().problems) == (False, None, ())
+
+
+def test_video_that_cannot_be_written_is_reported_without_a_break(toy, egolog_home):
+    with worn(Board(), toy.model, record="all") as daemon:
+        (egolog_home / "video").write_text("in the folder's way")
+        for _ in range(12):
+            daemon.wait(1)
+            assert "video" in daemon.status().problems[0]
+        (egolog_home / "video").unlink()
+        daemon.wait(12)
+        assert (daemon.status().problems, daemon.status().recording) == ((), True)
+    assert coverage()[-1:] == near(("watching", 0, 24))
+
+
+def test_an_encoder_that_stalls_the_camera_is_tried_ever_more_rarely(toy):
+    board = Board()
+    board.encoder_state = "stalling"
+    with worn(board, toy.model, record="all") as daemon:
+        daemon.wait(70)
+        assert "its encoder" in daemon.status().problems[0]
+    assert sum(end - start for state, start, end in coverage() if state == "watching") > 55
 
 
 def test_a_pause_ends_a_take_and_refuses_the_next():

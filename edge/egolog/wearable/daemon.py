@@ -143,6 +143,7 @@ class Daemon:
         except CameraStuckError:
             raise  # only a new process can have the camera
         except CameraError as error:
+            self._recorder.note_camera_failure()
             self._stop_camera(str(error))
             return
         if frame and self._supervisor.camera:
@@ -158,7 +159,7 @@ class Daemon:
         camera = self._supervisor.camera
         self._supervisor.close()
         if camera and not discard:
-            self._recorder.store(camera.packets(), None, self._recogniser.is_running)
+            self._recorder.store(camera, None, self._recogniser.is_running)
         self._recogniser.stop()
         self._recorder.close(reason, discard=discard)
 
@@ -217,7 +218,7 @@ class Daemon:
         found = (
             self._supervisor.problem if self._recogniser.model and not self._off_reason() else None,
             self._log_problem,
-            self._recorder.problem if self._settings.record != "none" else None,
+            self._recorder.problem(self._clock.now()),
             self.model_problem,
             _UNDATED if undated else None,
         )

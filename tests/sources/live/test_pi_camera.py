@@ -5,6 +5,9 @@ import os
 import sys
 from contextlib import closing
 from importlib import import_module
+from queue import Queue
+from threading import Event
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -168,16 +171,51 @@ def test_the_software_encoder_of_the_pi_5_takes_the_same_arguments(picamera2):
     assert {"bitrate", "repeat", "iperiod", "framerate"} <= set(signature.parameters)
 
 
-def test_an_encoder_that_cannot_start_breaks_the_camera_loudly(board, until):
+def test_an_encoder_that_cannot_start_is_reported_and_can_be_tried_again(board, until):
+    working = board.calls.start_encoder.side_effect
     board.calls.start_encoder.side_effect = PermissionError(13, "Permission denied")
     with opened() as camera:
         camera.frame(20)
-        until(lambda: board.jobs)
         camera.set_encoding(True)
         step(board, camera, 1)
-        with pytest.raises(CameraError, match="Permission denied"):
-            camera.frame(20)
+        assert "Permission denied" in until(camera.encoder_failure)
+        assert step(board, camera, 2)
+        board.calls.start_encoder.side_effect = working
+        camera.set_encoding(False)
+        start_filming(board, camera, until, 3)
+        step(board, camera, 4)
+        assert (camera.packets()[0].keyframe, camera.encoder_failure()) == (True, None)
     assert board.stopped
+
+
+@pytest.mark.parametrize("call", ["start_encoder", "stop_encoder"])
+def test_an_encoder_that_hangs_stops_neither_frames_nor_closing(board, until, call):
+    released, hanging = Event(), getattr(board.calls, call)
+    hanging.side_effect = lambda *_, **__: released.wait(20)
+    with opened() as camera:
+        camera.frame(20)
+        for tick in range(1, 7):
+            camera.set_encoding(tick < 3)
+            assert step(board, camera, tick)
+        until(lambda: hanging.called)
+    assert board.stopped
+    released.set()
+
+
+def test_a_hardware_encoder_keeps_few_buffers_and_raises_nothing(board, until):
+    with opened() as camera:
+        camera.frame(20)
+        start_filming(board, camera, until, 1)
+        encoder = board.encoder
+        encoder._running, encoder.buf_frame = True, Queue()
+        encoder._encode = lambda _, request: encoder.buf_frame.put(request)
+        for request in range(6):
+            encoder.encode("main", request)
+        assert encoder.buf_frame.qsize() == 3
+        encoder.buf_frame, encoder._encode = Queue(), Mock(side_effect=OSError(5, "I/O error"))
+        encoder.encode("main", 6)
+        encoder._running = False
+        assert "I/O error" in camera.encoder_failure()
 
 
 def test_a_missing_camera_is_named(board):

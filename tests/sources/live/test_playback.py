@@ -11,7 +11,7 @@ import pytest
 
 import toys
 from egolog.errors import EgologError
-from egolog.sources.live import encoder
+from egolog.sources.live import encoder, encoder_thread
 from egolog.sources.live.camera import CameraError, FootageEnded
 from egolog.sources.live.opening import camera_opener, is_live
 from egolog.sources.writer import VideoWriter
@@ -99,13 +99,38 @@ def test_a_slow_encoder_does_not_hold_up_frames(video, monkeypatch):
         release.set()
 
 
-def test_a_failed_encoder_is_reported(video, monkeypatch):
-    monkeypatch.setitem(encoder._X264, "preset", "no such")
+def test_a_failed_encoder_is_reported_and_costs_no_frames(video, monkeypatch, until):
     with closing(camera_opener(f"loop:{video}", rate=RATE)()) as camera:
+        with monkeypatch.context() as patch:
+            patch.setitem(encoder._X264, "preset", "no such")
+            camera.set_encoding(True)
+            until(camera.encoder_failure)
+        assert all(camera.frame(20) for _ in range(10))
+        camera.set_encoding(False)
         camera.set_encoding(True)
-        with pytest.raises(CameraError, match="the camera failed"):
-            for _ in range(1000):
-                camera.frame(20)
+        assert until(camera.packets)[0].keyframe
+        assert camera.encoder_failure() is None
+
+
+def test_stuck_encoders_hold_up_nothing_and_do_not_pile_up(video, monkeypatch, until):
+    stuck, released = [], threading.Event()
+    monkeypatch.setattr(encoder_thread, "_FINISHING_S", 0.05)
+    monkeypatch.setattr(
+        encoder._EncoderSession, "add", lambda *_: stuck.append(1) or released.wait()
+    )
+    opener = camera_opener(f"loop:{video}", rate=RATE)
+    try:
+        for count in (1, 2, 3):
+            with closing(opener()) as camera:
+                camera.set_encoding(True)
+                until(lambda count=count: len(stuck) == count)
+                assert all(camera.frame(20) for _ in range(10))
+        with closing(opener()) as camera:
+            camera.set_encoding(True)
+            assert "restart egolog" in until(camera.encoder_failure)
+    finally:
+        released.set()
+        until(lambda: not any(thread.is_alive() for thread in encoder_thread._unfinished))
 
 
 def test_a_file_that_has_gone_is_a_camera_error(video, tmp_path):

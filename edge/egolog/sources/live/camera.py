@@ -19,6 +19,11 @@ class FootageEnded(Exception):  # noqa: N818 (it is no error)
     """A file that stands in for a camera has been played to its end."""
 
 
+def cause_of(error: Exception) -> str:
+    """Return one line that says why a driver or a library raised an error."""
+    return " ".join(str(error.__cause__ or error).split()) or type(error).__name__
+
+
 @dataclass(frozen=True)
 class StreamFormat:
     """The rate, rotation and colours needed to display a stream.
@@ -59,6 +64,13 @@ class Camera(ABC):
     @abstractmethod
     def set_encoding(self, on: bool) -> None:
         """Start the encoder at a keyframe, or stop it and discard any uncollected packets."""
+
+    def encoder_failure(self) -> str | None:
+        """Return why the encoder has failed, if it has. Frames keep coming regardless.
+
+        Switching the encoder off and on tries it again.
+        """
+        return None
 
     @abstractmethod
     def packets(self) -> list[Packet]:

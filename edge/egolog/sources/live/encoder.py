@@ -1,11 +1,8 @@
 """Encode H.264 in software, for cameras that have no encoder of their own."""
 
 import math
-from contextlib import suppress
 from fractions import Fraction
-from queue import Full, Queue
-from threading import Thread
-from typing import Self
+from queue import SimpleQueue
 
 import av
 from av.video.codeccontext import VideoCodecContext
@@ -14,6 +11,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
 from egolog.sources.decoded import DecodedFrame
 from egolog.sources.live.camera import Packet, StreamFormat
+from egolog.sources.live.encoder_thread import ThreadedEncoder
 from egolog.sources.live.packets import BITRATE, MOST_PIXELS, PacketQueue
 from egolog.sources.live.timing import RateLimiter
 
@@ -29,44 +27,24 @@ _X264 = {
 }
 
 
-class SoftwareEncoder:
-    """Encodes on its own thread. Leaving the `with` block finishes the frames still queued."""
+class SoftwareEncoder(ThreadedEncoder):
+    """Encodes with x264. Leaving the `with` block finishes the frames still queued."""
 
     def __init__(self, rate: float) -> None:
+        super().__init__()
         self._rate = rate
-        self._waiting: Queue[tuple[DecodedFrame, PacketQueue | None] | None] = Queue(_BACKLOG)
-        self._encoding = False
-        self._failure: Exception | None = None
-        self._thread = Thread(target=self._work, name="encoder", daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._waiting.put(None)
-        self._thread.join()
 
     def offer(self, frame: DecodedFrame, queue: PacketQueue | None) -> None:
         """Submit the frame to be encoded onto `queue`, unless that is None. This never blocks."""
-        if self._failure:
-            raise self._failure
-        if queue or self._encoding:  # the first frame without a queue frees x264's memory
-            with suppress(Full):
-                self._waiting.put_nowait((frame, queue))
-                self._encoding = queue is not None
+        self.follow(queue)
+        if self._inbox and self._inbox.qsize() < _BACKLOG:
+            self._inbox.put(frame)
 
-    def _work(self) -> None:
-        session: _EncoderSession | None = None
-        while job := self._waiting.get():
-            frame, queue = job
-            try:
-                if session is None or session.queue is not queue:
-                    session = _EncoderSession(queue, frame, self._rate) if queue else None
-                if session:
-                    session.add(frame)
-            except Exception as error:  # `offer` raises it where it can be reported
-                self._failure = error
+    def _encode(self, queue: PacketQueue, inbox: SimpleQueue[DecodedFrame | None]) -> None:
+        session = None
+        while frame := inbox.get():
+            session = session or _EncoderSession(queue, frame, self._rate)
+            session.add(frame)
 
 
 class _EncoderSession:
@@ -76,7 +54,7 @@ class _EncoderSession:
     """
 
     def __init__(self, queue: PacketQueue, first: DecodedFrame, rate: float) -> None:
-        self.queue = queue
+        self._queue = queue
         self._rate, self._start, self._keyframes = rate, first.time, RateLimiter(1)
         width, height = first.stored_size
         shrink = min(math.sqrt(MOST_PIXELS / (width * height)), 1)
@@ -105,4 +83,4 @@ class _EncoderSession:
         picture.pict_type = PictureType.I if self._keyframes.keeps(frame.time) else PictureType.NONE
         stream_format = StreamFormat(self._rate, frame.quarter_turns, picture.colorspace)
         for packet in self._codec.encode(picture):
-            self.queue.add(Packet(bytes(packet), frame.time, packet.is_keyframe, stream_format))
+            self._queue.add(Packet(bytes(packet), frame.time, packet.is_keyframe, stream_format))

@@ -3,7 +3,7 @@
 from collections import deque
 from threading import Lock
 
-from egolog.sources.live.camera import Packet
+from egolog.sources.live.camera import Packet, cause_of
 
 BITRATE = 2_000_000  # bits a second, which is 0.9 GB an hour
 MOST_PIXELS = 1280 * 720  # of a recorded picture
@@ -21,6 +21,11 @@ class PacketQueue:
         self._packets: deque[Packet] = deque()
         self._lock = Lock()
         self._needs_keyframe = True
+        self.failure: str | None = None  # why the run has ended early
+
+    def fail(self, error: Exception) -> None:
+        """Note that the encoder has failed. Only the first cause is kept."""
+        self.failure = self.failure or cause_of(error)
 
     def add(self, packet: Packet) -> None:
         with self._lock:

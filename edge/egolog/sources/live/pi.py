@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 from contextlib import ExitStack, suppress
+from queue import SimpleQueue
 from typing import Any
 
 import libcamera
@@ -12,6 +13,7 @@ from picamera2.encoders import H264Encoder
 from picamera2.outputs import Output
 
 from egolog.sources.live.camera import Packet, StreamFormat
+from egolog.sources.live.encoder_thread import ThreadedEncoder
 from egolog.sources.live.packets import BITRATE, PacketQueue
 from egolog.sources.live.pi_setup import configuration
 from egolog.sources.live.threaded import ThreadedCamera
@@ -20,6 +22,7 @@ from egolog.sources.live.yuv import YuvFrame
 from egolog.sources.pixel_format import BT601, BT709
 
 _POLL_S = 0.2
+_MAX_HELD_BUFFERS = 3  # of the camera's six
 
 
 class PiCamera(ThreadedCamera):
@@ -73,7 +76,8 @@ class PiCamera(ThreadedCamera):
         flipped = granted["transform"].hflip and granted["transform"].vflip
         mounting = (self._rotation - 180 * flipped) % 360
         stream_format = _stream_format(granted["colour_space"], mounting, self._rate)
-        queue, before = None, None
+        encoder = encoding.enter_context(_PiEncoder(camera, stream_format, self._clock))
+        before = None
         while request := self._next_request(camera):
             try:
                 metadata, pixels = request.get_metadata(), request.make_array("lores")
@@ -84,12 +88,7 @@ class PiCamera(ThreadedCamera):
             frame = YuvFrame(pixels, granted["lores"]["size"][0], time, stream_format)
             self._deliver(frame, frames_missed(before, time, period))
             before = time
-            if queue is not self._queue:
-                if queue:
-                    encoding.close()
-                    gc.collect()  # picamera2 leaves the encoder's memory in cycles too
-                if queue := self._queue:
-                    self._start_encoder(camera, queue, stream_format, encoding)
+            encoder.follow(self._queue)
 
     def _next_request(self, camera: Any) -> Any:
         """Return the next completed capture request, or None once the camera is closing.
@@ -102,19 +101,48 @@ class PiCamera(ThreadedCamera):
                 return camera.wait(job, timeout=_POLL_S)
         return None
 
-    def _start_encoder(
-        self, camera: Any, queue: PacketQueue, stream_format: StreamFormat, encoding: ExitStack
-    ) -> None:
+
+class _PiEncoder(ThreadedEncoder):
+    """Starts and stops picamera2's encoder, which takes its frames from the camera itself."""
+
+    def __init__(self, camera: Any, stream_format: StreamFormat, clock: SensorClock) -> None:
+        super().__init__()
+        self._camera, self._stream_format, self._clock = camera, stream_format, clock
+
+    def _encode(self, queue: PacketQueue, inbox: SimpleQueue[None]) -> None:
+        try:
+            with ExitStack() as stack:
+                self._start(queue, stack)
+                inbox.get()
+        finally:
+            gc.collect()  # picamera2 leaves the encoder's memory in cycles too
+
+    def _start(self, queue: PacketQueue, stack: ExitStack) -> None:
         """Start a new encoder, which begins with a keyframe. Forcing one would crash a Pi 5's."""
-        rate = round(self._rate)
-        encoder = H264Encoder(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
-        encoder.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
+        encoder = _GuardedEncoder(queue, round(self._stream_format.rate))
         # A start that fails half way leaves the hardware encoder's thread running.
-        encoding.callback(lambda: encoder.running and encoder.stop())
-        camera.start_encoder(
-            encoder, _QueueOutput(encoder, queue, stream_format, self._clock), name="main"
-        )
-        encoding.callback(camera.stop_encoder, encoder)
+        stack.callback(lambda: encoder.running and encoder.stop())
+        output = _QueueOutput(encoder, queue, self._stream_format, self._clock)
+        self._camera.start_encoder(encoder, output, name="main")
+        stack.callback(self._camera.stop_encoder, encoder)
+
+
+class _GuardedEncoder(H264Encoder):  # type: ignore[misc]
+    """An encoder that can neither end picamera2's capture thread nor take all of its buffers."""
+
+    def __init__(self, queue: PacketQueue, rate: int) -> None:
+        super().__init__(bitrate=BITRATE, repeat=True, iperiod=rate, framerate=rate)
+        self.threads = 1  # on a Pi 5 it is x264, where each thread costs memory and delay
+        self._packet_queue = queue
+
+    def encode(self, stream: Any, request: Any) -> None:
+        held = getattr(self, "buf_frame", None)  # the frames inside a hardware encoder
+        if self._packet_queue.failure or (held and held.qsize() >= _MAX_HELD_BUFFERS):
+            return
+        try:
+            super().encode(stream, request)
+        except Exception as error:
+            self._packet_queue.fail(error)
 
 
 def _stream_format(colours: Any, mounting: int, rate: float) -> StreamFormat:

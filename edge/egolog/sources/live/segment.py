@@ -37,10 +37,12 @@ class SegmentWriter:
             f":video_full_range_flag={stream_format.full_range:d}",
             "h264",
         )
-        with self._reporting(), ExitStack() as stack:
+        with self._reporting(), ExitStack() as on_failure, ExitStack() as stack:
             # FFmpeg reads the size and the parameter sets from the keyframe.
             with av.open(io.BytesIO(self._data(first)), "r", format="h264") as sample:
                 self._file = stack.enter_context(io.FileIO(path, "x", opener=_owner_only))
+                # Each new attempt would otherwise leave another file without a picture.
+                on_failure.callback(path.unlink, missing_ok=True)
                 stack.callback(os.fsync, self._file)
                 self._container = stack.enter_context(
                     av.open(self._file, "w", format="matroska", container_options=_FLUSH_OPTIONS)
@@ -57,6 +59,7 @@ class SegmentWriter:
             self._container.start_encoding()
             _sync_folder(path.parent)
             self._open = stack.pop_all()
+            on_failure.pop_all()
 
     def write(self, packet: Packet) -> None:
         """Write one packet. At each keyframe, everything before it is synced to the disk."""

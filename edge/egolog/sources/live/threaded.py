@@ -7,7 +7,14 @@ from threading import Condition, Event, Thread
 from typing import Self
 
 from egolog.sources.frame import Frame
-from egolog.sources.live.camera import Camera, CameraError, CameraStuckError, FootageEnded, Packet
+from egolog.sources.live.camera import (
+    Camera,
+    CameraError,
+    CameraStuckError,
+    FootageEnded,
+    Packet,
+    cause_of,
+)
 from egolog.sources.live.packets import PacketQueue
 
 _OPENING_S = 10.0
@@ -65,6 +72,9 @@ class ThreadedCamera(Camera):
     def set_encoding(self, on: bool) -> None:
         self._queue = (self._queue or PacketQueue()) if on else None
 
+    def encoder_failure(self) -> str | None:
+        return queue.failure if (queue := self._queue) else None
+
     def packets(self) -> list[Packet]:
         return queue.drain() if (queue := self._queue) else []
 
@@ -98,8 +108,7 @@ class ThreadedCamera(Camera):
         except (CameraError, FootageEnded) as error:
             ending = error
         except Exception as error:  # drivers and their bindings raise all sorts
-            cause = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
-            ending = self._error(f"the camera failed ({cause})")
+            ending = self._error(f"the camera failed ({cause_of(error)})")
         with self._changed:
             self._ending = ending
             self._changed.notify_all()
