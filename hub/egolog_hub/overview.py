@@ -31,6 +31,10 @@ def _state(device: StoredDevice) -> DeviceState:
         status and status.undervoltage and "its power supply is too weak",
         status and status.disk_free_gb < _LITTLE_ROOM_GB and "its disk is nearly full",
         device.lost and f"{counted(device.lost, 'record')} lost since the restored backup",
+        device.rejected and f"{counted(device.rejected, 'malformed row')} left out",
+        device.claimed
+        and f"{counted(device.claimed, 'record')} of `run --wearer` have no wearer, since theirs "
+        "was never assigned this device",
         device.has_handover and device.waiting,
         not device.wearer and "no wearer is assigned",
     ]

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,16 +14,17 @@ from filelock import FileLock, Timeout
 from egolog.errors import EgologError
 from egolog.log.queries import EVERYONE
 from egolog.util.home import make_home_folder
+from egolog.util.ticker import Ticker
 from egolog_hub.diaries.on_hub import HubDiaries
 from egolog_hub.pages.access import Access, Visitor
 from egolog_hub.pages.app import pages_app
 from egolog_hub.store.access import holder_of, new_key
 from egolog_hub.store.database import FOLDER, Writer, read_settings, reading, set_address
-from egolog_hub.store.retention import enforce_retention
+from egolog_hub.store.retention import clock_problem, enforce_retention
 from egolog_hub.sync_api import sync_router
 from egolog_hub.web import configure, listen, listen_on_loopback, signed_address
 
-_MAINTENANCE_S = 6 * 3600.0
+_REBUILD_S, _RETENTION_S = 600.0, 6 * 3600.0
 
 
 @contextmanager
@@ -65,11 +67,16 @@ def _key_holder(key: str) -> Visitor | None:
 
 
 def _maintain(writer: Writer) -> None:
+    """Apply the retention, and rebuild a large file soon after an erasure."""
+    retention, logger = Ticker(_RETENTION_S), logging.getLogger("egolog")
     while True:
         try:
-            with writer.transaction() as database:
-                enforce_retention(database)
+            if retention.is_due(time.monotonic()):
+                with writer.transaction() as database:
+                    enforce_retention(database)
+                    if problem := clock_problem(database):
+                        logger.warning(problem)
             writer.rebuild()
         except (EgologError, OSError) as error:
-            logging.getLogger("egolog").warning(error)
-        threading.Event().wait(_MAINTENANCE_S)
+            logger.warning(error)
+        time.sleep(_REBUILD_S)

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from egolog.errors import EgologError
 from egolog.log.database import Database, LogError
 from egolog.schema import sync
-from egolog_hub.store import deployments, devices, intake, uploads, wearers
+from egolog_hub.store import deployments, devices, events, intake, uploads, wearers
 from egolog_hub.store.database import Writer, reading
 
 _MOST_JOIN_BYTES = 10_000
@@ -37,13 +37,20 @@ def _hello(database: Database, log: str, device: str, hello: sync.Hello) -> sync
         hold_s=devices.hold_of(database, device),
         handover=wearers.waiting_handover(database, device),
         model=deployments.offer_for(database, device),
-        takes_edits=True,
+        is_current=True,
     )
 
 
 def _batch(database: Database, log: str, device: str, batch: sync.Batch) -> None:
     intake.merge(database, log, device, batch.changes)
     intake.store_receipt(database, batch.receipt)
+
+
+def _withdrawals(
+    database: Database, log: str, device: str, question: sync.AskWithdrawals
+) -> sync.Withdrawals:
+    erasures = events.ordered_erasures(database, log, device)
+    return sync.Withdrawals(erasures, wearers.withdrawn_among(database, question.wearers))
 
 
 def _offer(database: Database, log: str, device: str, offer: sync.Offer) -> list[str]:
@@ -64,6 +71,7 @@ def _report(database: Database, log: str, device: str, report: sync.Report) -> N
 _CALLS: dict[str, tuple[type, Callable[[Database, str, str, Any], object]]] = {
     "hello": (sync.Hello, _hello),
     "batch": (sync.Batch, _batch),
+    "withdrawals": (sync.AskWithdrawals, _withdrawals),
     "offer": (sync.Offer, _offer),
     "chunk": (sync.Chunk, uploads.receive),
     "model": (sync.Fetch, _model),

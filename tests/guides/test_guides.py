@@ -114,7 +114,7 @@ def test_teaching_it_at_home(follow, tmp_path):
 
     guide.run("pause")
     assert not status(computer)["camera_on"]
-    assert "4 video files" in guide.run("erase")
+    assert "NOT erased: 4 training takes" in guide.run("erase")
     assert computer.rows("events") == []
     guide.run("resume")
     wait_for(lambda: status(computer)["camera_on"])

@@ -72,7 +72,7 @@ def test_hub_and_device_agree_exactly_whatever_is_killed_or_cut(tmp_path):
             )
             with device.here(), EventLog.open_for_writing() as log, log.writer.transaction():
                 span = (start := draw.uniform(0, 3000)), start + 99
-                erase_timelines(log.writer, {draw.choice(boots): span})
+                erase_timelines(log.writer, [(draw.choice(boots), span)])
             victim, wait = (
                 ("device", "hub", "connection")[struck.total() % 3],
                 draw.uniform(0, 0.03),

@@ -87,17 +87,6 @@ def test_a_token_cannot_touch_another_devices_records(hub):
 def test_malformed_and_unauthenticated_requests_store_nothing(hub):
     token = token_of(hub.pair("a"))
     before = hub.dump()
-    faults = [
-        {"boot_end": 0},
-        {"boot_end": None},
-        {"kind": "other"},
-        {"id": "x"},
-        {"revision": 2**70},
-        {"label": "x" * 2000},
-        {"content": "c"},
-        {"unix_start": 1e18, "unix_end": 1e18, "utc_offset": 0},
-        {"unix_start": 1e9, "unix_end": 1e9},
-    ]
     chunks = [
         {"caller": CALLER, "upload": UPLOAD | {"path": path}, "offset": 0, "data": "AA=="}
         for path in (["..", NAME], ["video", "..", NAME], ["video", "notes.txt"], ["hub", NAME])
@@ -110,13 +99,31 @@ def test_malformed_and_unauthenticated_requests_store_nothing(hub):
         ("batch", token, b"\xff" * 9, 400),
         ("batch", token, b'{"x":' + b"[" * 100_000, 400),
         ("batch", token, batch(*[RECORD] * 2000), 400),
-        *(("batch", token, batch(RECORD | fault), 400) for fault in faults),
+        ("batch", token, batch(RECORD | {"kind": "other"}), 400),
         *(("chunk", token, chunk, 400) for chunk in chunks),
     ]:
         response = post(hub, name, given, content)
         assert (response.status_code, bool(response.json()["detail"])) == (status, True), content
     assert hub.dump() == before
     assert post(hub, "batch", token, msgspec.json.encode(batch())).status_code == 200
+
+
+def test_a_record_that_makes_no_sense_is_left_out_and_blocks_nothing(hub):
+    token = token_of(hub.pair("a"))
+    faults = [
+        {"boot_end": 0},
+        {"boot_end": None},
+        {"id": "x"},
+        {"revision": 2**70},
+        {"content": "c"},
+        {"unix_start": 1e9, "unix_end": 1e9},
+    ]
+    mended = [{"label": "x" * 2000}, {"unix_start": 1e18, "unix_end": 1e18, "utc_offset": 0}]
+    records = (RECORD | {"id": f"{n:032}"} | f for n, f in enumerate(faults + mended, 1))
+    assert post(hub, "batch", token, batch(*records)).status_code == 200
+    found = sorted((label[:3], len(label), start) for label, start in hub.events("label", "start"))
+    assert found == [("mug", 3, None), ("mug", 3, None), ("xxx", 99, None)]
+    assert "6 malformed rows left out" in hub.devices()["pi"]["problems"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def test_a_wrong_checksum_stores_nothing(hub, taught):
 def test_erasure_and_withdrawal_take_uploads_too(hub, taught):
     taught("sync", "--upload")
     kept = taught.takes[1].read_bytes()
-    taught("erase", "--since", time.strftime("%FT%TZ", time.gmtime(time.time() - 86400 + 6)))
+    since = time.strftime("%FT%TZ", time.gmtime(time.time() - 86400 + 6))
+    taught("erase", "--since", since, "--yes")
     taught("sync")
     taught.takes[1].parent.mkdir(parents=True)
     taught.takes[1].write_bytes(kept)

@@ -22,7 +22,7 @@ def test_the_last_minutes_leave_no_trace_and_the_rest_stays(toy):
         daemon.wait(66)
         daemon.handle(StartTake(1, ("taught", "objects", "secret", "place-1")))
         daemon.wait(4.5)  # an event is open, and partly still in memory
-        assert "and 2 video files" in daemon.handle(EraseLast(4.6))
+        assert "and 2 video files" in daemon.handle(EraseLast(4.6, with_takes=True))
         assert max(r.boot_end for r in records(kinds=["object", "coverage"])) <= 65.9
         assert [round(video.start) for video in list_videos()] == [0]
         assert list(Path(list_videos()[0].path.parents[1], "taught").iterdir()) == []
@@ -148,7 +148,7 @@ def test_a_dated_take_that_the_log_does_not_know_is_left_alone(egolog_home):
         file.unlink()
     with worn(Board(NOON + 30 * 86400), None) as daemon:
         assert "0 video files" in daemon.handle(EraseLast(600))
-        assert "1 video file (1 made for training)" in daemon.handle(EraseLast(40 * 86400))
+        assert "1 video file (1 made for training)" in daemon.handle(EraseLast(40 * 86400, True))
 
 
 def test_what_was_found_in_an_erased_video_goes_with_it(toy):
@@ -156,7 +156,7 @@ def test_what_was_found_in_an_erased_video_goes_with_it(toy):
         daemon.handle(StartTake(12, ("recordings",)))
         daemon.wait(13)
     assert "4 events" in toys.succeed("run", toy.model, list_videos()[0].path)
-    assert "4 events and 1 video" in toys.succeed("erase", "--last", "400d")
+    assert "4 events and 1 video" in toys.succeed("erase", "--last", "400d", "--yes")
 
 
 def test_a_night_in_which_the_clocks_go_back_does_not_widen_an_erasure(toy, time_zone):

@@ -92,7 +92,7 @@ def test_the_service_from_first_start_to_erasure(toy, settings, tmp_path, monkey
         assert (status()["state"], status()["camera_on"]) == ("paused", False)
         assert "paused, for another 1 h 30 min" in toys.succeed("status")
         assert "egolog resume" in toys.cli("record").stderr
-        assert "2 video files" in toys.succeed("erase", "--last", "10m")
+        assert "2 video files" in toys.succeed("erase", "--last", "10m", "--yes")
         assert records() == []
         assert toys.succeed("resume") == "Resumed.\n"
 

@@ -12,6 +12,7 @@ from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise, recognise_file
 from egolog.schema.events import Coverage, Event
 from egolog.sources.dates import StartTime, read_start_time
+from egolog.sources.fingerprint import picture_digest
 from egolog.util.digests import content_digest
 
 
@@ -22,6 +23,7 @@ class TaskResult:
     events: list[Event]
     coverage: list[Coverage]
     digests: list[str]
+    pictures: list[str | None]  # digests that leave out the metadata
     stamp: StartTime | None
 
 
@@ -41,7 +43,8 @@ def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
     if len(errors) < len(split_recording.paths):
         known = zip(split_recording.paths, task.digests, strict=True)
         digests = [digest or content_digest(path) for path, digest in known]
-        yield TaskResult(events, coverage, digests, read_start_time(split_recording))
+        pictures = list(map(picture_digest, split_recording.paths))
+        yield TaskResult(events, coverage, digests, pictures, read_start_time(split_recording))
     if errors:
         raise EgologError("; ".join(map(str, errors)))
 

@@ -8,12 +8,14 @@ from datetime import datetime, tzinfo
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
+from time import monotonic
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from egolog.batch.analysis import TaskResult
 from egolog.batch.planning import Recording, TimeLapse
+from egolog.errors import EgologError
 from egolog.log.parts import LoggedPart
 from egolog.log.store import MANUAL_CLOCK, EventLog
 from egolog.recognition.model import Model
@@ -22,8 +24,11 @@ from egolog.sources.dates import StartTime, photo_start_time
 from egolog.sources.files import is_still
 from egolog.sources.split_recordings import parse_part_name
 from egolog.sources.timelapse import Slot, slots
+from egolog.util.ticker import Ticker
 
 _TOLERANCE_S = 0.01
+_WRITE_STILLS_S = 1.0  # stills are logged together, as opening the log costs as much as one
+_WAIT_S = 600.0  # for another command, since giving up would waste the analysis
 
 
 @dataclass
@@ -31,10 +36,9 @@ class Ingester:
     """Writes one run's results to the log, and counts the events and files.
 
     `note` shows a message to the user. `start`, `zone` and `wearer` are the options of `egolog
-    run`.
+    run`. The log is held only while results are written, so that other commands can go ahead.
     """
 
-    log: EventLog
     model: Model
     note: Callable[[str], None]
     start: datetime | None = None
@@ -44,6 +48,10 @@ class Ingester:
     events: dict[str, int] = field(init=False, default_factory=dict)  # by first file's digest
     files: set[str] = field(init=False, default_factory=set)  # content digests
     _undated: list[tuple[Path, StartTime]] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        with EventLog.open_for_writing() as log:  # refuses a busy log before any work is done
+            self._device = log.writer.device
 
     def ingest_all(
         self,
@@ -56,16 +64,40 @@ class Ingester:
         that reports an error and lets the run continue.
         """
         analysed: dict[int, TaskResult] = {}
-        index = 0
-        for result, recording in results:
-            with reported():
-                for found in result:  # a task yields what it could read before it raises
-                    analysed[index] = found
-            index += 1
-            if not isinstance(recording, TimeLapse) or index == len(recording.photos):
+        index, writes = 0, Ticker(_WRITE_STILLS_S)
+        finished: list[tuple[Recording, Mapping[int, TaskResult]]] = []
+        try:
+            for result, recording in results:
                 with reported():
-                    self._ingest(recording, analysed)
-                analysed, index = {}, 0
+                    for found in result:  # a task yields what it could read before it raises
+                        analysed[index] = found
+                index += 1
+                if not isinstance(recording, TimeLapse) or index == len(recording.photos):
+                    finished.append((recording, analysed))
+                    analysed, index = {}, 0
+                if finished and (
+                    writes.is_due(monotonic()) or not is_still(finished[-1][0].paths[0])
+                ):
+                    batch, finished = finished, []
+                    self._ingest_batch(batch, reported)
+        finally:
+            self._ingest_batch(finished, reported)
+
+    def _ingest_batch(
+        self,
+        finished: Sequence[tuple[Recording, Mapping[int, TaskResult]]],
+        reported: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        if not finished:
+            return
+        with EventLog.open_for_writing(_WAIT_S, check=False) as self._log:
+            if self._log.writer.device != self._device:
+                raise EgologError(
+                    "the device was handed over meanwhile, so the rest was not logged"
+                )
+            for recording, results in finished:
+                with reported():
+                    self._ingest(recording, results)
 
     def report_undated(self) -> None:
         """Tell the user which recordings were left undated, in one line for each remedy."""
@@ -90,8 +122,10 @@ class Ingester:
             self._ingest_time_lapse(recording, results)
             return
         analysed = results[0]
-        parts = list(map(LoggedPart, recording.paths, analysed.digests, recording.offsets))
-        known = self.log.logged_file(parts[0].content)
+        parts = list(
+            map(LoggedPart, recording.paths, analysed.digests, recording.offsets, analysed.pictures)
+        )
+        known = self._log.logged_file(parts[0].content)
         if known and known.length and is_still(parts[0].source):
             self.note(f"{parts[0].source}: logged in a time-lapse; run its folder to replace that")
             return
@@ -105,7 +139,9 @@ class Ingester:
             PhotoResult(every_slot[n], photo.events, photo.coverage) for n, photo in results.items()
         ]
         parts = [
-            LoggedPart(lapse.photos[n].path, photo.digests[0], every_slot[n].start)
+            LoggedPart(
+                lapse.photos[n].path, photo.digests[0], every_slot[n].start, photo.pictures[0]
+            )
             for n, photo in results.items()
         ]
         stamp = photo_start_time(lapse.photos[0].time)
@@ -118,17 +154,23 @@ class Ingester:
         coverage: Sequence[Coverage],
         stamp: StartTime | None,
     ) -> None:
-        path, content, _ = parts[0]
+        path, content = parts[0].source, parts[0].content
         start, clock = self.start, MANUAL_CLOCK if self.start else None
         if not start and stamp and (start := stamp.placed(self.zone)):
             clock = stamp.clock
         found: list[Event | Coverage] = [*events, *coverage]
-        count = self.log.replace_parts(
+        count = self._log.replace_parts(
             parts, self.model.digest, found, start, clock, self.wearer, self.model.classes
         )
         self.events[content] = count
         self.files.update(part.content for part in parts)
-        if stamp and not start and (known := self.log.logged_file(content)) and not known.start:
+        if (
+            stamp
+            and not start
+            and (known := self._log.logged_file(content))
+            and known.source.name
+            and not known.start
+        ):
             self._undated.append((path, stamp))
         self._warn_if_mostly_unwatched(path, coverage)
         if count < len(events):
@@ -143,14 +185,14 @@ class Ingester:
         if (place := parse_part_name(source.name)) is None:
             return
         beside = (
-            (parse_part_name(known.source.name), known) for known in self.log.logged_beside(source)
+            (parse_part_name(known.source.name), known) for known in self._log.logged_beside(source)
         )
         earlier = [(at, known) for at, known in beside if at and at.precedes(place)]
         limit = 0.0
         for _, known in sorted(earlier, key=lambda pair: pair[0], reverse=True):
             limit = round(limit + known.length, 3)
             if known.reach > limit + _TOLERANCE_S:
-                self.log.end_events(known.content, limit)
+                self._log.end_events(known.content, limit)
 
     def _warn_if_mostly_unwatched(self, path: Path, coverage: Sequence[Coverage]) -> None:
         seconds: dict[str, float] = defaultdict(float)

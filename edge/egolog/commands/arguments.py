@@ -54,9 +54,14 @@ def confirm(question: str, yes: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise EgologError(f"nothing was erased, with no terminal to ask: {question} Add --yes.")
-    print(printable(question), "[y/N]", end=" ", file=sys.stderr, flush=True)
-    if not sys.stdin.readline().strip().lower().startswith("y"):
+    if not agrees(question):
         raise EgologError("nothing was erased")
+
+
+def agrees(question: str) -> bool:
+    """Ask at the terminal, and tell whether the answer was yes."""
+    print(printable(question), "[y/N]", end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower().startswith("y")
 
 
 def require_writable(output: Path, inputs: Iterable[Path]) -> None:

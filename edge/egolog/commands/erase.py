@@ -1,22 +1,28 @@
 """The `egolog erase` command."""
 
 import sys
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
-from egolog.commands.arguments import YesOption, confirm
+from egolog.commands.arguments import YesOption, agrees, confirm
 from egolog.commands.times import parse_duration, parse_end_time, parse_time
 from egolog.errors import EgologError
-from egolog.log.erasure import plan_erasure
-from egolog.log.log_file import connect_reader
-from egolog.log.queries import EVERYONE, Selection, TimeRange, read_log, utc_offsets
+from egolog.log.erasure import ErasurePlan, plan_erasure
+from egolog.log.log_file import connect_reader, source_name
+from egolog.log.queries import EVERYONE, TimeRange, utc_offsets
+from egolog.log.sources import Source, copies_among, count_files, sources_at
+from egolog.log.videos import is_take, videos_in
 from egolog.schema import requests
-from egolog.schema.records import FOREVER, RECORD_KINDS
+from egolog.schema.records import FOREVER
 from egolog.sync.pairing import load_pairing
-from egolog.util.wording import spoken_duration
+from egolog.util.footage_cache import forget_files
+from egolog.util.tables import printable
+from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.daemon_client import perform
 from egolog.wearable.status import boots_now
 
@@ -43,46 +49,75 @@ def erase(
 ) -> None:
     """Remove events, coverage and recorded video, from this device and from its hub.
 
-    Where the time is uncertain, all that could lie in the range goes.
+    Where the time is uncertain, all that could lie in the range goes. Takes of `teach` and `record`
+    in that range go only if you agree, or with --yes.
     """
     if sum(map(bool, (last, since or until, source, everything))) != 1:
         raise EgologError("say what to erase, with one of --last, --since/--until, --source, --all")
-    request: requests.Erase
-    question = None
-    if last:
-        request = requests.EraseLast(last)
-        # The loss is bounded by that length, so a shortcut with no terminal needs no --yes.
-        question = _question_about_undated(request) if sys.stdin.isatty() else None
-    elif source:
-        timelines, files = _found_in(source)
-        request = requests.EraseRecordings(timelines)
-        if len(timelines) > 1:  # a folder, or a name that cameras reuse
-            question = f"Erase {len(timelines)} recordings, from {min(files)} to {max(files)}?"
+    if source:
+        done = _erase_source(source, yes)
     elif everything:
-        request, question = requests.EraseAll(), "Erase every event and video, taught takes too?"
+        question = "Erase every event and video, taught takes too?"
         if load_pairing():
             question += " The hub's copy goes too; `egolog hub handover` would keep that."
-    else:
-        request = _range(since, until)
-        question = _question_about_undated(request)
-    if question:
         confirm(question, yes)
-    print(perform(request) + " The hub erases its copy at the next sync." * bool(load_pairing()))
+        done = perform(requests.EraseAll())
+    else:
+        done = _erase_time(requests.EraseLast(last) if last else _range(since, until), yes)
+    print(printable(done + " The hub erases its copy at the next sync." * bool(load_pairing())))
 
 
-def _found_in(source: Path) -> tuple[tuple[str, ...], set[str]]:
-    """Return the timeline ids and the file names that were logged from `source`.
+def _erase_time(request: requests.EraseLast | requests.EraseRange, yes: bool) -> str:
+    plan, has_terminal = plan_erasure(request, boots_now()), sys.stdin.isatty()
+    # --last can take no more than its length, so a shortcut with no terminal needs no --yes.
+    may_ask = has_terminal or isinstance(request, requests.EraseRange)
+    if may_ask and (question := _question_about_undated(request, plan)):
+        confirm(question, yes)
+    with_takes = yes
+    if has_terminal and not yes and (takes := sum(map(is_take, videos_in(plan)))):
+        with_takes = agrees(
+            f"{counted(takes, 'take')} for training show that time. Erase those too?"
+        )
+    done = perform(replace(request, with_takes=with_takes))
+    with connect_reader() as database:
+        files = count_files(database, undated_only=bool(plan.wall)) if database else 0
+    if not files:
+        return done
+    what = counted(files, "undated file" if plan.wall else "file")
+    return (
+        f"{done} NOT erased: what was found in {what}, as nothing tells whether that lies in this "
+        "time. `egolog erase --source` takes it."
+    )
+
+
+def _erase_source(source: Path, yes: bool) -> str:
+    from egolog.sources.files import footage_in  # only this erasure needs it
+
+    files = footage_in(source) if source.is_dir() else [source] * source.is_file()
+    found = _found_in(source, files)
+    if len(spans := {(file.timeline, file.span) for file in found}) > 1:
+        paths = [file.path for file in found]  # a folder, or a name that cameras reuse
+        confirm(f"Erase {len(spans)} recordings, from {min(paths)} to {max(paths)}?", yes)
+    cached = forget_files(files)
+    if not (spans or cached):
+        raise EgologError(f"{source}: the log holds nothing from there; see `egolog coverage`")
+    done = perform(requests.EraseSpans(tuple(spans))) if spans else "Erased it from the cache."
+    return done + " The footage itself stays where it is." * bool(files)
+
+
+def _found_in(source: Path, files: Sequence[Path]) -> list[Source]:
+    """Return what was ever run from `source`, and what was run elsewhere of its `files`.
 
     A bare name matches files in other folders only if nothing of that name exists here.
     """
-    for place in (source.absolute(), source):
-        with read_log(EVERYONE, Selection(RECORD_KINDS, source=place)) as entries:
-            found = {(entry.record.timeline, entry.source or "") for entry in entries}
-        if found:
-            return tuple({timeline for timeline, _ in found}), {file for _, file in found}
-        if source.exists():
-            break
-    raise EgologError(f"{source}: the log holds nothing from there; see `egolog coverage`")
+    with connect_reader() as database:
+        if database is None:
+            return []
+        found = sources_at(database, source.absolute())
+        if not (found or source.exists()):
+            return sources_at(database, source)
+        known = {file.path for file in found}
+        return [*found, *copies_among(database, [f for f in files if source_name(f) not in known])]
 
 
 def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:
@@ -113,9 +148,10 @@ def _range(since: datetime | None, until: datetime | None) -> requests.EraseRang
     )
 
 
-def _question_about_undated(request: requests.EraseRange | requests.EraseLast) -> str | None:
+def _question_about_undated(
+    request: requests.EraseRange | requests.EraseLast, plan: ErasurePlan
+) -> str | None:
     """Return a question for the user if the erasure would also remove undated time."""
-    plan = plan_erasure(request, boots_now())
     spans, present = plan.covered(), plan.boots[-1]
     if isinstance(request, requests.EraseLast):
         doubtful = [boot for boot in plan.boots[:-1] if not (boot.anchors and present.anchors)]

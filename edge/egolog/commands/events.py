@@ -117,6 +117,6 @@ def _for_terminal(entry: Entry) -> Entry:
     """Shorten an entry for the table: show a file by its name, and live records by their boot."""
     record = entry.record
     if record.boot_id is None:
-        return Entry(record, entry.source and Path(entry.source).name)
+        return entry._replace(source=entry.source and Path(entry.source).name)
     shown = replace(record, source_start=record.boot_start, source_end=record.boot_end)
     return Entry(replace(shown, boot_start=None, boot_end=None), f"boot {short(record.boot_id)}")

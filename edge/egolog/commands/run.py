@@ -19,7 +19,6 @@ from egolog.commands.printing import show_progress
 from egolog.commands.times import parse_time_of_day
 from egolog.config.settings import RecordMode
 from egolog.errors import EgologError
-from egolog.log.store import EventLog
 from egolog.sources.dates import in_zone
 from egolog.sources.files import media_files
 from egolog.sources.live.opening import is_live
@@ -126,8 +125,8 @@ def _run_files(
     start = with_offset(start, zone) if start else None
     tasks = [task for _, own in planned for task in own]
     jobs = jobs or default_jobs([task.split_recording.paths[0] for task in tasks])
-    with EventLog.open_for_writing() as log, in_order(partial(analyse, model), tasks, jobs) as done:
-        ingester = Ingester(log, model, _note, start, zone, wearer)
+    ingester = Ingester(model, _note, start, zone, wearer)
+    with in_order(partial(analyse, model), tasks, jobs) as done:
         owners = (recording for recording, own in planned for _ in own)
         results = zip(show_progress(done, "Watching files", len(tasks)), owners, strict=True)
         ingester.ingest_all(results, failures.reported)

@@ -1,6 +1,7 @@
 """The `egolog teach` command."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +10,14 @@ import typer
 from egolog.commands.record import CameraOption, judge_quality
 from egolog.commands.times import parse_duration
 from egolog.errors import EgologError
-from egolog.log.videos import TEACH_FOLDER, list_videos, remove_video
+from egolog.log.videos import TEACH_FOLDER, list_videos
 from egolog.schema.events import Kind
-from egolog.schema.requests import StartTake
+from egolog.schema.requests import EraseVideos, StartTake
 from egolog.util.home import home_folder
 from egolog.util.names import folder_name
 from egolog.util.tables import printable
 from egolog.util.wording import counted
+from egolog.wearable.daemon_client import perform
 from egolog.wearable.take_client import ensure_daemon, record_take
 
 _KIND_FOLDERS: dict[Kind, str] = {"object": "objects", "activity": "activities"}
@@ -76,12 +78,16 @@ def _record_example(prompt: str, folders: tuple[str, str], seconds: float) -> bo
             answer = _ask(f"That was {reason}. Keep it? {choices}") or ("y" if good else "n")
         finally:
             if not answer.startswith("y"):
-                for path in report.files:
-                    remove_video(Path(path))
+                _remove(map(Path, report.files))
         if answer.startswith("y"):
             return True
         if _ask("Removed. Try it again? [Y/n]").startswith("n"):
             return False
+
+
+def _remove(takes: Iterable[Path]) -> None:
+    """Erase takes here, and at the next sync on the hub, which may have them already."""
+    perform(EraseVideos(tuple(map(str, takes))))
 
 
 def _ask(question: str) -> str:
@@ -100,7 +106,5 @@ def _undo(label: str | None) -> None:
     ]
     if not takes:
         raise EgologError("there is no such take to remove")
-    for path in takes:
-        if path.parent == takes[-1].parent:
-            remove_video(path)
+    _remove(path for path in takes if path.parent == takes[-1].parent)
     print(printable(f"Removed {takes[-1].parent}"))

@@ -7,6 +7,7 @@ its diary again before the transaction commits. Everything here runs inside a tr
 
 import json
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -22,7 +23,7 @@ from egolog.log.database import (
 )
 from egolog.log.edits import apply_edits, erase_from_edits, histories, in_force, root_id
 from egolog.schema.edits import Claim, Edit
-from egolog.schema.records import FOREVER, Record
+from egolog.schema.records import Record
 from egolog.util.intervals import Interval, shifted
 
 _EDIT_COLUMNS = tuple(name for name in Edit.__struct_fields__ if name != "timeline")
@@ -88,15 +89,24 @@ class EditedRecording:
             [(self._ids[edit.timeline], edit.id) for edit in edits],
         )
 
+    def erased_span(self, timeline: str, span: Interval) -> Interval:
+        """Return an erasure in seconds of the whole recording. It stops where its file does."""
+        offset = self.offsets[timeline]
+        start, end = shifted(span, offset)
+        if len(self.offsets) == 1:
+            return start, end
+        following = bisect_right(self._starts, offset)
+        return max(start, offset), min([end, *self._starts[following : following + 1]])
+
+    @cached_property
+    def _starts(self) -> list[float]:
+        return sorted(self.offsets.values())
+
     def erase(self, timeline: str, span: Interval) -> None:
         """Destroy what the edits say of these seconds of one timeline."""
         if not self.edits:
             return
-        offset = self.offsets[timeline]
-        start, end = shifted(span, offset)
-        if len(self.offsets) > 1:  # the erasure of a file stops where the next file begins
-            following = (other for other in self.offsets.values() if other > offset)
-            start, end = max(start, offset), min(end, min(following, default=FOREVER))
+        start, end = self.erased_span(timeline, span)
         kept = erase_from_edits(self.edits, (start, end), self.found, self.offsets)
         self.delete(set(self.edits).difference(kept))
         for edit in set(kept).difference(self.edits):
@@ -157,6 +167,14 @@ def _revision(record: Record, previous: Record | None, own: Sequence[Edit], chan
         return record.revision + changes
     changed = replace(record, revision=previous.revision) != previous
     return max(record.revision + _count_changes(own), previous.revision + changed)
+
+
+def erase_edits(database: Database, timeline_id: str | int, span: Interval) -> None:
+    """Destroy what edits say of these seconds of one timeline."""
+    if database.has_row("SELECT 1 FROM edits"):  # a time-lapse has thousands of parts to load
+        recording = EditedRecording(database, timeline_id)
+        if timeline := recording.names.get(str(timeline_id)):
+            recording.erase(timeline, span)
 
 
 def track_changes(database: Database) -> None:

@@ -118,13 +118,9 @@ def _require_recorded(
         raise EgologError(f"those times lie outside what was recorded, {start:g} s to {end:g} s")
     if span[0] == span[1] and first < last:
         raise EgologError("an event must end after it begins")
-    offsets = sorted(recording.offsets.values())
-    limits = dict(zip(offsets, [*offsets[1:], last], strict=True))
     for timeline_id, name in recording.names.items():
-        offset = recording.offsets[name]
         for erasure in queries.erasures_of(database, timeline_id):
-            start, end = shifted(erasure, offset)
-            if overlaps(span, (start, min(end, limits[offset]))):
+            if overlaps(span, recording.erased_span(name, erasure)):
                 raise EgologError("those times reach into a part that has been erased")
 
 

@@ -1,24 +1,29 @@
 """Which seconds of which boots a wearer's erasure covers. Any doubt widens it."""
 
+import json
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from egolog.errors import EgologError
 from egolog.log.database import record_from_row
-from egolog.log.edit_tables import EditedRecording
+from egolog.log.edit_tables import EditedRecording, erase_edits
 from egolog.log.salvage import keep_secret, logs_set_aside
+from egolog.log.sources import WHOLE_FILE, digests_of, forget_empty_sources
 from egolog.log.writer import LogWriter
 from egolog.schema.boots import Boot, possible_origins
 from egolog.schema.records import FOREVER
 from egolog.schema.requests import EraseAll, EraseLast, EraseRange
-from egolog.util.intervals import Interval, overlaps
+from egolog.util.footage_cache import forget_contents
+from egolog.util.intervals import Interval, IntervalIndex, overlaps, shifted
 
 UNLOGGED_S = 10.0  # a boot may have run this long after it last wrote
 EVERYTHING = (-FOREVER, FOREVER)
+
+TimelineSpan = tuple[str, Interval]  # a content or a boot's id, and seconds of it
 
 
 class ErasurePlan(NamedTuple):
@@ -70,7 +75,9 @@ def _plan_last(boots: Sequence[Boot], seconds: float) -> ErasurePlan:
     return ErasurePlan(boots, spans, None if now is None else (now - seconds, now))
 
 
-def erase_records(writer: LogWriter, plan: ErasurePlan, videos: Sequence[Path]) -> int:
+def erase_records(
+    writer: LogWriter, plan: ErasurePlan, videos: Sequence[Path], keeps_takes: bool
+) -> int:
     """Erase from boots, from dated files, and from files that were run on the erased `videos`.
 
     Return the number of events that were touched.
@@ -81,13 +88,23 @@ def erase_records(writer: LogWriter, plan: ErasurePlan, videos: Sequence[Path]) 
         if present.id in spans:  # what comes next is not to be erased
             spans[present.id] = spans[present.id][0], min(spans[present.id][1], present.seen)
         spans = {boot: span for boot, span in spans.items() if span[0] <= span[1]}
-        spans |= _in_recordings(writer, plan.wall, {video.name for video in videos})
-        return erase_timelines(writer, spans)
+        files = [*_dated_files(writer, plan.wall), *files_run_on(writer, videos)]
+        return erase_timelines(writer, [*spans.items(), *files], keeps_takes)
 
 
-def erase_timelines(writer: LogWriter, spans: Mapping[str, Interval]) -> int:
-    """Erase a span of each timeline, inside a transaction. Return the number of events touched."""
-    events = sum(_erase(writer, timeline, span) for timeline, span in spans.items())
+def erase_timelines(
+    writer: LogWriter, spans: Iterable[TimelineSpan], keeps_takes: bool = False
+) -> int:
+    """Erase spans of timelines, inside a transaction. Return the number of events touched.
+
+    `keeps_takes` tells the hub to spare the video for training that shows those seconds.
+    """
+    spans = list(dict.fromkeys(spans))
+    events = sum(_erase(writer, *span, keeps_takes) for span in spans)
+    events += sum(_erase(writer, *span, False) for span in list(_overhangs(writer, spans)))
+    timelines = {timeline for timeline, _ in spans}
+    forget_empty_sources(writer.database, timelines)
+    forget_contents(digests_of(writer.database, timelines))
     # Labels that no record needs could tell what was erased.
     writer.database.execute(
         """DELETE FROM model_classes WHERE iif(declared,
@@ -97,24 +114,57 @@ def erase_timelines(writer: LogWriter, spans: Mapping[str, Interval]) -> int:
     return events
 
 
-def _erase(writer: LogWriter, timeline: str, span: Interval) -> int:
+def _erase(writer: LogWriter, timeline: str, span: Interval, keeps_takes: bool) -> int:
     database = writer.database
     query = "SELECT * FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
     events = map(record_from_row, database.execute(query, [timeline]))
     touched = sum(overlaps(event.span, span) for event in events)
-    query = "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)"
-    database.execute(query, [timeline, *span])
-    EditedRecording(database, timeline).erase(timeline, span)
+    query = "INSERT INTO erasures (timeline_id, start, end, keeps_takes) VALUES (?, ?, ?, ?)"
+    database.execute(query, [timeline, *span, keeps_takes])
+    erase_edits(database, timeline, span)
     writer.reconcile(timeline, writer.records(timeline), "erased")
     return touched
 
 
+def _overhangs(writer: LogWriter, spans: Sequence[TimelineSpan]) -> Iterator[TimelineSpan]:
+    """Yield the erased seconds that events of a recording's earlier files run on into."""
+    sequences = writer.database.column(
+        """SELECT min(content) FROM recordings WHERE sequence NOTNULL
+        AND content IN (SELECT value FROM json_each(?)) GROUP BY sequence""",
+        [json.dumps([timeline for timeline, _ in spans])],
+    )
+    for recording in (EditedRecording(writer.database, part) for part in sequences):
+        erased = [recording.erased_span(*span) for span in spans if span[0] in recording.offsets]
+        holes = IntervalIndex((hole, hole) for hole in erased)
+        for record in recording.found:
+            offset = recording.offsets[record.timeline]
+            if record.kind != "coverage" and record.span[0] < record.span[1]:
+                for hole in holes.overlapping(shifted(record.span, offset)):
+                    yield record.timeline, shifted(hole, -offset)
+
+
+def note_erased_videos(writer: LogWriter, videos: Iterable[Path]) -> None:
+    """Have the hub remove its copies of these videos, inside a transaction."""
+    names = [[video.name] for video in videos]
+    writer.database.executemany("REPLACE INTO erased_videos (name) VALUES (?)", names)
+
+
 def wipe(writer: LogWriter, order: str) -> None:
-    """Empty the log on a hub's order and give it a new identity, inside a transaction."""
+    """Empty the log on a hub's order and give it a new identity, inside a transaction.
+
+    Only the digests and erased spans of files stay, so that running one again logs nothing there.
+    """
     database = writer.database
-    query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'log'"
-    for table in database.column(query):
-        database.execute(f"DELETE FROM {table}")
+    kept = "SELECT timeline_id FROM erasures"
+    database.execute("DELETE FROM erasures WHERE timeline_id IN (SELECT id FROM boots)")
+    database.execute(f"DELETE FROM recordings WHERE content NOT IN ({kept})")
+    database.execute(f"DELETE FROM file_keys WHERE timeline_id NOT IN ({kept})")
+    for table in database.column("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        if table in ("recordings", "erasures"):
+            database.execute(f"UPDATE {table} SET sent = -1 - abs(random() / 2)")
+        elif table not in ("log", "file_keys"):
+            database.execute(f"DELETE FROM {table}")
+    forget_empty_sources(database, database.column(kept))
     database.execute("UPDATE log SET secret = ?, wiped = ?", [secrets.token_hex(16), order])
     keep_secret(database, writer.path)
 
@@ -145,18 +195,22 @@ def remove_traces(writer: LogWriter, plan: ErasurePlan | None) -> int:
     return len(affected)
 
 
-def _in_recordings(
-    writer: LogWriter, wall: Interval | None, names: set[str]
-) -> dict[str, Interval]:
-    spans = {}
-    rows = writer.database.execute("SELECT content, source, start FROM recordings")
-    for row in rows.fetchall():
+def files_run_on(writer: LogWriter, videos: Sequence[Path]) -> list[TimelineSpan]:
+    """Return the files that are these recorded videos, or copies of them under the same name."""
+    names = {video.name for video in videos}
+    rows = writer.database.execute("SELECT * FROM sources JOIN recordings ON content = timeline_id")
+    return [(row["content"], WHOLE_FILE) for row in rows if Path(row["path"]).name in names]
+
+
+def _dated_files(writer: LogWriter, wall: Interval | None) -> Iterator[TimelineSpan]:
+    """Yield the part of each file that lies between these Unix times."""
+    query = "SELECT content, start FROM recordings WHERE source != ''"
+    for row in writer.database.execute(query).fetchall():
         content, start = row["content"], row["start"]
-        if wall == EVERYTHING or Path(row["source"]).name in names:
-            spans[content] = 0.0, FOREVER
+        if wall == EVERYTHING:
+            yield content, WHOLE_FILE
         elif wall and start:
             origin = datetime.fromisoformat(start).timestamp()
             last = max((record.span[1] for record in writer.records(content)), default=0.0)
             if wall[1] >= origin and wall[0] <= origin + last:
-                spans[content] = max(wall[0] - origin, 0.0), min(wall[1] - origin, FOREVER)
-    return spans
+                yield content, (max(wall[0] - origin, 0.0), min(wall[1] - origin, FOREVER))

@@ -30,6 +30,7 @@ def export_row(
         "local_date": start and start.partition("T")[0],
         "duration_s": round(last - first, 3),
         "source": entry.source,
+        "content": entry.digest,
         "corrected": int(record.corrected),
     }
     return [derived[name] if name in derived else getattr(record, name) for name in columns]

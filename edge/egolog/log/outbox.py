@@ -9,41 +9,43 @@ from msgspec.structs import replace
 from egolog.log.database import Database, record_from_row, transaction
 from egolog.log.edit_tables import edit_from_row
 from egolog.log.live import boot_from_row
+from egolog.log.videos import list_videos
 from egolog.log.writer import LogWriter
 from egolog.schema.boots import Boot, system_offset
 from egolog.schema.requests import Confirm, Prune, ReceiptRequest, Unconfirm
 from egolog.schema.sync import MOST_ROWS, Changes, Erasure, ModelClass, Recording, Tombstone
 
 # Rows are sent in this order, so that none arrives before what it refers to.
-_TABLES = ("boots", "recordings", "erasures", "tombstones", "records", "edits")
+_TABLES = ("boots", "recordings", "erasures", "erased_videos", "tombstones", "records", "edits")
 _HELD = "EXISTS (SELECT 1 FROM json_each(:held) WHERE key = timeline_id AND {} >= value)"
 _EDITS_END = """max(
     ifnull(json_extract(before, '$.end'), 0), ifnull(json_extract(after, '$.end'), 0)
 )"""
 _IS_FREE = {
+    "erased_videos": ":is_current",
     "records": f"NOT {_HELD.format('boot_end')}",
-    "edits": f":takes_edits AND NOT {_HELD.format(_EDITS_END)}",
+    "edits": f":is_current AND NOT {_HELD.format(_EDITS_END)}",
 }
 _MOST_PRUNED = 20_000  # at a time, as the daemon waits
 
 
 def unsent(
-    database: Database, held: Mapping[str, float], takes_edits: bool
+    database: Database, held: Mapping[str, float], is_current: bool, most: int = MOST_ROWS
 ) -> tuple[Changes, tuple[int, ...]]:
-    """Return the next batch, and the marks by which its rows are to be confirmed.
+    """Return the next batch, of up to `most` rows a table, and the marks that confirm its rows.
 
-    `held` gives the second of each boot from which its records stay on the device. Edits wait for
-    a hub that `takes_edits`, since an older one would confirm them and drop them.
+    `held` gives the second of each boot from which its records stay on the device. Edits and
+    erased videos wait for a hub that `is_current`, as an older one would confirm and drop them.
     """
     rows = {}
     with transaction(database, write=False):
         for table in _TABLES:
             rows[table] = database.execute(
                 f"SELECT * FROM {table} WHERE sent < 0 AND {_IS_FREE.get(table, 'TRUE')}"
-                f" {_order(table)} LIMIT {MOST_ROWS}",
-                {"held": json.dumps(held), "takes_edits": takes_edits},
+                f" {_order(table)} LIMIT {most}",
+                {"held": json.dumps(held), "is_current": is_current},
             ).fetchall()
-            if len(rows[table]) == MOST_ROWS:
+            if len(rows[table]) == most:
                 break
         changes = _changes(database, rows)
     return changes, tuple(row["sent"] for own in rows.values() for row in own)
@@ -90,7 +92,13 @@ def has_unsent(database: Database) -> bool:
     telling = "records WHERE NOT (kind = 'coverage' AND label IN ('paused', 'off')) AND"
     return any(
         database.has_row(f"SELECT 1 FROM {rows} sent < 0")
-        for rows in (telling, "erasures WHERE", "tombstones WHERE", "edits WHERE")
+        for rows in (
+            telling,
+            "erasures WHERE",
+            "tombstones WHERE",
+            "edits WHERE",
+            "erased_videos WHERE",
+        )
     )
 
 
@@ -120,14 +128,17 @@ def update_receipts(writer: LogWriter, request: ReceiptRequest) -> str:
 
 
 def _prune(database: Database, before: float) -> None:
-    """Delete old confirmed records, but none that may yet be dated, run again or edited back."""
+    """Delete old confirmed records, but none that may yet be dated, run again or edited."""
+    filmed = json.dumps([*{video.boot for video in list_videos()}])
     gone = database.execute(
         """DELETE FROM records WHERE rowid IN (
             SELECT records.rowid FROM receipts JOIN records ON sent = number
             WHERE time < ? AND boot_id NOTNULL AND unix_start NOTNULL
-            AND timeline_id NOT IN (SELECT timeline_id FROM edits) LIMIT ?
+            AND timeline_id NOT IN (SELECT timeline_id FROM edits)
+            AND substr(boot_id, 1, 8) NOT IN (SELECT value FROM json_each(?))
+            AND NOT (kind = 'coverage' AND label = 'off') LIMIT ?
         ) RETURNING sent""",
-        [before, _MOST_PRUNED],
+        [before, filmed, _MOST_PRUNED],
     ).fetchall()
     database.executemany("UPDATE receipts SET pruned = pruned + 1 WHERE number = ?", gone)
 
@@ -138,19 +149,30 @@ def _order(table: str) -> str:
 
 def _changes(database: Database, rows: Mapping[str, list[sqlite3.Row]]) -> Changes:
     """Make a batch of these rows, with the class lists of the models that its records name."""
-    boots, files, erasures, tombstones, records, edits = (rows.get(name, []) for name in _TABLES)
+    boots, files, erasures, videos, tombstones, records, edits = (rows.get(t, []) for t in _TABLES)
+    # A hub keeps the path of a file that it has erased only if it comes with records to keep.
+    named = {row["content"] for row in records} - {row["content"] for row in files}
+    query = "SELECT * FROM recordings WHERE content IN (SELECT value FROM json_each(?))"
+    files = files + database.execute(query, [json.dumps([*named])]).fetchall()
     classes = database.execute(
         "SELECT * FROM model_classes WHERE declared AND model IN (SELECT value FROM json_each(?))",
         [json.dumps([*{row["model"] for row in records}])],
     )
     return Changes(
-        tuple(Erasure(row["timeline_id"], row["start"], row["end"]) for row in erasures),
+        tuple(
+            Erasure(r["timeline_id"], r["start"], r["end"], bool(r["keeps_takes"]))
+            for r in erasures
+        ),
         tuple(Tombstone(row["id"], row["reason"]) for row in tombstones),
         tuple(_with_zone(boot_from_row(row)) for row in boots),
-        tuple(Recording(r["content"], r["source"], r["sequence"], r["offset_s"]) for r in files),
+        tuple(
+            Recording(r["content"], r["source"], r["sequence"], r["offset_s"], r["digest"])
+            for r in files
+        ),
         tuple(map(record_from_row, records)),
         tuple(edit_from_row(row, row["timeline_id"]) for row in edits),
         tuple(ModelClass(row["model"], row["kind"], row["label"]) for row in classes),
+        tuple(row["name"] for row in videos),
     )
 
 

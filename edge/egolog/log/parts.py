@@ -16,6 +16,7 @@ class LoggedPart(NamedTuple):
     source: Path
     content: str
     offset: float = 0.0  # seconds into the recording
+    pictures: str | None = None  # a digest that leaves out the metadata
 
 
 def split_among_parts(

@@ -102,6 +102,7 @@ class Entry(NamedTuple):
     source: str | None  # where its file was last seen
     timeline_id: str = ""  # names its timeline within one log or hub
     last_edit: str | None = None  # the id of its last edit in force
+    digest: str | None = None  # of its file, when that was last run
 
     @property
     def version(self) -> str:
@@ -304,7 +305,13 @@ def _entries(
     database: Database, scope: Scope, *conditions: Condition, end: str = ""
 ) -> Iterator[Entry]:
     return (
-        Entry(record_from_row(row), row["source"], str(row["timeline_id"]), row["last_edit"])
+        Entry(
+            record_from_row(row),
+            row["source"],
+            str(row["timeline_id"]),
+            row["last_edit"],
+            row["digest"] or row["content"],
+        )
         for row in _query(database, scope, "*", *conditions, end=end)
     )
 
@@ -351,10 +358,20 @@ def _one_of(column: str, values: Sequence[str]) -> Condition:
 
 
 def _from_source(source: Path) -> Condition:
+    """Admit the records of these files, and those of a boot that were found in them."""
+    files, videos = (path_condition(column, source) for column in ("source", "path"))
+    in_video = f"""EXISTS (SELECT 1 FROM sources WHERE sources.timeline_id = boot_id
+        AND boot_start >= sources.start AND boot_start < sources.end AND ({videos[0]}))"""
+    return f"{files[0]} OR {in_video}", [*files[1], *videos[1]]
+
+
+def path_condition(column: str, source: Path) -> Condition:
+    """Match a path, all paths under a folder or, given a bare name, all files of that name."""
     path = source_name(source)
-    condition, values = "source = ? OR instr(source, ?) = 1", [path, path.rstrip(os.sep) + os.sep]
+    condition = f"{column} = ? OR instr({column}, ?) = 1"
+    values = [path, path.rstrip(os.sep) + os.sep]
     if len(source.parts) != 1:
         return condition, values
     name = Path(path).name  # a hub holds the paths of other systems too
     endings = [-len(name) - 1, f"/{name}", f"\\{name}"]
-    return f"{condition} OR substr(source, ?) IN (?, ?)", [*values, *endings]
+    return f"{condition} OR substr({column}, ?) IN (?, ?)", [*values, *endings]

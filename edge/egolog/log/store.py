@@ -18,6 +18,8 @@ from egolog.log.erasure import erase_timelines, remove_traces
 from egolog.log.log_file import lock_log, source_name
 from egolog.log.parts import LoggedPart, split_among_parts
 from egolog.log.queries import EVERYONE, ClassKey, MissingError
+from egolog.log.reruns import replace_in_boot
+from egolog.log.sources import add_source, forget_empty_sources, identify, timeline_of
 from egolog.log.writer import LogWriter
 from egolog.schema.edits import Action, EditRequest
 from egolog.schema.events import Coverage, Event, Kind
@@ -26,12 +28,12 @@ from egolog.schema.records import FOREVER, Record, found_record
 MANUAL_CLOCK = "manual"  # the clock of a start that a person gave
 
 _PUT_RECORDING = """
-    INSERT INTO recordings (content, source, wearer, clock, start, sequence, offset_s)
-    VALUES (:content, :source, :wearer, :clock, :start, :sequence, :offset_s)
+    INSERT INTO recordings (content, source, wearer, clock, start, sequence, offset_s, digest)
+    VALUES (:content, :source, :wearer, :clock, :start, :sequence, :offset_s, :digest)
     ON CONFLICT DO UPDATE SET
         source = :source, wearer = coalesce(:wearer, wearer), clock = coalesce(:clock, clock),
         start = coalesce(:start, start), sequence = :sequence, offset_s = :offset_s,
-        sent = excluded.sent
+        digest = :digest, sent = excluded.sent
 """
 _LOGGED_FILES = """
     SELECT source, recordings.content AS content, start,
@@ -110,9 +112,17 @@ class EventLog:
         """Do the same for a recording in several files. Times and offsets count from `start`."""
         if (start is None) != (clock is None) or (start and start.utcoffset() is None):
             raise ValueError("a start needs a UTC offset and the name of its clock")
-        records = [found_record(item, model, content=parts[0].content) for item in found]
+        found = list(found)
         with self.writer.transaction():
             database, done = self.writer.database, set()
+            self.writer.declare_classes(model, classes)
+            if not self._recording(parts[0].content):
+                count = replace_in_boot(self.writer, parts, model, found, wearer)
+                if count is not None:
+                    return count
+            digests = [part.content for part in parts]
+            parts = [part._replace(content=identify(database, part)) for part in parts]
+            records = [found_record(item, model, content=parts[0].content) for item in found]
             before = self._recording(parts[0].content)
             if (
                 before
@@ -121,11 +131,12 @@ class EventLog:
             ):
                 start = _later(datetime.fromisoformat(before["start"]), -parts[0].offset)
                 clock = before["clock"]
-            self.writer.declare_classes(model, classes)
             erasures = [queries.erasures_of(database, part.content) for part in parts]
-            for part, own in zip(parts, split_among_parts(records, parts, erasures), strict=True):
+            shares = split_among_parts(records, parts, erasures)
+            for part, digest, own in zip(parts, digests, shares, strict=True):
                 if part.content not in done:
                     given = {
+                        "digest": digest if digest != part.content else None,
                         "wearer": wearer,
                         "clock": clock,
                         "start": _later(start, part.offset).isoformat() if start else None,
@@ -133,12 +144,15 @@ class EventLog:
                     }
                     self._replace(part, given, own)
                     done.add(part.content)
+            forget_empty_sources(database, done)
             refresh_diary(database)
             query = "SELECT 1 FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
             return sum(len(database.column(query, [content])) for content in done)
 
     def logged_file(self, content: str) -> LoggedFile | None:
-        return next(iter(self._logged_files("content = ?", content)), None)
+        with self.writer.transaction():
+            timeline = timeline_of(self.writer.database, content)
+        return next(iter(self._logged_files("content = ?", timeline)), None)
 
     def logged_beside(self, source: Path) -> list[LoggedFile]:
         """Return the files that were last run in the folder of `source`, as the log spells it."""
@@ -160,9 +174,10 @@ class EventLog:
         if not start <= end:
             raise EgologError(f"cannot erase from {start} s to {end} s: the end comes first")
         with self.writer.transaction():
-            if self._recording(content) is None:
+            timeline = timeline_of(self.writer.database, content)
+            if self._recording(timeline) is None:
                 raise EgologError(f"the log has no recording with the digest {content}")
-            erase_timelines(self.writer, {content: (start, min(end, FOREVER))})
+            erase_timelines(self.writer, [(timeline, (start, min(end, FOREVER)))])
         remove_traces(self.writer, None)
 
     def correct_event(self, event_id: str, label: str | None, kind: Kind | None = None) -> str:
@@ -182,6 +197,8 @@ class EventLog:
 
     def add_event(self, timeline: str, kind: Kind, label: str, start: float, end: float) -> str:
         """Add an event to a file's content or to a boot's id. Return the edit's id."""
+        with self.writer.transaction():
+            timeline = timeline_of(self.writer.database, timeline)
         request = EditRequest(action="add", timeline_id=timeline, author=local_author())
         return self.edit(replace(request, kind=kind, label=label, start=start, end=end))
 
@@ -220,6 +237,7 @@ class EventLog:
         database.changed_timelines.add(part.content)
         if before and before["sequence"]:
             database.changed_timelines.add(before["sequence"])
+        add_source(database, part.source, part.content)
         recording, device = self._recording(part.content), self.writer.device
         assert recording
         records = [_stamp(record, recording, device) for record in found]

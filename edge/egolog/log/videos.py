@@ -1,7 +1,8 @@
 """Recorded video. A file's name says when it began, so that even a broken one can be erased."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import NamedTuple, get_args
 
 from egolog.config.settings import VideoFolder
 from egolog.errors import EgologError
-from egolog.log.erasure import ErasurePlan
+from egolog.log.erasure import ErasurePlan, TimelineSpan
 from egolog.schema.boots import Boot, short
 from egolog.schema.records import FOREVER
+from egolog.util.footage_cache import forget_files
 from egolog.util.home import home_folder
 from egolog.util.names import SEGMENT_NAME
 
@@ -78,19 +80,46 @@ def make_room(quota: int, in_use: Iterable[Path]) -> bool:
     return excess <= 0
 
 
-def erase_videos(plan: ErasurePlan, duration: Callable[[Path], float]) -> list[Path]:
-    """Remove every segment of which any part is covered."""
+def videos_in(plan: ErasurePlan) -> list[Path]:
+    """Return every video of which an erasure covers any part."""
     spans = {short(boot.id): span for boot, span in zip(plan.boots, plan.spans, strict=True)}
-    removed = []
-    for video in list_videos():
+
+    def is_covered(video: Video) -> bool:
         if video.boot in spans:
-            covered = reaches_into(video, *spans[video.boot], duration)
-        else:
-            covered = not plan.begins_after(video.boot, video.start) and _may_lie_in(video, plan)
-        if covered:
-            remove_video(video.path)
-            removed.append(video.path)
-    return removed
+            return reaches_into(video, *spans[video.boot], _duration)
+        return not plan.begins_after(video.boot, video.start) and _may_lie_in(video, plan)
+
+    return [video.path for video in list_videos() if is_covered(video)]
+
+
+def videos_of(spans: Iterable[TimelineSpan]) -> list[Path]:
+    """Return every video that shows any of these seconds of boots."""
+    by_boot = defaultdict(list)
+    for timeline, span in spans:
+        by_boot[short(timeline)].append(span)
+    return [
+        video.path
+        for video in list_videos()
+        if any(reaches_into(video, *span, _duration) for span in by_boot[video.boot])
+    ]
+
+
+def is_take(path: Path) -> bool:
+    """Tell whether `teach` or `record` made a video, by the folder that it is in."""
+    return path.parent.name != RUN_FOLDER or TEACH_FOLDER in path.parts[-5:-3]
+
+
+def erase_videos(paths: Sequence[Path]) -> None:
+    """Delete videos, and whatever the trainer's cache has made of them."""
+    forget_files(paths)
+    for path in paths:
+        remove_video(path)
+
+
+def _duration(path: Path) -> float:
+    from egolog.sources.video import video_duration  # slow to import, and seldom needed
+
+    return video_duration(path)
 
 
 def _may_lie_in(video: Video, plan: ErasurePlan) -> bool:

@@ -10,6 +10,7 @@ from egolog.recognition.head import Head
 from egolog.recognition.vocabulary import BlockEncoder
 from egolog.schema.description import ClassFigures
 from egolog.schema.recipe import Recipe
+from egolog.schema.records import storable_text
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,8 @@ class Model:
     @property
     def classes(self) -> list[tuple[str, str]]:
         """The kind and the label of everything that the model looks for."""
-        return [(head.settings.kind, name) for head in self.heads for name in head.settings.labels]
+        return [
+            (head.settings.kind, storable_text(name))
+            for head in self.heads
+            for name in head.settings.labels
+        ]

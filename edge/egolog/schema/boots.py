@@ -21,6 +21,10 @@ _JITTER_S = 1.0
 _MOST_DRIFT_S = 60.0  # a greater disagreement means that the earlier anchors were wrong
 _DOUBT_S = {"rtc": 60.0, "manual": 900.0, "hub": 2.0, "ntp": 2.0}
 _SAME_ZONE_S = 3600.0
+_AGREEMENT_S = 900.0  # two clocks that differ by more disagree
+_DAY_S = 86_400
+_REMEDY = "if you are sure, force it (--force)"
+LONGEST_OFF_S = 180 * _DAY_S  # a longer leap forward is taken for a wrong clock
 
 
 class Anchor(Struct, frozen=True):
@@ -30,6 +34,7 @@ class Anchor(Struct, frozen=True):
     origin: float
     clock: ClockName
     utc_offset: int | None = None  # given by a person; otherwise the system's zone holds
+    overrules: bool = False  # a person has set a better clock aside, so only a person changes it
 
     @property
     def doubt_s(self) -> float:
@@ -68,6 +73,10 @@ class Boot(Struct, frozen=True):
         if not self.anchors:
             return replace(self, anchors=(anchor,), revision=self.revision + 1)
         last = self.anchors[-1]
+        if anchor.overrules:
+            return replace(self, anchors=(anchor,), revision=self.revision + 1)
+        if last.overrules:
+            return self
         gain, shift = _TRUST(anchor.clock) - _TRUST(last.clock), abs(anchor.origin - last.origin)
         if gain > 0 or (gain == 0 and (shift > _MOST_DRIFT_S or anchor.clock == "manual")):
             return replace(self, anchors=(anchor,), revision=self.revision + 1)
@@ -125,16 +134,50 @@ def short(boot_id: str) -> str:
     return boot_id[:8]
 
 
-def require_possible(anchor: Anchor, boots: Sequence[Boot], place: int) -> None:
-    """Refuse a person's date if it would overrule a better clock, or put boots out of order."""
+def checked_manual(anchor: Anchor, boots: Sequence[Boot], place: int, force: bool) -> Anchor:
+    """Return the anchor to store for the date that a person gives the boot at `place`.
+
+    A person overrules a hub's clock and an RTC. Contradicting NTP, or the date that a person gave
+    another boot, is more likely a slip, and is refused without `force`.
+    """
     boot, name = boots[place], f"boot {short(boots[place].id)}"
-    if (known := boot.anchored(anchor).anchors[-1]) != anchor:
-        raise EgologError(f"{name} is dated already, by a better clock ({known.clock})")
-    others = [replace(other, anchors=()) if other is boot else other for other in boots]
-    earliest, latest = possible_origins(others)[place]
+    clocks = {known.clock for known in boot.anchors if known.clock != "manual" or known.overrules}
+    anchor = replace(anchor, overrules=force or bool(clocks - {"rtc"}))
+    if force:
+        return anchor
+    if "ntp" in clocks:
+        raise EgologError(f"{name} is dated already, by a better clock (ntp); {_REMEDY}")
+    sure = [
+        replace(other, anchors=())
+        if other is boot or any(known.clock in ("hub", "rtc") for known in other.anchors)
+        else other
+        for other in boots
+    ]
+    earliest, latest = possible_origins(sure)[place]
     if not earliest - anchor.doubt_s <= anchor.origin <= latest + anchor.doubt_s:
         word, limit = ("before", earliest) if anchor.origin < earliest else ("after", latest)
         raise EgologError(
             f"{name} cannot have begun {word} {datetime.fromtimestamp(limit):%Y-%m-%d %H:%M}, "
-            "as it would overlap another"
+            f"as it would overlap another; {_REMEDY}"
         )
+    return anchor
+
+
+def time_against_hub(hub_time: float, boots: Sequence[Boot], system_time: float) -> float | None:
+    """Return the device's own idea of the time if it makes the hub's implausible, or else None.
+
+    `boots` end with the present one, as far as it has come. If that is undated, the time is known
+    only to be later than the last dated boot and than the system clock, which stops while a Pi is
+    off.
+    """
+    present = boots[-1]
+    if anchor := present.anchor_at(present.seen):
+        own = anchor.origin + present.seen
+        return own if abs(hub_time - own) > _AGREEMENT_S else None
+    ends = [boot.anchors[-1].origin + boot.seen for boot in boots if boot.anchors]
+    last_known = max([system_time, *ends[-1:]])
+    if hub_time < EARLIEST:
+        return last_known
+    if last_known < EARLIEST or abs(hub_time - system_time) <= _AGREEMENT_S:
+        return None
+    return None if -_DAY_S <= hub_time - last_known <= LONGEST_OFF_S else last_known

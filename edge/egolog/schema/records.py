@@ -14,6 +14,7 @@ RECORD_KINDS: tuple[RecordKind, ...] = (*KINDS, "coverage")
 Reason = Literal["replaced", "erased"]  # why a record is gone
 
 UNKNOWN_CLOCK = "unknown"
+LONGEST_TEXT = 1000  # characters of a stored label or name
 FOREVER = 1e11  # seconds: beyond any time, and still a number in JSON and SQL
 
 
@@ -80,6 +81,16 @@ class Record(Struct, frozen=True, kw_only=True):
         return replace(self, clock=clock, unix_start=start, unix_end=end, utc_offset=utc_offset)
 
 
+def storable_text(text: str, longest: int = LONGEST_TEXT) -> str:
+    """Return text as it is or, if no hub would take it, shortened so that it stays distinct.
+
+    New labels are never that long, but those in a model or a log of release 0.1.0 can be.
+    """
+    if len(text) <= longest:
+        return text
+    return f"{text[:90]}…{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+
+
 def device_id(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()[:16]
 
@@ -94,9 +105,9 @@ def found_record(
         confidence = round(float(item.confidence), 3)
         record = Record(
             kind=item.kind,
-            label=item.label,
+            label=storable_text(item.label),
             confidence=confidence,
-            objects=item.objects,
+            objects=tuple(map(storable_text, item.objects)),
             model=model,
         )
     start, end = (round(float(seconds), 3) for seconds in (item.start, item.end))

@@ -22,15 +22,22 @@ class Resume(_Request, frozen=True):
 
 class EraseLast(_Request, frozen=True):
     seconds: float
+    with_takes: bool = False  # video for training goes too
 
 
 class EraseRange(_Request, frozen=True):
     since: float  # Unix times
     until: float
+    with_takes: bool = False
 
 
-class EraseRecordings(_Request, frozen=True):
-    contents: tuple[str, ...]
+class EraseSpans(_Request, frozen=True):
+    spans: tuple[tuple[str, tuple[float, float]], ...]  # each a timeline, and seconds of it
+    with_video: bool = False  # what the camera recorded in those seconds goes too
+
+
+class EraseVideos(_Request, frozen=True):
+    paths: tuple[str, ...]
 
 
 class EraseAll(_Request, frozen=True):
@@ -40,6 +47,7 @@ class EraseAll(_Request, frozen=True):
 class DateBoot(_Request, frozen=True):
     boot_id: str
     anchor: Anchor
+    force: bool = False  # a person insists, against NTP or against the dates of other boots
 
 
 class MakeEdit(_Request, frozen=True):
@@ -97,7 +105,7 @@ class AskTake(_Request, frozen=True):
     stop: bool = False
 
 
-Erase = EraseLast | EraseRange | EraseRecordings | EraseAll
+Erase = EraseLast | EraseRange | EraseSpans | EraseVideos | EraseAll
 ReceiptRequest = Confirm | Unconfirm | Prune
 # These need no daemon.
 OfflineRequest = (

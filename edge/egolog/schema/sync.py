@@ -17,10 +17,11 @@ PREFIX = "/sync/1"
 MOST_ROWS = 2000  # of each kind in a batch
 MOST_RECEIPTS = 20_000
 MOST_BYTES = 16_000_000  # of any request
+LONGEST_PATH = 4096
 CHUNK_BYTES = 4_000_000
 
 Id = Annotated[str, Meta(pattern=r"^[0-9A-Za-z-]{1,64}\Z")]
-Text = Annotated[str, Meta(max_length=4096)]
+Text = Annotated[str, Meta(max_length=LONGEST_PATH)]
 Receipt = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 
@@ -83,7 +84,7 @@ class Welcome(Struct, frozen=True):
     hold_s: float
     handover: Handover | None
     model: ModelOffer | None
-    takes_edits: bool = False  # a hub of release 0.1.0 does not
+    is_current: bool = False  # False for release 0.1.0, which knows no edits or erased videos
 
 
 class Tombstone(Struct, frozen=True):
@@ -95,6 +96,7 @@ class Erasure(Struct, frozen=True):
     timeline: Id
     start: float
     end: float
+    keeps_takes: bool = False  # video for training is spared
 
 
 class Recording(Struct, frozen=True):
@@ -102,6 +104,7 @@ class Recording(Struct, frozen=True):
     source: Text
     sequence: Id | None = None  # the content of the first file, if the recording has several
     offset: float = 0.0  # seconds into that recording
+    digest: Id | None = None  # that the file has now, if it was edited in place
 
 
 class ModelClass(Struct, frozen=True, array_like=True):
@@ -120,12 +123,25 @@ class Changes(Struct, frozen=True):
     records: Annotated[tuple[Record, ...], Meta(max_length=MOST_ROWS)] = ()
     edits: Annotated[tuple[Edit, ...], Meta(max_length=MOST_ROWS)] = ()
     classes: tuple[ModelClass, ...] = ()
+    erased_videos: tuple[Text, ...] = ()  # their names
 
 
 class Batch(Struct, frozen=True):
     caller: Caller
     receipt: Receipt
     changes: Changes
+
+
+class AskWithdrawals(Struct, frozen=True):
+    """Asks what the device must erase because a wearer has withdrawn."""
+
+    caller: Caller
+    wearers: tuple[Text, ...]  # those that its log names
+
+
+class Withdrawals(Struct, frozen=True):
+    erasures: tuple[Erasure, ...]
+    wearers: tuple[str, ...]  # those of the named ones who have withdrawn
 
 
 class Upload(Struct, frozen=True):

@@ -3,36 +3,70 @@
 import math
 import re
 
-from egolog.errors import EgologError
+from msgspec.structs import astuple, replace
+
 from egolog.schema.boots import Boot
 from egolog.schema.edits import Edit
-from egolog.schema.records import FOREVER, Record
-from egolog.schema.sync import Changes
+from egolog.schema.records import FOREVER, LONGEST_TEXT, UNKNOWN_CLOCK, Record, storable_text
+from egolog.schema.sync import LONGEST_PATH, Changes
 
 _RECORD_ID = re.compile(r"[0-9a-f]{32}")
 _EDIT_ID = re.compile(r"[0-9a-f]{32}[0-9.-]{0,200}")  # pieces have their starts added
 _TIMELINE_ID = re.compile(r"[0-9A-Za-z-]{1,64}")
-_LONGEST_TEXT, _MOST_OBJECTS, _MOST_REVISIONS = 1000, 1000, 2**53
+_MOST_OBJECTS, _MOST_REVISIONS = 1000, 2**53
 _DAY_S = 86_400
 _LONGEST_S = 1e9  # before a boot, which its time off may reach back to
 _EARLIEST = 2 * _DAY_S  # in any zone, every system can name the dates from here on
 
 
-def validate(changes: Changes) -> None:
-    faults = [
-        *(f"record {r.id[:40]!r}" for r in changes.records if not is_valid_record(r)),
-        *(f"boot {boot.id[:40]!r}" for boot in changes.boots if not _is_valid_boot(boot)),
-        *(f"tombstone {t.id!r}" for t in changes.tombstones if not _RECORD_ID.fullmatch(t.id)),
-        *(f"edit {edit.id[:40]!r}" for edit in changes.edits if not is_valid_edit(edit)),
-        *(
-            "a recording"
+def storable(changes: Changes) -> tuple[Changes, int]:
+    """Return the part of a batch that a hub can store, and the number of rows that were left out.
+
+    One bad row must not block the rest, least of all an erasure. What can be mended is kept.
+    """
+    kept = replace(
+        changes,
+        records=tuple(filter(is_valid_record, map(_mended, changes.records))),
+        boots=tuple(b if _is_valid_boot(b) else _undated(b) for b in changes.boots),
+        tombstones=tuple(t for t in changes.tombstones if _RECORD_ID.fullmatch(t.id)),
+        edits=tuple(filter(is_valid_edit, map(_mended_edit, changes.edits))),
+        recordings=tuple(
+            replace(r, source=storable_text(r.source, LONGEST_PATH))
             for r in changes.recordings
-            if not _is_span(r.offset, FOREVER, -_LONGEST_S)
+            if _TIMELINE_ID.fullmatch(r.content) and _is_span(r.offset, FOREVER, -_LONGEST_S)
         ),
-        *("an erasure" for e in changes.erasures if not -FOREVER <= e.start <= e.end <= FOREVER),
-    ]
-    if faults:
-        raise EgologError(f"{faults[0]} is malformed, so nothing of its batch was stored")
+        erasures=tuple(
+            replace(e, start=max(e.start, -FOREVER), end=min(e.end, FOREVER))
+            for e in changes.erasures
+            if _TIMELINE_ID.fullmatch(e.timeline) and e.start <= e.end
+        ),
+        classes=tuple(
+            c for c in changes.classes if max(len(c.label), len(c.model)) <= LONGEST_TEXT
+        ),
+    )
+    kept = replace(kept, boots=tuple(filter(_is_valid_boot, kept.boots)))
+    return kept, sum(map(len, astuple(changes))) - sum(map(len, astuple(kept)))
+
+
+def _mended(record: Record) -> Record:
+    """Shorten labels that are too long, and drop a date that no calendar can show."""
+    if max(map(len, (record.label, *record.objects))) > LONGEST_TEXT:
+        objects = tuple(map(storable_text, record.objects))
+        record = replace(record, label=storable_text(record.label), objects=objects)
+    if record.unix_start is not None and not _is_span(record.unix_start, FOREVER, _EARLIEST):
+        return replace(record, clock=UNKNOWN_CLOCK, unix_start=None, unix_end=None, utc_offset=None)
+    return record
+
+
+def _mended_edit(edit: Edit) -> Edit:
+    before, after = (
+        c and replace(c, label=storable_text(c.label)) for c in (edit.before, edit.after)
+    )
+    return replace(edit, before=before, after=after)
+
+
+def _undated(boot: Boot) -> Boot:
+    return replace(boot, anchors=())
 
 
 def is_valid_record(r: Record) -> bool:
@@ -51,7 +85,7 @@ def is_valid_record(r: Record) -> bool:
         and (dated == (None,) * 3 or (_is_span(*dated[:2], _EARLIEST) and _is_offset(dated[2])))
         and 0 <= (r.confidence or 0) <= 1
         and len(r.objects) <= _MOST_OBJECTS
-        and max(map(len, texts)) <= _LONGEST_TEXT
+        and max(map(len, texts)) <= LONGEST_TEXT
     )
 
 
@@ -66,7 +100,7 @@ def is_valid_edit(edit: Edit) -> bool:
         and all(_is_span(*claim.span, -_LONGEST_S) for claim in claims)
         and all(0 <= count < _MOST_REVISIONS for count in (edit.position, edit.revision))
         and all(_is_span(time or 0, FOREVER, 0) for time in (edit.time, edit.undone_at))
-        and max(map(len, texts)) <= _LONGEST_TEXT
+        and max(map(len, texts)) <= LONGEST_TEXT
     )
 
 

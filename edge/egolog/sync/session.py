@@ -3,23 +3,37 @@
 import secrets
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from egolog.config.settings import MODEL_NAME
 from egolog.errors import EgologError
-from egolog.log import outbox
+from egolog.log import outbox, sources
 from egolog.log.database import Database
 from egolog.log.erasure import plan_erasure
 from egolog.log.log_file import connect_reader, read_secret
-from egolog.log.videos import LONGEST_SEGMENT_S, RECORD_FOLDER, TEACH_FOLDER, Video, list_videos
+from egolog.log.videos import (
+    LONGEST_SEGMENT_S,
+    RECORD_FOLDER,
+    TEACH_FOLDER,
+    Video,
+    is_take,
+    list_videos,
+)
 from egolog.schema import requests
-from egolog.schema.boots import Anchor, Boot, short
+from egolog.schema.boots import Anchor, Boot, short, time_against_hub
 from egolog.schema.sync import (
+    MOST_BYTES,
     MOST_RECEIPTS,
     MOST_ROWS,
+    AskWithdrawals,
     Batch,
     Caller,
     Fetch,
@@ -30,7 +44,9 @@ from egolog.schema.sync import (
     ModelOffer,
     Report,
     Welcome,
+    Withdrawals,
 )
+from egolog.schema.validation import storable
 from egolog.sync import uploads
 from egolog.sync.link import Link, UnreachableError
 from egolog.sync.pairing import JOINING, PAIRED, Pairing, load_pairing, save_pairing
@@ -61,6 +77,7 @@ class Outcome:
     held: int = 0
     lost: int = 0
     notes: list[str] = field(default_factory=list)
+    clock_problem: str | None = None
     failed: bool = False
 
 
@@ -85,21 +102,28 @@ class Session:
     def run(self, keep_days: float, folders: Sequence[str]) -> None:
         """Sync once, and upload the video in `folders`."""
         welcome, outcome = self._greet(), self._outcome
-        hub_time, waiting = self._set_clock(), None
+        now, waiting = self._set_clock(), None
         if welcome.handover:
             self._device.perform(requests.Pause())
         if not welcome.handover or welcome.handover.sync_first:
-            self._send_log(welcome, hub_time)
+            self._send_log(welcome, now)
+            if welcome.is_current and self._erase_withdrawn():
+                self._send_log(welcome, now)
             self._send_video(welcome.hold_s, folders)
-            self._device.perform(requests.Prune(hub_time - keep_days * 86400))
+            if not outcome.clock_problem:
+                self._device.perform(requests.Prune(now - keep_days * 86400))
         if welcome.handover:
-            waiting = self._hand_over(welcome.handover)
+            waiting = self._hand_over(welcome.handover, folders)
         model = self._take_model(welcome.model) if welcome.model else None
         with _reading(self._device) as database:
             outcome.held = outbox.count_unsent_events(database) if welcome.hold_s else 0
-            if not welcome.takes_edits and (edits := outbox.count_unsent_edits(database)):
+            if not welcome.is_current and (edits := outbox.count_unsent_edits(database)):
                 outcome.notes.append(f"Keeping {counted(edits, 'edit')} until the hub is upgraded.")
-        report = Report(self._caller, self._device.status(), outcome.held, 0, model, waiting)
+        status = self._device.status()
+        if outcome.clock_problem:
+            status = replace(status, problems=(*status.problems, outcome.clock_problem))
+            outcome.notes.append(f"Note that {outcome.clock_problem}.")
+        report = Report(self._caller, status, outcome.held, 0, model, waiting)
         self._link.call("report", report, type(None))
 
     def _greet(self) -> Welcome:
@@ -126,9 +150,16 @@ class Session:
         return welcome
 
     def _set_clock(self) -> float:
+        """Date the present boot by the hub's clock if that is plausible, and return the time."""
         asked = boot_time()
         hub_time = self._link.call("time", None, float)
         answered = boot_time()
+        if (own := time_against_hub(hub_time, self._device.boots(), time.time())) is not None:
+            self._outcome.clock_problem = (
+                f"the hub's clock says {_utc(hub_time)} and this device's {_utc(own)}, so the "
+                "hub's was not used; set it, or correct the device with `egolog date now TIME`"
+            )
+            return own
         if answered - asked <= _SLOWEST_ANSWER_S:
             middle = (asked + answered) / 2
             anchor = Anchor(middle, hub_time - middle, "hub")
@@ -140,20 +171,42 @@ class Session:
         plan = plan_erasure(requests.EraseLast(hold_s), self._device.boots())
         return {boot: start for boot, (start, _) in plan.covered().items() if hold_s}
 
-    def _send_log(self, welcome: Welcome, hub_time: float) -> None:
-        more = True
-        while more:
+    def _send_log(self, welcome: Welcome, now: float) -> None:
+        most = MOST_ROWS
+        while True:
             held = self._held(welcome.hold_s)
             with _reading(self._device) as database:
                 caller = _caller(database)
-                changes, marks = outbox.unsent(database, held, welcome.takes_edits)
+                changes, marks = outbox.unsent(database, held, welcome.is_current, most)
+            changes, left_out = storable(changes)
+            batch = Batch(caller, secrets.randbits(63), changes)
+            if most > 1 and len(msgspec.json.encode(batch)) > MOST_BYTES:
+                most //= 2
+                continue
             if marks:
-                receipt = secrets.randbits(63)
-                self._link.call("batch", Batch(caller, receipt, changes), type(None))
-                self._device.perform(requests.Confirm(receipt, hub_time, marks))
+                self._link.call("batch", batch, type(None))
+                self._device.perform(requests.Confirm(batch.receipt, now, marks))
+            if left_out:
+                self._outcome.notes.append(f"Left out {counted(left_out, 'malformed row')}.")
             self._outcome.records += len(changes.records)
             self._outcome.edits += len(changes.edits)
-            more = len(marks) >= MOST_ROWS
+            if len(marks) < most:
+                return
+
+    def _erase_withdrawn(self) -> bool:
+        """Erase what the log holds of wearers who have withdrawn, and tell whether it held any."""
+        with _reading(self._device) as database:
+            question = AskWithdrawals(self._caller, tuple(sources.named_wearers(database)))
+        answer = self._link.call("withdrawals", question, Withdrawals)
+        spans = [(erasure.timeline, (erasure.start, erasure.end)) for erasure in answer.erasures]
+        with _reading(self._device) as database:
+            spans += [
+                (file, sources.WHOLE_FILE) for file in sources.files_of(database, answer.wearers)
+            ]
+        if spans:
+            done = self._device.perform(requests.EraseSpans(tuple(spans), with_video=True))
+            self._outcome.notes.append(f"{done} That was withdrawn or erased on the hub.")
+        return bool(spans)
 
     def _send_video(self, hold_s: float, folders: Sequence[str]) -> None:
         held = {short(boot): start for boot, start in self._held(hold_s).items()}
@@ -175,14 +228,22 @@ class Session:
                 self._outcome.notes.append(f"{video.path}: {error}.")
                 self._outcome.failed = True
 
-    def _hand_over(self, order: Handover) -> str | None:
+    def _hand_over(self, order: Handover, folders: Sequence[str]) -> str | None:
         """Wipe the device, or return the reason why that must wait."""
         try:
-            takes = list_videos([RECORD_FOLDER, TEACH_FOLDER]) if order.sync_first else []
-            if left := uploads.lacking(self._link, self._caller, takes):
+            videos = (
+                list_videos({RECORD_FOLDER, TEACH_FOLDER, *folders}) if order.sync_first else []
+            )
+            left = uploads.lacking(self._link, self._caller, videos)
+            if takes := sum(is_take(video.path) for video in left):
                 raise EgologError(
-                    f"the handover waits for {counted(len(left), 'take')}; "
+                    f"the handover waits for {counted(takes, 'take')}; "
                     "send them with `egolog sync --upload`, or erase them"
+                )
+            if left:
+                raise EgologError(
+                    f"the handover waits for {counted(len(left), 'clip')} to be uploaded, once "
+                    "any hold has passed and the hub has room"
                 )
             done = self._device.perform(requests.Wipe(order.id, order.sync_first))
         except UnreachableError:
@@ -220,6 +281,10 @@ def _reading(device: Device) -> Iterator[Database]:
     with connect_reader() as database:
         assert database
         yield database
+
+
+def _utc(unix_time: float) -> str:
+    return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _caller(database: Database) -> Caller:

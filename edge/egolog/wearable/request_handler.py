@@ -15,11 +15,11 @@ from egolog.log.live import LiveLog, store_boot
 from egolog.log.outbox import has_unsent, update_receipts
 from egolog.log.queries import Scope
 from egolog.log.salvage import logs_set_aside
-from egolog.log.videos import RUN_FOLDER, erase_videos, list_videos, remove_video
+from egolog.log.videos import erase_videos, is_take, list_videos, remove_video, videos_in, videos_of
 from egolog.log.writer import LogWriter
 from egolog.schema import requests
-from egolog.schema.boots import require_possible, short
-from egolog.schema.records import FOREVER
+from egolog.schema.boots import checked_manual, short
+from egolog.util.footage_cache import forget_all
 from egolog.util.home import home_folder
 from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.pause_state import PauseState
@@ -125,26 +125,42 @@ class RequestHandler:
 
     def _erase(self, request: requests.Erase) -> str:
         """Erase video and then records. That order frees space to write even on a full disk."""
-        if self.capture:
-            reaches_now = not isinstance(request, requests.EraseRange | requests.EraseRecordings)
-            self.capture.stop_for_erasure(discard_video=reaches_now)
         self._writer.release_reserve()
-        if isinstance(request, requests.EraseRecordings):
-            plan, videos = None, []
+        plan, kept = None, []
+        if isinstance(request, requests.EraseSpans):
+            videos, events = self._erase_spans(request)
+        elif isinstance(request, requests.EraseVideos):
+            erase_videos(videos := list(map(Path, request.paths)))
             with self._writer.transaction():
-                whole = dict.fromkeys(request.contents, (0.0, FOREVER))
-                events = erasure.erase_timelines(self._writer, whole)
+                erasure.note_erased_videos(self._writer, videos)
+                files = erasure.files_run_on(self._writer, videos)
+                events = erasure.erase_timelines(self._writer, files)
         else:
+            if self.capture:
+                reaches_now = not isinstance(request, requests.EraseRange)
+                self.capture.stop_for_erasure(discard_video=reaches_now)
             plan = erasure.plan_erasure(request, self.live.boots(self.clock.now()))
-            videos = erase_videos(plan, _duration)
+            videos = covered = videos_in(plan)
+            if isinstance(request, requests.EraseAll):
+                forget_all()
+            elif not request.with_takes:
+                kept = list(filter(is_take, covered))
+                videos = [video for video in covered if not is_take(video)]
+            erase_videos(videos)
             if self.capture:
                 self.capture.close_records()
-            events = erasure.erase_records(self._writer, plan, videos)
-        damaged = self._remove_traces(plan)
-        takes = sum(video.parent.name != RUN_FOLDER for video in videos)
-        done = f"Erased {counted(events, 'event')} and {counted(len(videos), 'video file')}"
-        done += f" ({takes} made for training)" if takes else ""
-        return f"{done}, and {counted(damaged, 'damaged log')}." if damaged else f"{done}."
+            events = erasure.erase_records(self._writer, plan, covered, keeps_takes=bool(kept))
+        return _describe_erasure(events, videos, kept, self._remove_traces(plan))
+
+    def _erase_spans(self, request: requests.EraseSpans) -> tuple[list[Path], int]:
+        """Return the videos that were erased, and the number of events touched."""
+        if self.capture and any(timeline == self.live.boot.id for timeline, _ in request.spans):
+            self.capture.stop_for_erasure(discard_video=False)
+            self.capture.close_records()
+        erase_videos(videos := videos_of(request.spans) if request.with_video else [])
+        with self._writer.transaction():
+            spans = [*request.spans, *erasure.files_run_on(self._writer, videos)]
+            return videos, erasure.erase_timelines(self._writer, spans, not request.with_video)
 
     def _wipe(self, request: requests.Wipe) -> str:
         """Remove all video and records.
@@ -159,6 +175,7 @@ class RequestHandler:
                 raise EgologError("the handover waits for events that the hub does not have yet")
             for video in list_videos():
                 remove_video(video.path)
+            forget_all()
             for log in logs_set_aside():
                 shutil.rmtree(log.folder)
             erasure.wipe(self._writer, request.order)
@@ -180,7 +197,7 @@ class RequestHandler:
             raise EgologError(f"no boot has the id {request.boot_id}; see `egolog date`")
         boot, name = boots[place], f"boot {short(request.boot_id)}"
         if anchor.clock == "manual":
-            require_possible(anchor, boots, place)
+            anchor = checked_manual(anchor, boots, place, request.force)
         if boot.id == self.live.boot.id:
             self.live.anchor(anchor)
             self.live.write([], 0.0)
@@ -190,7 +207,15 @@ class RequestHandler:
         return f"Dated {name}: it began at {boot.anchored(anchor).wall_time(0):%Y-%m-%d %H:%M%z}."
 
 
-def _duration(path: Path) -> float:
-    from egolog.sources.video import video_duration  # slow to import, and seldom needed
-
-    return video_duration(path)
+def _describe_erasure(events: int, videos: list[Path], kept: list[Path], damaged: int) -> str:
+    takes = sum(map(is_take, videos))
+    done = f"Erased {counted(events, 'event')} and {counted(len(videos), 'video file')}"
+    done += f" ({takes} made for training)" if takes else ""
+    done += f", and {counted(damaged, 'damaged log')}." if damaged else "."
+    if not kept:
+        return done
+    folders = sorted({str(video.parent.relative_to(home_folder())) for video in kept})
+    return (
+        f"{done} NOT erased: {counted(len(kept), 'training take')} with video of that time, in "
+        f"{', '.join(folders)}. Add --yes to erase takes too."
+    )

@@ -64,7 +64,9 @@ def sync_once(outcome: Outcome, folders: Sequence[str] = ()) -> None:
         except EgologError as error:
             note_outcome(f"the last sync failed: {error}")
             raise
-    note_outcome(f"synced as {outcome.name} at {(read_status().time or 'an unknown time')[:16]}")
+    when = (read_status().time or "an unknown time")[:16]
+    doubt = f", but {outcome.clock_problem}" if outcome.clock_problem else ""
+    note_outcome(f"synced as {outcome.name} at {when}{doubt}")
 
 
 def sync_forever(folders: Sequence[str]) -> Iterator[Outcome | EgologError | OSError]:

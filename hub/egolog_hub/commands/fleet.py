@@ -81,7 +81,7 @@ def handover(
 ) -> None:
     """At its next sync the device pauses, sends its log, and wipes itself for its next wearer.
 
-    It waits for takes to be uploaded. Clips that were not are deleted.
+    It waits for takes, and for clips that are set to upload. Other clips are deleted.
     """
     wearer = None if wearer is None else folder_name(wearer)
     with writing() as database:

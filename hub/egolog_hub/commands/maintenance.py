@@ -1,5 +1,6 @@
 """`egolog hub import`, `withdraw`, `retention`, `backup` and `restore`."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +14,7 @@ from egolog.util.tables import printable
 from egolog.util.wording import counted
 from egolog_hub.store import backups, importing, wearers
 from egolog_hub.store.database import NAME, Writer, hub_folder, read_settings, reading
-from egolog_hub.store.retention import count_older, cutoff_for, set_retention
+from egolog_hub.store.retention import clock_problem, count_older, cutoff_for, set_retention
 
 _LONGEST_DAYS = 15_000
 
@@ -45,7 +46,7 @@ def withdraw(
     notes = [
         f"Erased {wearer}.",
         *(f"{device} will be wiped at its next sync." for device in wiping),
-        *(f"{device} may hold their data until a handover." for device in passed_on),
+        *(f"{device} erases their part at its next sync." for device in passed_on),
         "Older backups, and exports, still hold it.",
     ]
     print(printable(" ".join(notes)))
@@ -64,7 +65,7 @@ def retention(
         limit = None if days == "forever" else int(days)
         with closing(Writer()) as writer:
             with reading() as database:
-                older = count_older(database, cutoff_for(limit))
+                older = count_older(database, cutoff_for(limit, time.time()))
             if older:
                 confirm(f"Erase {older} records and video files that are older?", yes)
             with writer.transaction() as database:
@@ -72,6 +73,8 @@ def retention(
             _rebuild(writer)
     with reading() as database:
         kept = read_settings(database).retention_days
+        if problem := clock_problem(database):
+            print(problem)
     print(f"The hub keeps records and video for {counted(round(kept), 'day') if kept else 'ever'}.")
 
 
@@ -103,5 +106,5 @@ def restore(file: Annotated[Path, typer.Argument(help="From `egolog hub backup`.
             "it, and to erasures, until it is uploaded again."
         )
     if any(aside.iterdir()):
-        notes.append(f"The database that it replaces is in {aside}; delete that once all is well.")
+        notes.append(f"The database that it replaces is in {aside}, until the next erasure.")
     print(printable(" ".join(notes)))

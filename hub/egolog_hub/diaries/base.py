@@ -38,7 +38,7 @@ class Diaries(ABC):
     def undo(self, scope: Scope, timeline_id: str, edit_id: str, author: str) -> None: ...
 
     @abstractmethod
-    def date_boot(self, timeline_id: str, anchor: Anchor) -> None: ...
+    def date_boot(self, timeline_id: str, anchor: Anchor, force: bool) -> None: ...
 
     @abstractmethod
     def devices(self, scope: Scope) -> list[DeviceState]:
@@ -61,7 +61,7 @@ class Diaries(ABC):
             path = Path(entry.source or "")
             # A path that another machine sent must not make this one call on a network share.
             if path.is_absolute() and not path.drive.startswith("\\\\") and path.is_file():
-                same = not verify or _measure(content_digest, path) == entry.record.content
+                same = not verify or _measure(content_digest, path) == entry.digest
                 return [VideoFile(path, 0.0, length_of(path))] if same else []
         return []
 

@@ -35,8 +35,8 @@ class LocalDiaries(Diaries):
     def undo(self, scope: Scope, timeline_id: str, edit_id: str, author: str) -> None:
         perform(UndoEdit(timeline_id, edit_id, author, scope.people))
 
-    def date_boot(self, timeline_id: str, anchor: Anchor) -> None:
-        perform(DateBoot(timeline_id, anchor))
+    def date_boot(self, timeline_id: str, anchor: Anchor, force: bool) -> None:
+        perform(DateBoot(timeline_id, anchor, force))
 
     def devices(self, scope: Scope) -> list[DeviceState]:
         return []

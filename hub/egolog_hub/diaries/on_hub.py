@@ -30,9 +30,9 @@ class HubDiaries(Diaries):
         with self._transaction() as database:
             undo_edit(database, scope, timeline_id, edit_id, author)
 
-    def date_boot(self, timeline_id: str, anchor: Anchor) -> None:
+    def date_boot(self, timeline_id: str, anchor: Anchor, force: bool) -> None:
         with self._transaction() as database:
-            events.date_boot(database, int(timeline_id), anchor)
+            events.date_boot(database, int(timeline_id), anchor, force)
 
     def devices(self, scope: Scope) -> list[DeviceState]:
         with reading() as database:

@@ -92,12 +92,13 @@ def forms_router(diaries: Diaries, access: Access) -> APIRouter:
         line: Field,
         began: Annotated[datetime, Form()],
         hours: Annotated[float, Form(ge=-12, le=14)],
+        force: Annotated[bool, Form()] = False,
     ) -> Response:
         with diaries.reading() as database:
             entry = queries.on_timeline(database, visitor.scope, line)[0]
         offset = round(hours * 4) * 900
         origin = began.replace(tzinfo=UTC).timestamp() - offset
-        diaries.date_boot(entry.timeline_id, Anchor(0.0, origin, "manual", offset))
+        diaries.date_boot(entry.timeline_id, Anchor(0.0, origin, "manual", offset), force)
         with diaries.reading() as database:
             entry = queries.on_timeline(database, visitor.scope, line)[-1]
         return RedirectResponse(place_of(entry), 303)

@@ -1,25 +1,38 @@
 """Backing the hub up, and restoring it without undoing what people have decided since."""
 
 import shutil
+import sqlite3
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from egolog.errors import EgologError
-from egolog.log.database import OWNER_ONLY, Database, connect, is_intact, replace_statement
-from egolog.schema.sync import Changes, Erasure
+from egolog.log.database import (
+    OWNER_ONLY,
+    Database,
+    LogError,
+    is_intact,
+    replace_statement,
+)
 from egolog.util.atomic_write import atomic_write
 from egolog.util.home import make_home_folder
-from egolog_hub.store.database import FOLDER, NAME, Writer, hub_folder, read_settings, reading
-from egolog_hub.store.events import update_records
-from egolog_hub.store.intake import merge
+from egolog_hub.store.database import (
+    FOLDER,
+    HUB_FORMAT,
+    NAME,
+    REPLACED_PREFIX,
+    Writer,
+    hub_folder,
+    note_erasure,
+    read_settings,
+    reading,
+)
+from egolog_hub.store.events import erase, update_records
 from egolog_hub.store.retention import enforce_retention
-from egolog_hub.store.timelines import as_boot
 from egolog_hub.store.wearers import withdraw
 
-_REPLACED, _WITHDRAWN = "replaced-", "withdrawn.txt"
+_WITHDRAWN = "withdrawn.txt"
 _DECISIONS = ("devices", "logs", "assignments", "handovers", "invitations", "keys")
 
 
@@ -40,34 +53,29 @@ def restore(backup: Path) -> tuple[Path, bool]:
     with reading(backup) as database:
         if not is_intact(database):
             raise EgologError(f"{backup}: damaged; restore another backup")
-    folder, carried = make_home_folder(FOLDER), False
+    folder = make_home_folder(FOLDER)
     with atomic_write(folder / NAME) as draft:
         shutil.copyfile(backup, draft)
         draft.chmod(OWNER_ONLY)
-        with closing(connect(draft, "rw")) as database:
-            database.execute("PRAGMA journal_mode = WAL")
-        aside = Path(tempfile.mkdtemp(prefix=_REPLACED, dir=folder))
+        with closing(Writer(draft)) as writer:
+            carried = _carry_over_from(folder / NAME, writer)
+            with writer.transaction() as database:
+                for wearer in _remembered_withdrawals():
+                    withdraw(database, wearer)
+                enforce_retention(database)
+            writer.rebuild()
+        aside = Path(tempfile.mkdtemp(prefix=REPLACED_PREFIX, dir=folder))
         for file in folder.glob(f"{NAME}*"):
             file.rename(aside / file.name)
-    with closing(Writer()) as writer:
-        with suppress(EgologError), reading(aside / NAME) as old, writer.transaction() as database:
-            carried = _carry_over(old, database)
-        with writer.transaction() as database:
-            for wearer in _remembered_withdrawals():
-                withdraw(database, wearer)
-            enforce_retention(database)
-        writer.rebuild()
     return aside, carried
 
 
 def remember_withdrawal(wearer: str) -> None:
-    """Note a withdrawal where a restore cannot undo it, and delete databases that one replaced."""
+    """Note a withdrawal outside the database, where a restore cannot undo it."""
     names = sorted({wearer, *_remembered_withdrawals()})
     with atomic_write(hub_folder() / _WITHDRAWN) as draft:
         draft.touch(OWNER_ONLY)
         draft.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
-    for folder in hub_folder().glob(f"{_REPLACED}*"):
-        shutil.rmtree(folder)
 
 
 def _remembered_withdrawals() -> list[str]:
@@ -75,30 +83,78 @@ def _remembered_withdrawals() -> list[str]:
     return path.read_text(encoding="utf-8").splitlines() if path.exists() else []
 
 
-def _carry_over(old: Database, new: Database) -> bool:
-    """Copy assignments, keys, uploads and erasures, and tell whether both are the same hub."""
-    if (settings := read_settings(old)).certificate != read_settings(new).certificate:
-        return False
-    new.execute("UPDATE hub SET retention_days = ?", [settings.retention_days])
+def _carry_over_from(present: Path, restored: Writer) -> bool:
+    """Copy what no device can send again, if `present` is readable and is the same hub."""
+    with ExitStack() as stack:
+        try:
+            old = stack.enter_context(reading(present))
+            with HUB_FORMAT.explained(present):
+                if not is_intact(old):
+                    return False
+        except EgologError as error:
+            if type(error) is LogError:  # a passing failure must not cost what people decided
+                raise
+            return False
+        with restored.transaction() as new:
+            if read_settings(old).certificate != read_settings(new).certificate:
+                return False
+            _carry_over(old, new)
+    return True
+
+
+def _carry_over(old: Database, new: Database) -> None:
+    hub = old.execute("SELECT retention_days, clock FROM hub").fetchone()
+    new.execute("UPDATE hub SET retention_days = :retention_days, clock = :clock", dict(hub))
     for table in _DECISIONS:
         new.execute(f"DELETE FROM {table}")
-    for table in (*_DECISIONS, "tombstones"):
-        for row in old.execute(f"SELECT * FROM {table}"):
-            new.execute(replace_statement(table, row.keys()), dict(row))
+    for table in (*_DECISIONS, "tombstones", "withdrawn"):
+        _copy(old.execute(f"SELECT * FROM {table}"), new, table)
+    numbers = _carry_over_timelines(old, new)
+    # A wiped device cannot send its log again, so that is taken as it is now.
+    wiped = "log IN (SELECT id FROM logs GROUP BY id HAVING count(until) = count(*))"
+    for table in ("records", "model_classes"):
+        new.execute(f"DELETE FROM {table} WHERE {wiped}")
+        _copy(old.execute(f"SELECT * FROM {table} WHERE {wiped}"), new, table, numbers)
+    new.execute("UPDATE records SET hidden = 0 WHERE hidden")
     new.execute(
         "DELETE FROM records WHERE (log, substr(id, 1, 32)) IN (SELECT log, id FROM tombstones)"
     )
-    for row in old.execute("SELECT * FROM timelines WHERE source ISNULL AND seen > 0"):
-        boot = replace(as_boot(row), revision=row["revision"])
-        merge(new, row["log"], row["device"], Changes(boots=(boot,)))
-    for row in old.execute("SELECT * FROM uploads"):
-        name = old.value("SELECT id FROM timelines WHERE number = ?", [row["timeline_id"]])
-        query = "SELECT number FROM timelines WHERE log = ? AND id = ?"
-        renumbered = dict(row) | {"timeline_id": new.value(query, [row["log"], name])}
-        new.execute(replace_statement("uploads", row.keys()), renumbered)
-    for row in old.execute("SELECT * FROM erasures JOIN timelines ON number = timeline_id"):
-        erasure = Erasure(row["id"], row["start"], row["end"])
-        merge(new, row["log"], row["device"], Changes(erasures=(erasure,)))
+    _copy(old.execute("SELECT * FROM uploads"), new, "uploads", numbers)
+    # Edits that are gone since the backup were erased.
+    new.execute("DELETE FROM edits")
+    _copy(old.execute("SELECT * FROM edits"), new, "edits", numbers)
+    for row in old.execute("SELECT * FROM erasures ORDER BY rowid"):
+        number, span = numbers[row["timeline_id"]], (row["start"], row["end"])
+        erase(new, number, span, keeps_takes=row["keeps_takes"], ordered=row["ordered"])
     for timeline_id in map(int, new.column("SELECT number FROM timelines")):
         update_records(new, timeline_id)
-    return True
+    note_erasure(new)
+
+
+def _carry_over_timelines(old: Database, new: Database) -> dict[int, int]:
+    """Copy all timelines with their dates. Return each one's new number, by its old one."""
+    numbers, rows = {}, old.execute("SELECT * FROM timelines ORDER BY number").fetchall()
+    for row in rows:
+        query = "SELECT number FROM timelines WHERE log = ? AND id = ?"
+        copy = dict(row) | {"number": new.value(query, [row["log"], row["id"]]), "sequence": None}
+        number = new.execute(replace_statement("timelines", [*copy]), copy).lastrowid
+        assert number
+        numbers[row["number"]] = number
+    new.executemany(
+        "UPDATE timelines SET sequence = ? WHERE number = ?",
+        [(numbers[row["sequence"]], numbers[row["number"]]) for row in rows if row["sequence"]],
+    )
+    return numbers
+
+
+def _copy(
+    rows: Iterable[sqlite3.Row], new: Database, table: str, numbers: dict[int, int] | None = None
+) -> None:
+    """Store rows in the table of the same name, with their timelines' new `numbers`."""
+    statement = replace_statement(
+        table, new.column("SELECT name FROM pragma_table_info(?)", [table])
+    )
+    for row in map(dict, rows):
+        if numbers and "timeline_id" in row:
+            row["timeline_id"] = numbers.get(row["timeline_id"])
+        new.execute(statement, row)

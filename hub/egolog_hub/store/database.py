@@ -1,8 +1,10 @@
 """The hub's SQLite file. The server and commands take turns to write to it, under a lock."""
 
+import shutil
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +25,10 @@ from egolog.util.home import home_folder, make_home_folder
 FOLDER, NAME = "hub", "hub.sqlite"
 LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8470
 
+REPLACED_PREFIX = "replaced-"  # of the folders that a restore moves the database to
+
 _WAIT_S = 60.0
+_QUICK_REBUILD_BYTES = 100_000_000  # a larger file would keep all other writers waiting
 
 
 class HubSettings(NamedTuple):
@@ -79,10 +84,10 @@ def reading(path: Path | None = None) -> Iterator[Database]:
 class Writer:
     """One connection for any number of threads. It creates or migrates the database if needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path | None = None) -> None:
         from filelock import FileLock  # slow to import, and readers need none
 
-        self.path = make_home_folder(FOLDER) / NAME
+        self.path = path or make_home_folder(FOLDER) / NAME
         self._threads = threading.Lock()
         self._processes = FileLock(self.path.with_suffix(".lock"), _WAIT_S, OWNER_ONLY)
         with self._locked(), ExitStack() as on_failure:
@@ -105,7 +110,7 @@ class Writer:
 
     @contextmanager
     def transaction(self) -> Iterator[Database]:
-        """Yield the connection. After an erasure, the write-ahead log is emptied."""
+        """Yield the connection. After an erasure, its traces are removed from the files."""
         with self._locked():
             with transaction(database := self._database):
                 before = _erasure_count(database)
@@ -113,17 +118,23 @@ class Writer:
                 refresh_diary(database)
                 erased = _erasure_count(database) > before
             if erased:
-                empty_wal(database)
+                # They hold what was just erased, and may be too damaged to edit.
+                for folder in self.path.parent.glob(f"{REPLACED_PREFIX}*"):
+                    shutil.rmtree(folder, ignore_errors=True)
+                if empty_wal(database) and self.path.stat().st_size <= _QUICK_REBUILD_BYTES:
+                    with suppress(sqlite3.OperationalError):  # no room; `rebuild` tries again
+                        self._rebuild()
 
     def rebuild(self) -> bool:
         """Remove all traces of what was erased. Return False while a reader holds old pages."""
         with self._locked():
-            if not _erasure_count(self._database):
-                return True
-            self._database.execute("VACUUM")
-            if clean := empty_wal(self._database):
-                self._database.execute("UPDATE hub SET erasures = 0")
-            return clean
+            return not _erasure_count(self._database) or self._rebuild()
+
+    def _rebuild(self) -> bool:
+        self._database.execute("VACUUM")
+        if clean := empty_wal(self._database):
+            self._database.execute("UPDATE hub SET erasures = 0")
+        return clean
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -37,6 +37,8 @@ class StoredDevice(NamedTuple):
     last_sync: float | None
     status: Status | None
     lost: int | None  # records that a restored backup lacked, and that it could not send again
+    rejected: int  # rows that it sent malformed
+    claimed: int  # records that it gave to wearers of other devices
     has_handover: bool
     next_wearer: str | None
     waiting: str | None  # why the handover is not done
@@ -179,6 +181,8 @@ def list_devices(database: Database, scope: Scope) -> list[StoredDevice]:
     """Return the devices that are worn now by the people in the scope."""
     rows = database.execute(
         """SELECT name, token NOTNULL AS is_paired, hold_s, time AS last_sync, status, lost,
+            rejected, (SELECT count(*) FROM records WHERE claimed NOTNULL AND records.device = name)
+            AS claimed,
             handovers.id NOTNULL AS has_handover, handovers.wearer AS next_wearer, waiting,
             deployments.id NOTNULL AS has_deployment, outcome
         FROM devices LEFT JOIN reports ON reports.device = name

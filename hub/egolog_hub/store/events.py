@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from egolog.errors import EgologError
 from egolog.log.cutting import drop_erased_objects
@@ -14,15 +15,17 @@ from egolog.log.database import (
     record_to_row,
     replace_statement,
 )
-from egolog.log.edit_tables import EditedRecording
-from egolog.schema.boots import Anchor, require_possible
+from egolog.log.edit_tables import erase_edits
+from egolog.schema.boots import Anchor, checked_manual
 from egolog.schema.records import Record
+from egolog.schema.sync import Erasure
+from egolog.util.footage_cache import forget_contents
 from egolog.util.intervals import Interval, overlaps
 from egolog_hub.store.timelines import StoredTimeline
 from egolog_hub.store.uploads import erase_uploads
 
 _PUT = replace_statement(
-    "records", (*RECORD_COLUMNS, "log", "timeline_id", "received", "named", "hidden")
+    "records", (*RECORD_COLUMNS, "log", "timeline_id", "received", "named", "claimed", "hidden")
 )
 
 
@@ -32,6 +35,7 @@ class StoredRecord(NamedTuple):
     timeline_id: int
     received: int  # the device's revision
     named: bool  # the device gave the wearer, so no assignment does
+    claimed: str | None = None  # the wearer that it gave, if that is another device's
 
 
 def put_records(database: Database, rows: Iterable[StoredRecord]) -> None:
@@ -42,6 +46,7 @@ def put_records(database: Database, rows: Iterable[StoredRecord]) -> None:
             timeline_id=row.timeline_id,
             received=row.received,
             named=row.named,
+            claimed=row.claimed,
             hidden=False,
         )
         return fields
@@ -52,7 +57,9 @@ def put_records(database: Database, rows: Iterable[StoredRecord]) -> None:
 def records_of(database: Database, timeline_id: int) -> list[StoredRecord]:
     rows = database.execute("SELECT * FROM records WHERE timeline_id = ?", [timeline_id])
     return [
-        StoredRecord(record_from_row(r), r["log"], timeline_id, r["received"], bool(r["named"]))
+        StoredRecord(
+            record_from_row(r), r["log"], timeline_id, r["received"], bool(r["named"]), r["claimed"]
+        )
         for r in rows
     ]
 
@@ -60,9 +67,15 @@ def records_of(database: Database, timeline_id: int) -> list[StoredRecord]:
 def update_records(database: Database, timeline_id: int, erased: Sequence[Interval] = ()) -> None:
     """Date, attribute and cut a timeline's records again: all, or just those in `erased` spans."""
     timeline, stored = StoredTimeline(database, timeline_id), records_of(database, timeline_id)
+    attributed = (
+        row._replace(record=replace(row.record, wearer=row.claimed), claimed=None)
+        if row.claimed and timeline.has_had(row.claimed)
+        else row
+        for row in stored
+    )
     rows = [
         row._replace(record=piece)
-        for row in stored
+        for row in attributed
         for piece in (
             timeline.kept_pieces(row.record, named=row.named)
             if not erased or any(overlaps(row.record.span, span) for span in erased)
@@ -89,31 +102,66 @@ def redate(database: Database, timeline_id: int) -> None:
         update_records(database, int(number))
 
 
-def date_boot(database: Database, timeline_id: int, anchor: Anchor) -> None:
+def date_boot(database: Database, timeline_id: int, anchor: Anchor, force: bool) -> None:
     """Store the date that a person gives a boot here. It outlasts what the device sends later."""
     timeline = StoredTimeline(database, timeline_id)
     if timeline.boot not in (boots := timeline.boots()):
         raise EgologError("that is a file; date it with `egolog run --start`")
-    require_possible(anchor, boots, boots.index(timeline.boot))
-    if anchor.origin > timeline.arrived:
+    anchor = checked_manual(anchor, boots, boots.index(timeline.boot), force)
+    if anchor.origin > timeline.arrived and not force:
         raise EgologError("it cannot have begun after it reached the hub")
     manual = msgspec.json.encode(anchor).decode()
     database.execute("UPDATE timelines SET manual = ? WHERE number = ?", [manual, timeline_id])
     redate(database, timeline_id)
 
 
-def erase(database: Database, timeline_id: int, span: Interval) -> bool:
+def erase(
+    database: Database,
+    timeline_id: int,
+    span: Interval,
+    *,
+    keeps_takes: bool = False,
+    ordered: bool = False,
+) -> bool:
     """Destroy a span's records, edits and video, and whatever of it arrives later.
 
-    Return False if that span was erased already. Otherwise, the caller must `note_erasure`.
+    With `ordered`, the device is to erase it too. Return False if the span was erased already.
+    Otherwise, the caller must `note_erasure`.
     """
-    timeline = StoredTimeline(database, timeline_id)
-    if span in timeline.erasures:
+    same, values = "timeline_id = ? AND start = ? AND end = ?", [timeline_id, *span]
+    if not ordered:  # the device has done it
+        database.execute(f"UPDATE erasures SET ordered = 0 WHERE {same} AND ordered", values)
+    query = f"SELECT 1 FROM erasures WHERE {same} AND keeps_takes <= ?"
+    if database.has_row(query, [*values, keeps_takes]):
         return False
-    query = "INSERT INTO erasures (timeline_id, start, end) VALUES (?, ?, ?)"
-    database.execute(query, [timeline_id, *span])
-    EditedRecording(database, timeline_id).erase(timeline.boot.id, span)
+    database.execute(
+        "INSERT INTO erasures (timeline_id, start, end, keeps_takes, ordered)"
+        " VALUES (?, ?, ?, ?, ?)",
+        [*values, keeps_takes, ordered],
+    )
+    erase_edits(database, timeline_id, span)
     update_records(database, timeline_id, [span])
     overlapping = "timeline_id = ? AND start <= ? AND end >= ?"
-    erase_uploads(database, overlapping, [timeline_id, span[1], span[0]])
+    erase_uploads(database, overlapping, [timeline_id, span[1], span[0]], keeps_takes)
+    file = database.execute("SELECT * FROM timelines WHERE number = ?", [timeline_id]).fetchone()
+    if file["source"] is not None:
+        forget_contents(filter(None, (file["id"], file["digest"])))
+        forget_if_empty(database, timeline_id)
     return True
+
+
+def forget_if_empty(database: Database, timeline_id: int) -> bool:
+    """Blank a file's path, which can hold names, if no record is left. Tell whether it had one."""
+    query = """UPDATE timelines SET source = '' WHERE number = ?1 AND source != ''
+        AND NOT EXISTS (SELECT 1 FROM records WHERE timeline_id = ?1)"""
+    return bool(database.execute(query, [timeline_id]).rowcount)
+
+
+def ordered_erasures(database: Database, log: str, device: str) -> tuple[Erasure, ...]:
+    """Return what the hub has erased and the device has not."""
+    rows = database.execute(
+        """SELECT id, start, end FROM erasures JOIN timelines ON number = timeline_id
+        WHERE ordered AND log = ? AND device = ?""",
+        [log, device],
+    )
+    return tuple(Erasure(row["id"], row["start"], row["end"]) for row in rows)

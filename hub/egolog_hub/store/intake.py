@@ -9,19 +9,28 @@ import msgspec
 from msgspec.structs import replace
 
 from egolog.log.database import Database
-from egolog.log.edit_tables import EditedRecording
+from egolog.log.edit_tables import EditedRecording, erase_edits
 from egolog.log.edits import TimeAxis, root_id
+from egolog.log.queries import erasures_of
+from egolog.log.sources import WHOLE_FILE
 from egolog.schema.boots import Boot
 from egolog.schema.edits import Edit
 from egolog.schema.records import FOREVER, Record
 from egolog.schema.sync import Changes, Erasure, ModelClass, Recording, Tombstone
-from egolog.schema.validation import validate
-from egolog.util.intervals import overlaps, shifted
+from egolog.schema.validation import storable
+from egolog.util.intervals import merged, overlaps, shifted
 from egolog_hub.store.database import note_erasure
-from egolog_hub.store.events import StoredRecord, erase, put_records, redate, update_records
+from egolog_hub.store.events import (
+    StoredRecord,
+    erase,
+    forget_if_empty,
+    put_records,
+    redate,
+    update_records,
+)
 from egolog_hub.store.retention import retention_cutoff
 from egolog_hub.store.timelines import StoredTimeline
-from egolog_hub.store.uploads import drop_parts
+from egolog_hub.store.uploads import drop_parts, erase_named_upload
 
 # This deletes a record and its pieces, as "." comes just before "/".
 _DELETE_RECORD = "DELETE FROM records WHERE log = ?1 AND id >= ?2 AND id < ?2 || '/'"
@@ -32,19 +41,24 @@ def merge(
 ) -> int:
     """Store a batch, inside a transaction. Return the number of records that were new or revised.
 
-    Unless it is `trusted`, a log can name only wearers that its device has had.
+    Unless it is `trusted`, a log cannot put records into the diary of another device's wearer.
     """
-    validate(changes)
+    changes, left_out = storable(changes)
+    if left_out:
+        query = "UPDATE devices SET rejected = rejected + ? WHERE name = ?"
+        database.execute(query, [left_out, device])
     intake = _Intake(database, log, device)
     for boot in changes.boots:
         intake.take_boot(boot)
     for recording in changes.recordings:
         intake.take_recording(recording)
     erased = [*map(intake.take_erasure, changes.erasures)]
+    erased += (erase_named_upload(database, log, name) for name in changes.erased_videos)
     erased += map(intake.take_tombstone, changes.tombstones)
     stored = intake.take_records(changes.records, trusted)
     intake.take_classes(changes.classes, stored)
     intake.take_edits(changes.edits)
+    erased.append(intake.settle_files(changes, stored))
     if any(erased):
         note_erasure(database, log)
     return len({root_id(record.id) for record in stored})
@@ -63,6 +77,7 @@ class _Intake:
     def __init__(self, database: Database, log: str, device: str) -> None:
         self._database, self._log, self._device = database, log, device
         self._cutoff = retention_cutoff(database)
+        self._has_ordered = False
 
     def _timeline_id(self, timeline: str, board: str = "") -> int:
         """Return the timeline's row id, creating the row if needed.
@@ -109,11 +124,13 @@ class _Intake:
 
     def take_recording(self, recording: Recording) -> None:
         database, number = self._database, self._timeline_id(recording.content)
-        database.execute(
-            "UPDATE timelines SET source = ?1 WHERE number = ?2 "
-            "AND source IS NOT ?1 AND source IS NOT ''",  # a withdrawal has blanked it
-            [recording.source, number],
-        )
+        query = "SELECT source FROM timelines WHERE number = ?"
+        is_new = database.value(query, [number]) is None
+        self._set_source(recording, "source IS NOT ''")  # a blank one waits for `settle_files`
+        if is_new:  # what the device erased before it was wiped or reset stays erased
+            for earlier in self._earlier_copies(recording.content):
+                for span in erasures_of(database, earlier):
+                    erase(database, number, span, ordered=True)
         sequence = recording.sequence and self._timeline_id(recording.sequence)
         query = "SELECT sequence, offset_s FROM timelines WHERE number = ?"
         before = database.execute(query, [number]).fetchone()
@@ -122,6 +139,46 @@ class _Intake:
             database.execute(query, [sequence, recording.offset, number])
             database.changed_timelines.update({str(number), str(before["sequence"] or number)})
 
+    def _set_source(self, recording: Recording, condition: str) -> None:
+        self._database.execute(
+            f"""UPDATE timelines SET source = ?1, digest = ?2 WHERE log = ?3 AND id = ?4
+            AND (source IS NOT ?1 OR digest IS NOT ?2) AND {condition}""",
+            [recording.source, recording.digest, self._log, recording.content],
+        )
+
+    def _earlier_copies(self, content: str) -> list[int]:
+        """Return the timelines that the same file has in this device's other logs."""
+        query = "SELECT number FROM timelines WHERE id = ? AND device = ? AND log != ?"
+        return [*map(int, self._database.column(query, [content, self._device, self._log]))]
+
+    def settle_files(self, changes: Changes, stored: Sequence[Record]) -> bool:
+        """Keep the paths of the batch's files only if they have records, and each file only once.
+
+        Tell whether anything was erased.
+        """
+        people = {record.content: record.person for record in stored if record.content}
+        for recording in changes.recordings:
+            if recording.content in people:
+                self._set_source(recording, "TRUE")
+        dropped = {record.content for record in changes.records if record.content} - {*people}
+        erased = [forget_if_empty(self._database, self._timeline_id(name)) for name in dropped]
+        for content, person in people.items():
+            for earlier in self._earlier_copies(content):
+                erased.append(self._supersede(earlier, self._timeline_id(content), person))
+        return any(erased) or self._has_ordered
+
+    def _supersede(self, earlier: int, number: int, person: str) -> bool:
+        """Let a file that was run again after a wipe replace the same wearer's earlier copy."""
+        database = self._database
+        query = "DELETE FROM records WHERE timeline_id = ? AND person = ?"
+        if not database.execute(query, [earlier, person]).rowcount:
+            return False
+        query = "UPDATE OR REPLACE edits SET timeline_id = ? WHERE timeline_id = ?"
+        database.execute(query, [number, earlier])
+        for span in erasures_of(database, number):
+            erase_edits(database, number, span)
+        return forget_if_empty(database, earlier)
+
     def take_erasure(self, erasure: Erasure) -> bool:
         """Carry out an erasure, and tell whether it was new."""
         number = self._timeline_id(erasure.timeline)
@@ -129,7 +186,9 @@ class _Intake:
         if erasure.start == -FOREVER and self._is_another_boards(number):
             return False
         drop_parts(self._log)
-        return erase(self._database, number, (erasure.start, erasure.end))
+        return erase(
+            self._database, number, (erasure.start, erasure.end), keeps_takes=erasure.keeps_takes
+        )
 
     def take_tombstone(self, tombstone: Tombstone) -> bool:
         """Delete a record for good, and tell whether that was an erasure. Its edits stay."""
@@ -155,26 +214,40 @@ class _Intake:
         ]
         timelines = {name: self._timeline(name) for name in {record.timeline for record in fresh}}
         rows, erasures_met = [], defaultdict(set)
-        query = "SELECT wearer FROM assignments WHERE device = ? AND wearer NOTNULL"
-        own_wearers = set(database.column(query, [self._device]))
+        query = "SELECT wearer FROM assignments WHERE device != ? AND wearer NOTNULL"
+        is_any_named = any(record.wearer for record in fresh)
+        others = set(database.column(query, [self._device]) if is_any_named and not trusted else ())
         for record in fresh:
             timeline, before = timelines[record.timeline], known.get(record.id)
             named, received = record.wearer is not None, record.revision
-            if named and not trusted and record.wearer not in own_wearers:
-                record = replace(record, wearer=None)
+            is_claim = record.wearer in others and not timeline.has_had(record.wearer)
+            claimed = record.wearer if is_claim else None
             if before:
                 record = replace(record, revision=max(received, before["revision"] + 1))
             for span in timeline.erasures:
                 if record.kind != "coverage" and overlaps(record.span, span):
                     erasures_met[timeline.number].add(span)
             rows += [
-                StoredRecord(piece, log, timeline.number, received, named)
+                StoredRecord(
+                    replace(piece, wearer=None) if claimed else piece,
+                    log,
+                    timeline.number,
+                    received,
+                    named,
+                    claimed,
+                )
                 for piece in self._kept_pieces(timeline, record, named)
             ]
         database.executemany(_DELETE_RECORD, [(log, record.id) for record in fresh])
         put_records(database, rows)
         for number, spans in erasures_met.items():
             update_records(database, number, [*spans])
+        for timeline in timelines.values():  # the device is to erase what was not kept
+            gone = merged(timeline.withdrawn_spans)
+            if gone and timeline.is_file and all(r.timeline_id != timeline.number for r in rows):
+                gone = [WHOLE_FILE]
+            for span in gone:
+                self._has_ordered |= erase(database, timeline.number, span, ordered=True)
         return [row.record for row in rows]
 
     def _kept_pieces(self, timeline: StoredTimeline, record: Record, named: bool) -> list[Record]:
@@ -210,9 +283,9 @@ class _Intake:
                 if edit != before and self._may_keep(timeline, edit, recording, axis):
                     recording.put(edit, synced=True)
             # An older copy of the log may still hold what has been erased since.
-            for number, part in recording.names.items():
-                for span in StoredTimeline(self._database, int(number)).erasures:
-                    EditedRecording(self._database, number).erase(part, span)
+            for number in recording.names:
+                for span in erasures_of(self._database, number):
+                    erase_edits(self._database, number, span)
 
     def _may_keep(
         self, timeline: StoredTimeline, edit: Edit, whole: EditedRecording, axis: TimeAxis | None

@@ -15,6 +15,7 @@ from egolog.log.edits import piece_id
 from egolog.log.queries import erasures_of
 from egolog.schema.boots import Anchor, Boot, Origins, possible_origins
 from egolog.schema.records import FOREVER, Record
+from egolog.util.intervals import Interval
 
 _ROUNDING_S = 0.01
 
@@ -36,9 +37,11 @@ class StoredTimeline:
         self._since, self._last = row["since"], (row["until"] or FOREVER) - _ROUNDING_S
         self.erasures = erasures_of(database, number)
         query = "SELECT start, wearer FROM assignments WHERE device = ? ORDER BY start"
-        self._changes, self._wearers = [], [None]
+        self._changes, self._wearers, self._all_wearers = [], [None], set[str | None]()
+        self.withdrawn_spans: list[Interval] = []
         for assignment in database.execute(query, [self.device]):
             start, wearer = assignment["start"], assignment["wearer"]
+            self._all_wearers.add(wearer)
             if start <= self._since:
                 self._wearers[0] = wearer
             elif start <= self._last:
@@ -76,10 +79,15 @@ class StoredTimeline:
     def has_withdrawn(self, wearers: Iterable[str | None]) -> bool:
         return not self._withdrawn.isdisjoint(wearers)
 
+    def has_had(self, wearer: str | None) -> bool:
+        """Tell whether its device was ever assigned to this wearer."""
+        return wearer in self._all_wearers
+
     def kept_pieces(self, record: Record, *, named: bool) -> list[Record]:
         """Return what the hub keeps of a record: dated, cut by erasures, and given its wearer.
 
-        A piece that may belong to a wearer who has withdrawn is not kept.
+        A piece that may belong to a wearer who has withdrawn is not kept. If it certainly does, its
+        span is added to `withdrawn_spans`.
         """
         record = self._dated(record)
         pieces = cut_record(record, self.erasures) if self.erasures else [record]
@@ -96,6 +104,8 @@ class StoredTimeline:
             if self._withdrawn.isdisjoint(wearers):
                 name = piece_id(piece.id, piece.span[0]) if kept else piece.id
                 kept.append(replace(piece, id=name, wearer=_only(wearers), device=self.device))
+            elif len(wearers) == 1:
+                self.withdrawn_spans.append(piece.span)
         return kept
 
     @cached_property

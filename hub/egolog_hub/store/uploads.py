@@ -10,7 +10,15 @@ from pathlib import Path
 from egolog.errors import EgologError
 from egolog.log.database import Database, replace_statement
 from egolog.log.queries import Scope
-from egolog.log.videos import FOLDERS, ROOM_FOR_THE_LOG, Video, as_video, remove_video
+from egolog.log.videos import (
+    FOLDERS,
+    ROOM_FOR_THE_LOG,
+    Video,
+    as_video,
+    erase_videos,
+    is_take,
+    remove_video,
+)
 from egolog.schema.sync import Chunk, Upload
 from egolog.util.digests import content_digest
 from egolog.util.home import make_home_folder
@@ -85,11 +93,29 @@ def receive(database: Database, log: str, device: str, chunk: Chunk) -> int:
     return upload.size
 
 
-def erase_uploads(database: Database, condition: str, values: Sequence[object]) -> None:
+def erase_uploads(
+    database: Database, condition: str, values: Sequence[object], keeps_takes: bool = False
+) -> int:
+    """Delete the videos whose rows meet an SQL condition, for good, and return their number."""
     query = f"SELECT rowid, path FROM uploads WHERE path NOTNULL AND {condition}"
-    for row in database.execute(query, values).fetchall():
-        remove_video(uploads_folder() / row["path"])
-        database.execute("UPDATE uploads SET path = NULL WHERE rowid = ?", [row["rowid"]])
+    paths = {
+        row["rowid"]: uploads_folder() / row["path"] for row in database.execute(query, values)
+    }
+    paths = {number: path for number, path in paths.items() if not (keeps_takes and is_take(path))}
+    erase_videos([*paths.values()])
+    database.executemany("UPDATE uploads SET path = NULL WHERE rowid = ?", [[n] for n in paths])
+    return len(paths)
+
+
+def erase_named_upload(database: Database, log: str, name: str) -> bool:
+    """Delete a video that its device has removed, for good, and tell whether it was here."""
+    drop_parts(log)
+    database.execute(
+        "INSERT OR IGNORE INTO uploads (log, name, start, end, time, size)"
+        " VALUES (?, ?, 0, 0, 0, 0)",
+        [log, name],
+    )
+    return bool(erase_uploads(database, "log = ? AND name = ?", [log, name]))
 
 
 def refile_uploads(database: Database, timeline_id: int) -> None:
@@ -109,9 +135,11 @@ def refile_uploads(database: Database, timeline_id: int) -> None:
 def remove_wearers_folder(database: Database, wearer: str) -> None:
     """Delete the videos there that the hub has no row for, as after a restore."""
     known = set(database.column("SELECT path FROM uploads WHERE path NOTNULL"))
-    for path in list((uploads_folder() / wearer).rglob("*.mkv")):
-        if path.relative_to(uploads_folder()).as_posix() not in known:
-            remove_video(path)
+    folder = uploads_folder() / wearer
+    paths = folder.rglob("*.mkv")
+    erase_videos([p for p in paths if p.relative_to(uploads_folder()).as_posix() not in known])
+    if not any(path.is_file() for path in folder.rglob("*")):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def drop_parts(log: str = "*") -> None:
@@ -153,7 +181,9 @@ def _store_upload(database: Database, log: str, device: str, video: Video, part:
     timeline_id, wearer, recorded, keep = None, None, time.time(), span is not None
     if span and (timeline := _timeline_of(database, log, video)):
         timeline_id, wearer = timeline.number, timeline.wearer_of(span[0])
-        erased = any(overlaps(span, erasure) for erasure in timeline.erasures)
+        query = "SELECT start, end FROM erasures WHERE timeline_id = ? AND NOT (keeps_takes AND ?)"
+        erasures = database.execute(query, [timeline_id, is_take(video.path)])
+        erased = any(overlaps(span, (row["start"], row["end"])) for row in erasures)
         keep = not erased and not timeline.has_withdrawn(timeline.wearers_at(span[1]))
         if anchor := timeline.boot.anchor_at(span[0]):
             recorded = anchor.origin + span[1]

@@ -2,14 +2,18 @@
 
 import secrets
 import time
+from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from egolog.errors import EgologError
 from egolog.log.database import Database
 from egolog.log.queries import Scope
+from egolog.log.sources import WHOLE_FILE
 from egolog.schema.sync import Handover
+from egolog.util.intervals import Interval
 from egolog_hub.store.database import note_erasure
-from egolog_hub.store.events import erase, records_of, update_records
+from egolog_hub.store.events import StoredRecord, erase, records_of, update_records
 from egolog_hub.store.timelines import StoredTimeline
 from egolog_hub.store.uploads import (
     drop_parts,
@@ -32,7 +36,7 @@ def list_assignments(database: Database, scope: Scope) -> list[Assignment]:
 
 
 def require_not_withdrawn(database: Database, wearer: str | None) -> None:
-    if database.execute("SELECT 1 FROM withdrawn WHERE wearer = ?", [wearer]).fetchone():
+    if wearer and withdrawn_among(database, [wearer]):
         raise EgologError(
             f"{wearer} has withdrawn, and nothing is kept under that name; use another"
         )
@@ -120,7 +124,13 @@ def note_wiped(database: Database, device: str, wearer: str | None) -> None:
 
 
 def is_known(database: Database, wearer: str) -> bool:
-    places = ("assignments", "handovers", "invitations", "(SELECT person AS wearer FROM records)")
+    places = (
+        "assignments",
+        "handovers",
+        "invitations",
+        "(SELECT person AS wearer FROM records)",
+        "(SELECT claimed AS wearer FROM records WHERE claimed NOTNULL)",
+    )
     return any(
         database.execute(f"SELECT 1 FROM {place} WHERE wearer = ?", [wearer]).fetchone()
         for place in places
@@ -131,19 +141,15 @@ def withdraw(database: Database, wearer: str) -> None:
     """Erase all that is or may be theirs."""
     timeline_ids = database.column(
         """SELECT number FROM timelines JOIN assignments USING (device) WHERE wearer = ?1
-        UNION SELECT timeline_id FROM records WHERE person = ?1""",
+        UNION SELECT timeline_id FROM records WHERE person = ?1
+        UNION SELECT timeline_id FROM records WHERE claimed = ?1""",
         [wearer],
     )
     for timeline_id in map(int, timeline_ids):
-        for span in _spans_of(database, timeline_id, wearer):
-            erase(database, timeline_id, span)
+        for span, is_certain in _spans_of(database, timeline_id, wearer):
+            erase(database, timeline_id, span, ordered=is_certain)
     database.execute("INSERT OR IGNORE INTO withdrawn (wearer) VALUES (?)", [wearer])
-    database.execute("DELETE FROM records WHERE person = ?", [wearer])
-    database.execute(
-        """UPDATE timelines SET source = '' WHERE source NOTNULL
-        AND number NOT IN (SELECT timeline_id FROM records)
-        AND number IN (SELECT timeline_id FROM erasures)"""
-    )
+    database.execute("DELETE FROM records WHERE person = ?1 OR claimed = ?1", [wearer])
     for table in ("handovers", "invitations"):
         database.execute(f"UPDATE {table} SET wearer = NULL WHERE wearer = ?", [wearer])
     erase_uploads(database, "wearer = ?", [wearer])
@@ -171,15 +177,28 @@ def wipe_devices_of(database: Database, wearer: str) -> tuple[list[str], list[st
     return wiping, passed_on
 
 
-def _spans_of(database: Database, timeline_id: int, wearer: str) -> list[tuple[float, float]]:
-    """Return the runs of a timeline's records that are or may be the wearer's."""
-    timeline, running = StoredTimeline(database, timeline_id), False
-    spans: list[tuple[float, float]] = []
-    for row in sorted(records_of(database, timeline_id), key=lambda row: row.record.span):
+def withdrawn_among(database: Database, wearers: Iterable[str]) -> tuple[str, ...]:
+    query = "SELECT 1 FROM withdrawn WHERE wearer = ?"
+    return tuple(wearer for wearer in wearers if database.has_row(query, [wearer]))
+
+
+def _spans_of(database: Database, timeline_id: int, wearer: str) -> list[tuple[Interval, bool]]:
+    """Return the runs of records that are or may be the wearer's, each with whether it is."""
+    timeline, rows = StoredTimeline(database, timeline_id), records_of(database, timeline_id)
+
+    def ownership(row: StoredRecord) -> tuple[bool, bool]:
         record = row.record
-        unsure = record.wearer is None and record.unix_start is None
-        if theirs := record.wearer == wearer or (unsure and wearer in timeline.wearers_at(0)):
-            start, end = spans.pop() if running else record.span
-            spans.append((start, max(end, record.span[1])))
-        running = theirs
-    return spans
+        is_theirs = wearer in (record.wearer, row.claimed)
+        is_unknown = record.wearer is None and record.unix_start is None and not row.claimed
+        return is_theirs or (is_unknown and wearer in timeline.wearers_at(0)), is_theirs
+
+    runs = [
+        (owner, [row.record.span for row in run])
+        for owner, run in groupby(sorted(rows, key=lambda row: row.record.span), ownership)
+    ]
+    is_whole_file = timeline.is_file and len(runs) == 1
+    return [
+        (WHOLE_FILE if is_whole_file else (spans[0][0], max(end for _, end in spans)), is_certain)
+        for (may_be, is_certain), spans in runs
+        if may_be
+    ]

@@ -13,6 +13,31 @@ ALTER TABLE recordings ADD COLUMN sequence TEXT;
 ALTER TABLE recordings ADD COLUMN offset_s REAL NOT NULL DEFAULT 0;
 CREATE INDEX recordings_by_sequence ON recordings (sequence);
 
+-- A file that is edited in place keeps its `content`. This is the digest that it has now.
+ALTER TABLE recordings ADD COLUMN digest TEXT;
+
+-- Later digests of a file, and digests of its pictures together with its path.
+CREATE TABLE file_keys (key TEXT PRIMARY KEY, timeline_id TEXT NOT NULL) STRICT;
+
+-- Every path that a file was run from. The camera's own video stands for a span of its boot.
+CREATE TABLE sources (
+    timeline_id TEXT NOT NULL,
+    path TEXT NOT NULL,
+    size INTEGER,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    PRIMARY KEY (timeline_id, path)
+) STRICT;
+UPDATE recordings SET source = '', wearer = NULL, clock = NULL, start = NULL
+WHERE content NOT IN (SELECT timeline_id FROM records);
+INSERT INTO sources SELECT content, source, NULL, 0, 1e11 FROM recordings WHERE source != '';
+
+-- Takes that a person has removed, which the hub is to remove too.
+CREATE TABLE erased_videos (
+    name TEXT PRIMARY KEY,
+    sent INTEGER NOT NULL DEFAULT (-1 - abs(random() / 2))
+) STRICT;
+
 CREATE VIEW timeline_parts AS
 SELECT content AS timeline_id, content AS name, sequence, offset_s FROM recordings
 UNION ALL SELECT id, id, NULL, 0.0 FROM boots;
@@ -22,10 +47,11 @@ CREATE TABLE erasures (
     timeline_id TEXT NOT NULL,
     start REAL NOT NULL,
     end REAL NOT NULL,
+    keeps_takes INTEGER NOT NULL DEFAULT 0, -- video for training was spared
     sent INTEGER NOT NULL DEFAULT (-1 - abs(random() / 2))
 ) STRICT;
 CREATE INDEX erasures_by_timeline ON erasures (timeline_id);
-INSERT INTO erasures
+INSERT INTO erasures (timeline_id, start, end, sent)
 SELECT timeline, start, end, sent FROM masks WHERE kind ISNULL ORDER BY timeline, position;
 
 CREATE TABLE edits (
@@ -85,14 +111,14 @@ CREATE VIEW entries AS
 SELECT records.id, records.revision, kind, label, confidence, objects, corrected, model,
     records.wearer, device, records.content, source_start, source_end, boot_id, boot_start,
     boot_end, records.clock, unix_start, unix_end, utc_offset, timeline_id, person,
-    CAST(NULL AS TEXT) AS last_edit, source, boots.number AS boot_number
+    CAST(NULL AS TEXT) AS last_edit, source, digest, boots.number AS boot_number
 FROM records LEFT JOIN recordings USING (content) LEFT JOIN boots ON boots.id = boot_id
 WHERE NOT hidden
 UNION ALL
 SELECT edited.id, edited.revision, kind, label, confidence, objects, corrected, model,
     edited.wearer, device, edited.content, source_start, source_end, boot_id, boot_start,
     boot_end, edited.clock, unix_start, unix_end, utc_offset, timeline_id, person,
-    last_edit, source, boots.number
+    last_edit, source, digest, boots.number
 FROM edited_records AS edited
 LEFT JOIN recordings USING (content) LEFT JOIN boots ON boots.id = boot_id;
 

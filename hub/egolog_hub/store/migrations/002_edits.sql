@@ -15,6 +15,25 @@ ALTER TABLE timelines ADD COLUMN sequence INTEGER;
 ALTER TABLE timelines ADD COLUMN offset_s REAL NOT NULL DEFAULT 0;
 CREATE INDEX timelines_by_sequence ON timelines (sequence);
 
+-- A file that is edited in place keeps its id. This is the digest that it has now.
+ALTER TABLE timelines ADD COLUMN digest TEXT;
+CREATE INDEX timelines_by_id ON timelines (id);
+
+-- The path of a file of which nothing is left is blank.
+UPDATE timelines SET source = '' WHERE source NOTNULL AND number IN (SELECT line FROM masks)
+AND number NOT IN (SELECT timeline_id FROM records);
+
+-- Only a device knows which of its own videos it has run.
+CREATE VIEW sources (timeline_id, path, start, end) AS SELECT '', '', 0, 0 WHERE FALSE;
+
+-- The wearer that a device gave a record, if that is another device's wearer.
+ALTER TABLE records ADD COLUMN claimed TEXT;
+CREATE INDEX claimed_records ON records (claimed, device) WHERE claimed NOTNULL;
+
+-- The last time on the hub's clock that was plausible, and the rows that a device sent malformed.
+ALTER TABLE hub ADD COLUMN clock REAL;
+ALTER TABLE devices ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0;
+
 CREATE VIEW timeline_parts AS
 SELECT number AS timeline_id, id AS name, sequence, offset_s FROM timelines;
 
@@ -22,10 +41,14 @@ SELECT number AS timeline_id, id AS name, sequence, offset_s FROM timelines;
 CREATE TABLE erasures (
     timeline_id INTEGER NOT NULL,
     start REAL NOT NULL,
-    end REAL NOT NULL
+    end REAL NOT NULL,
+    keeps_takes INTEGER NOT NULL DEFAULT 0, -- video for training is spared
+    ordered INTEGER NOT NULL DEFAULT 0 -- the device has yet to erase this too
 ) STRICT;
 CREATE INDEX erasures_by_timeline ON erasures (timeline_id);
-INSERT INTO erasures SELECT line, start, end FROM masks WHERE kind ISNULL ORDER BY rowid;
+CREATE INDEX ordered_erasures ON erasures (timeline_id) WHERE ordered;
+INSERT INTO erasures (timeline_id, start, end)
+SELECT line, start, end FROM masks WHERE kind ISNULL ORDER BY rowid;
 
 CREATE TABLE edits (
     timeline_id INTEGER NOT NULL,
@@ -81,13 +104,13 @@ CREATE VIEW entries AS
 SELECT records.id, records.revision, kind, label, confidence, objects, corrected, model, wearer,
     records.device, content, source_start, source_end, boot_id, boot_start, boot_end, clock,
     unix_start, unix_end, utc_offset, timeline_id, person,
-    CAST(NULL AS TEXT) AS last_edit, source, timeline_id AS boot_number
+    CAST(NULL AS TEXT) AS last_edit, source, digest, timeline_id AS boot_number
 FROM records JOIN timelines ON number = timeline_id WHERE NOT hidden
 UNION ALL
 SELECT edited.id, edited.revision, kind, label, confidence, objects, corrected, model, wearer,
     edited.device, content, source_start, source_end, boot_id, boot_start, boot_end, clock,
     unix_start, unix_end, utc_offset, timeline_id, person,
-    last_edit, source, timeline_id
+    last_edit, source, digest, timeline_id
 FROM edited_records AS edited JOIN timelines ON number = timeline_id;
 
 -- A class is `declared` if it comes from the model's own list. Otherwise the model has found it.
