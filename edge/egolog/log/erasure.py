@@ -189,8 +189,8 @@ def remove_traces(writer: LogWriter, plan: ErasurePlan | None) -> int:
         shutil.rmtree(folder)
     if not clean:
         raise TracesLeftError(
-            "erased, but a program that is reading the log keeps traces on the disk; "
-            "close it, and erase again"
+            "erased, but the log keeps traces while the disk is full or a program is reading it; "
+            "free some space or close that program, and erase again"
         )
     return len(affected)
 

@@ -173,6 +173,7 @@ class EventLog:
         """Destroy a file's events, edits and coverage in these seconds, now and on every rerun."""
         if not start <= end:
             raise EgologError(f"cannot erase from {start} s to {end} s: the end comes first")
+        self.writer.release_reserve()
         with self.writer.transaction():
             timeline = timeline_of(self.writer.database, content)
             if self._recording(timeline) is None:

@@ -21,7 +21,7 @@ from egolog.schema import requests
 from egolog.schema.boots import checked_manual, short
 from egolog.util.footage_cache import forget_all
 from egolog.util.home import home_folder
-from egolog.util.wording import counted, spoken_duration
+from egolog.util.wording import counted
 from egolog.wearable.pause_state import PauseState
 
 
@@ -76,16 +76,10 @@ class RequestHandler:
                 return None
             case requests.AskTake(stop):
                 return self._require_capture().take_report(stop)
-            case requests.Pause(seconds):
-                if self.capture:
+            case requests.Pause() | requests.Resume():
+                if self.capture and isinstance(request, requests.Pause):
                     self.capture.stop_for_pause()
-                self.pause_state.pause(seconds, self.live.boot, self.clock.now())
-                until = f"for {spoken_duration(seconds)}" if seconds else "until `egolog resume`"
-                return f"Paused {until}. The camera is off."
-            case requests.Resume():
-                self.pause_state.resume()
-                quiet = self.pause_state.reason(self.live.boot, self.clock.now())
-                return "Resumed, but the camera stays off for quiet hours." if quiet else "Resumed."
+                return self.pause_state.handle(request, self.live.boot, self.clock.now())
             case requests.DateBoot():
                 return self._date(request)
             case requests.MakeEdit(edit, people):
@@ -170,6 +164,7 @@ class RequestHandler:
         if self.capture:
             self.capture.stop_for_erasure(discard_video=True)
             self.capture.close_records()
+        self._writer.release_reserve()
         with self._writer.transaction():
             if request.only_if_sent and has_unsent(self._writer.database):
                 raise EgologError("the handover waits for events that the hub does not have yet")
