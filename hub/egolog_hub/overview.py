@@ -33,8 +33,7 @@ def _state(device: StoredDevice) -> DeviceState:
         device.lost and f"{counted(device.lost, 'record')} lost since the restored backup",
         device.rejected and f"{counted(device.rejected, 'malformed row')} left out",
         device.claimed
-        and f"{counted(device.claimed, 'record')} of `run --wearer` have no wearer, since theirs "
-        "was never assigned this device",
+        and f"it gave {counted(device.claimed, 'record')} to a wearer who was never assigned it",
         device.has_handover and device.waiting,
         not device.wearer and "no wearer is assigned",
     ]

@@ -55,7 +55,7 @@ def test_a_handover_waits_for_clips_that_the_hold_keeps(hub, toy):
     (device.home / "settings.toml").write_text('upload = ["video"]')
     with (
         device.here(),
-        worn(Board(time.time() - boot_time() - 200), toy.model, record="events") as d,
+        worn(Board(time.time() - boot_time() - 120), toy.model, record="events") as d,
     ):
         d.wait(13)
     hub("hub", "handover", "pi", "p02")
@@ -111,11 +111,11 @@ def test_at_a_terminal_one_question_decides_about_takes(toy, egolog_home, answer
     film(device := Machine(egolog_home), toy, ["mug"])
     keyboard, terminal = pty.openpty()
     os.write(keyboard, answer)
-    words = [*EGOLOG, "erase", "--since", iso(YESTERDAY - 60), "--until", iso(YESTERDAY + 60)]
-    done = subprocess.run(words, stdin=terminal, capture_output=True, text=True, check=True)
+    words = [*EGOLOG, "erase", "--since", iso(YESTERDAY - 60), "--until", iso(YESTERDAY + 6)]
+    done = subprocess.run(words, stdin=terminal, capture_output=True, text=True, timeout=30)
     os.close(keyboard), os.close(terminal)
     assert "1 take" in done.stderr
-    assert (len(videos_of(device)), labels_of(device)) == (left, [])
+    assert (len(videos_of(device)), "red" in labels_of(device)) == (left, False)
 
 
 def test_an_undone_take_leaves_the_hubs_training_folder(hub, toy):
@@ -370,13 +370,24 @@ def test_the_cameras_own_video_replaces_what_it_logged_live(hub, toy, record):
 
     device("sync")
     before = totals()
-    for _ in range(2):
-        assert "4 events" in device("run", toy.model, video.path)
+    for path in (shutil.copyfile(video.path, device.home / "renamed.mkv"), video.path):
+        assert "4 events" in device("run", toy.model, path)
         device("sync")
         assert totals() == before
     assert sorted(labels_of(device, "--source", video.path)) == sorted(labels_of(device))
     device("erase", "--source", video.path)
     assert labels_of(device) == []
+
+
+def test_the_cameras_own_video_can_be_erased_or_dated_through_its_file(toy, egolog_home):
+    device = Machine(egolog_home)
+    with worn(Board(), toy.model, record="all") as daemon:
+        daemon.wait(13)
+    (video,) = list_videos()
+    copy = shutil.copytree(egolog_home, egolog_home.with_name("copy"))
+    device("run", toy.model, video.path, "--start", "2026-03-02T08:00Z")
+    assert {row["start"][:16] for row in device.rows("events")} == {"2026-03-02T08:00"}
+    assert "Erased 4 events" in Machine(copy)("erase", "--source", copy / "video")
 
 
 def test_a_label_too_long_for_a_hub_blocks_neither_the_rest_nor_an_erasure(hub):

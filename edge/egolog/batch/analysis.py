@@ -12,7 +12,7 @@ from egolog.recognition.model import Model
 from egolog.recognition.recogniser import recognise, recognise_file
 from egolog.schema.events import Coverage, Event
 from egolog.sources.dates import StartTime, read_start_time
-from egolog.sources.fingerprint import picture_digest
+from egolog.sources.fingerprint import camera_position, picture_digest
 from egolog.util.digests import content_digest
 
 
@@ -24,6 +24,7 @@ class TaskResult:
     coverage: list[Coverage]
     digests: list[str]
     pictures: list[str | None]  # digests that leave out the metadata
+    camera: tuple[str, float] | None  # where the first file lies in a boot, if egolog recorded it
     stamp: StartTime | None
 
 
@@ -44,7 +45,10 @@ def analyse(model: Model, task: Task) -> Iterator[TaskResult]:
         known = zip(split_recording.paths, task.digests, strict=True)
         digests = [digest or content_digest(path) for path, digest in known]
         pictures = list(map(picture_digest, split_recording.paths))
-        yield TaskResult(events, coverage, digests, pictures, read_start_time(split_recording))
+        camera = camera_position(split_recording.paths[0])
+        yield TaskResult(
+            events, coverage, digests, pictures, camera, read_start_time(split_recording)
+        )
     if errors:
         raise EgologError("; ".join(map(str, errors)))
 

@@ -125,6 +125,7 @@ class Ingester:
         parts = list(
             map(LoggedPart, recording.paths, analysed.digests, recording.offsets, analysed.pictures)
         )
+        parts[0] = parts[0]._replace(camera=analysed.camera)
         known = self._log.logged_file(parts[0].content)
         if known and known.length and is_still(parts[0].source):
             self.note(f"{parts[0].source}: logged in a time-lapse; run its folder to replace that")

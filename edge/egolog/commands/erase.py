@@ -1,7 +1,8 @@
 """The `egolog erase` command."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -15,12 +16,15 @@ from egolog.errors import EgologError
 from egolog.log.erasure import ErasurePlan, plan_erasure
 from egolog.log.log_file import connect_reader, source_name
 from egolog.log.queries import EVERYONE, TimeRange, utc_offsets
-from egolog.log.sources import Source, copies_among, count_files, sources_at
+from egolog.log.sources import Source, copies_among, count_files, filmed_spans, sources_at
 from egolog.log.videos import is_take, videos_in
 from egolog.schema import requests
 from egolog.schema.records import FOREVER
+from egolog.sources.files import duration, footage_in
+from egolog.sources.fingerprint import camera_position
 from egolog.sync.pairing import load_pairing
 from egolog.util.footage_cache import forget_files
+from egolog.util.intervals import Interval
 from egolog.util.tables import printable
 from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.daemon_client import perform
@@ -76,7 +80,7 @@ def _erase_time(request: requests.EraseLast | requests.EraseRange, yes: bool) ->
     with_takes = yes
     if has_terminal and not yes and (takes := sum(map(is_take, videos_in(plan)))):
         with_takes = agrees(
-            f"{counted(takes, 'take')} for training show that time. Erase those too?"
+            f"That time is also in {counted(takes, 'take')} for training. Erase takes too?"
         )
     done = perform(replace(request, with_takes=with_takes))
     with connect_reader() as database:
@@ -91,8 +95,6 @@ def _erase_time(request: requests.EraseLast | requests.EraseRange, yes: bool) ->
 
 
 def _erase_source(source: Path, yes: bool) -> str:
-    from egolog.sources.files import footage_in  # only this erasure needs it
-
     files = footage_in(source) if source.is_dir() else [source] * source.is_file()
     found = _found_in(source, files)
     if len(spans := {(file.timeline, file.span) for file in found}) > 1:
@@ -117,7 +119,16 @@ def _found_in(source: Path, files: Sequence[Path]) -> list[Source]:
         if not (found or source.exists()):
             return sources_at(database, source)
         known = {file.path for file in found}
-        return [*found, *copies_among(database, [f for f in files if source_name(f) not in known])]
+        others = [file for file in files if source_name(file) not in known]
+        return [*found, *copies_among(database, others), *filmed_spans(database, _filmed(others))]
+
+
+def _filmed(files: Sequence[Path]) -> Iterator[tuple[Path, str, Interval]]:
+    """Yield each video that egolog's own camera recorded, with its boot and its seconds of that."""
+    for file in (file for file in files if file.suffix.lower() == ".mkv"):
+        if position := camera_position(file):
+            with suppress(EgologError):
+                yield file, position[0], (position[1], position[1] + duration(file))
 
 
 def _range(since: datetime | None, until: datetime | None) -> requests.EraseRange:

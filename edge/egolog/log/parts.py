@@ -17,6 +17,7 @@ class LoggedPart(NamedTuple):
     content: str
     offset: float = 0.0  # seconds into the recording
     pictures: str | None = None  # a digest that leaves out the metadata
+    camera: tuple[str, float] | None = None  # the boot that recorded it, and from which second
 
 
 def split_among_parts(

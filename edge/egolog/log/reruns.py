@@ -5,21 +5,23 @@ second is counted twice, and the boot's date, edits and erasures all apply.
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from egolog.errors import EgologError
 from egolog.log.cutting import cut_record
-from egolog.log.live import read_boots
+from egolog.log.live import read_boots, store_boot
 from egolog.log.parts import LoggedPart
 from egolog.log.queries import erasures_of
 from egolog.log.sources import add_source, forget_empty_sources
-from egolog.log.videos import as_video
 from egolog.log.writer import LogWriter
-from egolog.schema.boots import short
+from egolog.schema.boots import Anchor, checked_manual
 from egolog.schema.events import Coverage, Event
 from egolog.schema.records import Record, found_record
 from egolog.util.intervals import Interval, overlaps, shifted
+
+_SLIVER_S = 0.25  # the encoder starts a frame or two after the analysis
 
 
 def replace_in_boot(
@@ -28,17 +30,19 @@ def replace_in_boot(
     model: str,
     found: Sequence[Event | Coverage],
     wearer: str | None,
+    given_start: datetime | None,
 ) -> int | None:
     """Log what was found, inside a transaction, and return the number of its events.
 
     Return None, and log nothing, if the files are not of time that the camera has analysed.
+    A `given_start` dates the whole boot.
     """
-    database, video = writer.database, as_video(parts[0].source)
-    boots = read_boots(database) if video else []
-    boot = next((boot for boot in boots if video and short(boot.id) == video.boot), None)
-    if not (video and boot and found and video.start < boot.seen):
+    database, (boot_id, start) = writer.database, parts[0].camera or ("", 0.0)
+    boots = read_boots(database) if boot_id else []
+    boot = next((boot for boot in boots if boot.id == boot_id), None)
+    if not (boot and found and start < boot.seen):
         return None
-    origin = video.start - parts[0].offset
+    origin = start - parts[0].offset
     span = shifted((min(item.start for item in found), max(item.end for item in found)), origin)
     live = writer.records(boot.id)
     during = [record for record in live if overlaps(record.span, span)]
@@ -50,6 +54,12 @@ def replace_in_boot(
         )
     if not (is_erased or any(record.model for record in during)):
         return None
+    if given_start:
+        offset = round((given_start.utcoffset() or timedelta()).total_seconds())
+        anchor = Anchor(0.0, given_start.timestamp() - origin, "manual", offset)
+        boot = boot.anchored(checked_manual(anchor, boots, boots.index(boot), force=False))
+        store_boot(writer, boot)
+        live = writer.records(boot.id)
     new = []
     for item in found:
         record = replace(found_record(item, model, boot_id=boot.id), device=writer.device)
@@ -67,8 +77,11 @@ def _spliced(live: Sequence[Record], new: Sequence[Record], span: Interval) -> I
     joined = list(new)
     for record in live:
         pieces = cut_record(record, [span])
-        if pieces == [record] or record.kind == "coverage":
-            yield from pieces
+        if pieces == [record]:
+            yield record
+            continue
+        if record.kind == "coverage":
+            yield from (piece for piece in pieces if piece.span[1] - piece.span[0] > _SLIVER_S)
             continue
         same = [
             place

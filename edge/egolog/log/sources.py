@@ -109,6 +109,16 @@ def copies_among(database: Database, files: Sequence[Path]) -> Iterator[Source]:
                     yield Source(source_name(path), timeline, WHOLE_FILE)
 
 
+def filmed_spans(database: Database, videos: Iterable[tuple[Path, str, Interval]]) -> list[Source]:
+    """Return those of the camera's own videos, each with its boot and span, that have records."""
+    query = "SELECT 1 FROM records WHERE timeline_id = ? AND boot_end > ? AND boot_start < ?"
+    return [
+        Source(source_name(path), boot, span)
+        for path, boot, span in videos
+        if database.has_row(query, [boot, *span])
+    ]
+
+
 def named_wearers(database: Database) -> list[str]:
     """Return the wearers that `egolog run --wearer` has named."""
     return database.column("SELECT DISTINCT wearer FROM recordings WHERE wearer NOTNULL")

@@ -117,7 +117,14 @@ class EventLog:
             database, done = self.writer.database, set()
             self.writer.declare_classes(model, classes)
             if not self._recording(parts[0].content):
-                count = replace_in_boot(self.writer, parts, model, found, wearer)
+                count = replace_in_boot(
+                    self.writer,
+                    parts,
+                    model,
+                    found,
+                    wearer,
+                    start if clock == MANUAL_CLOCK else None,
+                )
                 if count is not None:
                     return count
             digests = [part.content for part in parts]

@@ -23,7 +23,7 @@ _DOUBT_S = {"rtc": 60.0, "manual": 900.0, "hub": 2.0, "ntp": 2.0}
 _SAME_ZONE_S = 3600.0
 _AGREEMENT_S = 900.0  # two clocks that differ by more disagree
 _DAY_S = 86_400
-_REMEDY = "if you are sure, force it (--force)"
+_REMEDY = "if you are sure, use `egolog date --force`, or force it on its page"
 LONGEST_OFF_S = 180 * _DAY_S  # a longer leap forward is taken for a wrong clock
 
 

@@ -1,4 +1,4 @@
-"""A digest of a file's pictures alone, which stays the same when its metadata is edited."""
+"""Knowing footage again when its file has been renamed, or its metadata edited."""
 
 import hashlib
 from contextlib import suppress
@@ -11,7 +11,7 @@ _ENOUGH_BYTES = 16_000_000  # of coded video; with the length, they tell any two
 
 
 def picture_digest(path: Path) -> str | None:
-    """Return the digest in hex, or None if the file cannot be read."""
+    """Return a digest of a file's pictures alone, or None if the file cannot be read."""
     with suppress(EgologError, OSError):
         return _of_still(path) if is_still(path) else _of_video(path)
     return None
@@ -41,3 +41,17 @@ def _of_video(path: Path) -> str:
                 digest.update(f"{duration(path):.0f}".encode())
                 break
     return digest.hexdigest()
+
+
+def camera_position(path: Path) -> tuple[str, float] | None:
+    """Return the boot and the second of it at which egolog's own camera began a video.
+
+    They are read from the file's tags, so a copy under another name is known too.
+    """
+    if is_still(path):
+        return None
+    from egolog.sources.container import open_video
+
+    with suppress(EgologError, KeyError, ValueError), open_video(path) as (container, _):
+        return container.metadata["EGOLOG_BOOT"], float(container.metadata["EGOLOG_BOOT_S"])
+    return None

@@ -47,6 +47,7 @@ def withdraw(
         f"Erased {wearer}.",
         *(f"{device} will be wiped at its next sync." for device in wiping),
         *(f"{device} erases their part at its next sync." for device in passed_on),
+        "A device that ran files under that name erases them at its next sync.",
         "Older backups, and exports, still hold it.",
     ]
     print(printable(" ".join(notes)))

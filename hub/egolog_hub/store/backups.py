@@ -40,7 +40,8 @@ def back_up(path: Path) -> None:
     """Write one consistent file, with the certificate, and with no trace of what was erased."""
     with reading() as database, atomic_write(path) as draft:
         draft.touch(OWNER_ONLY)
-        database.execute("VACUUM INTO ?", [str(draft)])
+        with HUB_FORMAT.explained(path):  # a full disk is the backup's
+            database.execute("VACUUM INTO ?", [str(draft)])
 
 
 def restore(backup: Path) -> tuple[Path, bool]:
