@@ -21,7 +21,14 @@ from egolog.log.database import (
     record_to_row,
     replace_statement,
 )
-from egolog.log.edits import apply_edits, erase_from_edits, histories, in_force, root_id
+from egolog.log.edits import (
+    apply_edits,
+    erase_from_edits,
+    histories,
+    in_force,
+    root_id,
+    without_rivals,
+)
 from egolog.schema.edits import Claim, Edit
 from egolog.schema.records import Record
 from egolog.util.intervals import Interval, shifted
@@ -120,7 +127,8 @@ class EditedRecording:
             return
         covered = {record.id: record for record in self.found}
         by_event, changes, wanted = histories(self.edits), _count_changes(self.edits), {}
-        for record in apply_edits(self.found, self.edits, self.offsets):
+        edits = without_rivals(self.edits, self._synced)
+        for record in apply_edits(self.found, edits, self.offsets):
             history = by_event.get(record.id, [])
             previous = None if record.id in hidden else covered.get(record.id)
             if row := stored.get(record.id):

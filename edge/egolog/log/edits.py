@@ -13,7 +13,7 @@ second of the whole recording at which each timeline begins.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -47,6 +47,21 @@ def stated_claims(edits: Iterable[Edit]) -> Iterator[tuple[Edit, Claim]]:
         for edit, claim in ((history[0], history[0].before), (history[-1], history[-1].after)):
             if claim:
                 yield edit, claim
+
+
+def without_rivals(edits: Sequence[Edit], synced: Container[str]) -> list[Edit]:
+    """Keep one history for an event that was edited under two ids, which a rerun can give it.
+
+    What was said on a hub wins over the `synced` edits of its device, and otherwise the last word.
+    """
+    rivals = defaultdict(list)
+    for event_id, history in histories(in_force(edits)).items():
+        first, last = history[0], history[-1]
+        if first.before:
+            rank = root_id(last.id) not in synced, last.time or 0.0
+            rivals[first.timeline, first.before].append((rank, event_id))
+    beaten = {event_id for own in rivals.values() for _, event_id in sorted(own)[:-1]}
+    return [edit for edit in edits if edit.event_id not in beaten]
 
 
 class TimeAxis:

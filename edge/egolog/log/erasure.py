@@ -119,7 +119,8 @@ def _erase(writer: LogWriter, timeline: str, span: Interval, keeps_takes: bool) 
     query = "SELECT * FROM entries WHERE timeline_id = ? AND kind != 'coverage'"
     events = map(record_from_row, database.execute(query, [timeline]))
     touched = sum(overlaps(event.span, span) for event in events)
-    query = "INSERT INTO erasures (timeline_id, start, end, keeps_takes) VALUES (?, ?, ?, ?)"
+    query = """INSERT INTO erasures (timeline_id, start, end, keeps_takes, wearer)
+        VALUES (?1, ?2, ?3, ?4, (SELECT wearer FROM recordings WHERE content = ?1))"""
     database.execute(query, [timeline, *span, keeps_takes])
     erase_edits(database, timeline, span)
     writer.reconcile(timeline, writer.records(timeline), "erased")
@@ -157,6 +158,7 @@ def wipe(writer: LogWriter, order: str) -> None:
     database = writer.database
     kept = "SELECT timeline_id FROM erasures"
     database.execute("DELETE FROM erasures WHERE timeline_id IN (SELECT id FROM boots)")
+    database.execute("UPDATE erasures SET wearer = NULL")
     database.execute(f"DELETE FROM recordings WHERE content NOT IN ({kept})")
     database.execute(f"DELETE FROM file_keys WHERE timeline_id NOT IN ({kept})")
     for table in database.column("SELECT name FROM sqlite_schema WHERE type = 'table'"):

@@ -160,7 +160,7 @@ def _changes(database: Database, rows: Mapping[str, list[sqlite3.Row]]) -> Chang
     )
     return Changes(
         tuple(
-            Erasure(r["timeline_id"], r["start"], r["end"], bool(r["keeps_takes"]))
+            Erasure(r["timeline_id"], r["start"], r["end"], bool(r["keeps_takes"]), r["wearer"])
             for r in erasures
         ),
         tuple(Tombstone(row["id"], row["reason"]) for row in tombstones),

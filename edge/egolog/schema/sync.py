@@ -97,6 +97,7 @@ class Erasure(Struct, frozen=True):
     start: float
     end: float
     keeps_takes: bool = False  # video for training is spared
+    wearer: Text | None = None  # as `run --wearer` gave it
 
 
 class Recording(Struct, frozen=True):

@@ -29,6 +29,7 @@ from egolog.log.videos import (
 )
 from egolog.schema import requests
 from egolog.schema.boots import Anchor, Boot, short, time_against_hub
+from egolog.schema.records import FOREVER
 from egolog.schema.sync import (
     MOST_BYTES,
     MOST_RECEIPTS,
@@ -105,10 +106,10 @@ class Session:
         now, waiting = self._set_clock(), None
         if welcome.handover:
             self._device.perform(requests.Pause())
-        if not welcome.handover or welcome.handover.sync_first:
+        self._send_log(welcome, now)
+        if welcome.is_current and self._erase_withdrawn():
             self._send_log(welcome, now)
-            if welcome.is_current and self._erase_withdrawn():
-                self._send_log(welcome, now)
+        if not welcome.handover or welcome.handover.sync_first:
             self._send_video(welcome.hold_s, folders)
             if not outcome.clock_problem:
                 self._device.perform(requests.Prune(now - keep_days * 86400))
@@ -175,6 +176,9 @@ class Session:
         most = MOST_ROWS
         while True:
             held = self._held(welcome.hold_s)
+            if welcome.handover and not welcome.handover.sync_first:
+                # Its wearer has withdrawn. Only erasures and files, which may be another's, go.
+                held = {boot.id: -FOREVER for boot in self._device.boots()}
             with _reading(self._device) as database:
                 caller = _caller(database)
                 changes, marks = outbox.unsent(database, held, welcome.is_current, most)

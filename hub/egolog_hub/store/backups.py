@@ -116,6 +116,9 @@ def _carry_over(old: Database, new: Database) -> None:
     for table in ("records", "model_classes"):
         new.execute(f"DELETE FROM {table} WHERE {wiped}")
         _copy(old.execute(f"SELECT * FROM {table} WHERE {wiped}"), new, table, numbers)
+    # A withdrawal finds paths and edits by their records, and must know whose a file is now.
+    telling = "content NOTNULL OR timeline_id IN (SELECT timeline_id FROM edits)"
+    _copy(old.execute(f"SELECT * FROM records WHERE {telling}"), new, "records", numbers)
     new.execute("UPDATE records SET hidden = 0 WHERE hidden")
     new.execute(
         "DELETE FROM records WHERE (log, substr(id, 1, 32)) IN (SELECT log, id FROM tombstones)"

@@ -15,12 +15,14 @@ from egolog.log.database import (
     record_to_row,
     replace_statement,
 )
-from egolog.log.edit_tables import erase_edits
+from egolog.log.edit_tables import EditedRecording, erase_edits
+from egolog.log.queries import erasures_of
 from egolog.schema.boots import Anchor, checked_manual
 from egolog.schema.records import Record
 from egolog.schema.sync import Erasure
 from egolog.util.footage_cache import forget_contents
 from egolog.util.intervals import Interval, overlaps
+from egolog_hub.store.database import note_erasure
 from egolog_hub.store.timelines import StoredTimeline
 from egolog_hub.store.uploads import erase_uploads
 
@@ -155,6 +157,35 @@ def forget_if_empty(database: Database, timeline_id: int) -> bool:
     query = """UPDATE timelines SET source = '' WHERE number = ?1 AND source != ''
         AND NOT EXISTS (SELECT 1 FROM records WHERE timeline_id = ?1)"""
     return bool(database.execute(query, [timeline_id]).rowcount)
+
+
+def replace_earlier_copies(database: Database, timeline_id: int) -> bool:
+    """Let a file that was run again after a wipe replace what the same wearer had of it before.
+
+    Their edits carry over. Tell whether anything was replaced.
+    """
+    copies = """SELECT earlier.number FROM timelines AS earlier JOIN timelines AS later
+        USING (id, device) WHERE later.number = ?1 AND earlier.number < ?1 AND later.source != ''"""
+    own = """DELETE FROM records WHERE timeline_id = ? AND coalesce(claimed, person) IN
+        (SELECT coalesce(claimed, person) FROM records WHERE timeline_id = ?)"""
+    is_replaced = False
+    for earlier in map(int, database.column(copies, [timeline_id])):
+        if not database.execute(own, [earlier, timeline_id]).rowcount:
+            continue
+        is_replaced, others = True, [row.record.span for row in records_of(database, earlier)]
+        database.executemany(
+            "UPDATE OR REPLACE edits SET timeline_id = ? WHERE timeline_id = ? AND id = ?",
+            [
+                (timeline_id, earlier, edit.id)
+                for edit in EditedRecording(database, earlier).edits
+                if not any(overlaps(edit.claims[-1].span, span) for span in others)
+            ],
+        )
+        for span in erasures_of(database, timeline_id):
+            erase_edits(database, timeline_id, span)
+        forget_if_empty(database, earlier)
+        note_erasure(database)  # the earlier log's labels would outlast an erasure of the new copy
+    return is_replaced
 
 
 def ordered_erasures(database: Database, log: str, device: str) -> tuple[Erasure, ...]:

@@ -25,7 +25,9 @@ from egolog_hub.store.events import (
     erase,
     forget_if_empty,
     put_records,
+    records_of,
     redate,
+    replace_earlier_copies,
     update_records,
 )
 from egolog_hub.store.retention import retention_cutoff
@@ -125,7 +127,7 @@ class _Intake:
     def take_recording(self, recording: Recording) -> None:
         database, number = self._database, self._timeline_id(recording.content)
         query = "SELECT source FROM timelines WHERE number = ?"
-        is_new = database.value(query, [number]) is None
+        is_new = not database.value(query, [number])  # or blank, as a wipe leaves it
         self._set_source(recording, "source IS NOT ''")  # a blank one waits for `settle_files`
         if is_new:  # what the device erased before it was wiped or reset stays erased
             for earlier in self._earlier_copies(recording.content):
@@ -156,28 +158,14 @@ class _Intake:
 
         Tell whether anything was erased.
         """
-        people = {record.content: record.person for record in stored if record.content}
+        kept = {record.content for record in stored if record.content}
         for recording in changes.recordings:
-            if recording.content in people:
+            if recording.content in kept:
                 self._set_source(recording, "TRUE")
-        dropped = {record.content for record in changes.records if record.content} - {*people}
+        dropped = {record.content for record in changes.records if record.content} - kept
         erased = [forget_if_empty(self._database, self._timeline_id(name)) for name in dropped]
-        for content, person in people.items():
-            for earlier in self._earlier_copies(content):
-                erased.append(self._supersede(earlier, self._timeline_id(content), person))
+        erased += (replace_earlier_copies(self._database, self._timeline_id(name)) for name in kept)
         return any(erased) or self._has_ordered
-
-    def _supersede(self, earlier: int, number: int, person: str) -> bool:
-        """Let a file that was run again after a wipe replace the same wearer's earlier copy."""
-        database = self._database
-        query = "DELETE FROM records WHERE timeline_id = ? AND person = ?"
-        if not database.execute(query, [earlier, person]).rowcount:
-            return False
-        query = "UPDATE OR REPLACE edits SET timeline_id = ? WHERE timeline_id = ?"
-        database.execute(query, [number, earlier])
-        for span in erasures_of(database, number):
-            erase_edits(database, number, span)
-        return forget_if_empty(database, earlier)
 
     def take_erasure(self, erasure: Erasure) -> bool:
         """Carry out an erasure, and tell whether it was new."""
@@ -186,9 +174,24 @@ class _Intake:
         if erasure.start == -FOREVER and self._is_another_boards(number):
             return False
         drop_parts(self._log)
-        return erase(
-            self._database, number, (erasure.start, erasure.end), keeps_takes=erasure.keeps_takes
-        )
+        span = erasure.start, erasure.end
+        if not erase(self._database, number, span, keeps_takes=erasure.keeps_takes):
+            return False
+        # A file that was run again, and erased before a sync, has not replaced its earlier copy.
+        timeline = StoredTimeline(self._database, number)
+        for earlier in self._earlier_copies(erasure.timeline) if timeline.is_file else ():
+            rows = records_of(self._database, earlier)
+            own = [
+                row.record.span
+                for row in rows
+                if (row.claimed or row.record.wearer)
+                == (erasure.wearer or timeline.assigned_at(row.record.unix_start))
+            ]
+            for start, end in [span] if len(own) == len(rows) else merged(own):
+                if overlaps(span, (start, end)):
+                    erase(self._database, earlier, (max(start, span[0]), min(end, span[1])))
+                    note_erasure(self._database)
+        return True
 
     def take_tombstone(self, tombstone: Tombstone) -> bool:
         """Delete a record for good, and tell whether that was an erasure. Its edits stay."""

@@ -76,6 +76,10 @@ class StoredTimeline:
     def wearer_of(self, seconds: float) -> str | None:
         return _only(self.wearers_at(seconds))
 
+    def assigned_at(self, unix_time: float | None) -> str | None:
+        """Return the wearer that a file's record gets if it is of that time, or is undated."""
+        return self._wearer_at(self.arrived if unix_time is None else unix_time)
+
     def has_withdrawn(self, wearers: Iterable[str | None]) -> bool:
         return not self._withdrawn.isdisjoint(wearers)
 

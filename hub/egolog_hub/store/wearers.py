@@ -13,7 +13,13 @@ from egolog.log.sources import WHOLE_FILE
 from egolog.schema.sync import Handover
 from egolog.util.intervals import Interval
 from egolog_hub.store.database import note_erasure
-from egolog_hub.store.events import StoredRecord, erase, records_of, update_records
+from egolog_hub.store.events import (
+    StoredRecord,
+    erase,
+    records_of,
+    replace_earlier_copies,
+    update_records,
+)
 from egolog_hub.store.timelines import StoredTimeline
 from egolog_hub.store.uploads import (
     drop_parts,
@@ -56,6 +62,8 @@ def assign(database: Database, device: str, wearer: str | None, start: float) ->
     for timeline_id in map(int, database.column(query, [device])):
         update_records(database, timeline_id)
         refile_uploads(database, timeline_id)
+    for timeline_id in map(int, database.column(f"{query} AND source != ''", [device])):
+        replace_earlier_copies(database, timeline_id)
     if start + 1 >= time.time():  # a wipe that is still to come must not take this wearer's events
         query = "UPDATE handovers SET wearer = ?, sync_first = 1 WHERE device = ? AND wearer ISNULL"
         database.execute(query, [wearer, device])
@@ -121,6 +129,9 @@ def note_wiped(database: Database, device: str, wearer: str | None) -> None:
     database.execute(
         "REPLACE INTO assignments (device, start, wearer) VALUES (?, ?, ?)", [device, now, wearer]
     )
+    query = "SELECT DISTINCT timeline_id FROM records WHERE claimed = ? AND device = ?"
+    for timeline_id in map(int, database.column(query, [wearer, device])):
+        update_records(database, timeline_id)
 
 
 def is_known(database: Database, wearer: str) -> bool:

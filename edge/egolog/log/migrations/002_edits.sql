@@ -48,6 +48,7 @@ CREATE TABLE erasures (
     start REAL NOT NULL,
     end REAL NOT NULL,
     keeps_takes INTEGER NOT NULL DEFAULT 0, -- video for training was spared
+    wearer TEXT, -- of a file, as `run --wearer` gave it
     sent INTEGER NOT NULL DEFAULT (-1 - abs(random() / 2))
 ) STRICT;
 CREATE INDEX erasures_by_timeline ON erasures (timeline_id);
