@@ -29,7 +29,6 @@ from egolog.log.videos import (
 )
 from egolog.schema import requests
 from egolog.schema.boots import Anchor, Boot, short, time_against_hub
-from egolog.schema.records import FOREVER
 from egolog.schema.sync import (
     MOST_BYTES,
     MOST_RECEIPTS,
@@ -106,6 +105,7 @@ class Session:
         now, waiting = self._set_clock(), None
         if welcome.handover:
             self._device.perform(requests.Pause())
+        # Even after a withdrawal the log may hold erasures, and records that are someone else's.
         self._send_log(welcome, now)
         if welcome.is_current and self._erase_withdrawn():
             self._send_log(welcome, now)
@@ -176,9 +176,6 @@ class Session:
         most = MOST_ROWS
         while True:
             held = self._held(welcome.hold_s)
-            if welcome.handover and not welcome.handover.sync_first:
-                # Its wearer has withdrawn. Only erasures and files, which may be another's, go.
-                held = {boot.id: -FOREVER for boot in self._device.boots()}
             with _reading(self._device) as database:
                 caller = _caller(database)
                 changes, marks = outbox.unsent(database, held, welcome.is_current, most)
