@@ -3,9 +3,9 @@
 uv run python benchmarks/object_history.py ADL_FOLDER [--only pre-cut|continuous]
 
 The folder holds `action_annotation` and `object_annotation` (Pirsiavash and Ramanan 2012); no
-video is needed. Each person is left out in turn. An activity head is trained on the others as
-`egolog train` would, at one step a second, and names each interval of the 18 most frequent
-activities by the highest mean of its log-odds over the interval's steps.
+video is needed. Each person is left out in turn. The activity heads are trained on the others as
+`egolog train` would, at one step a second, and name each interval of the 18 most frequent
+activities by the highest mean of its log-probability over the interval's steps.
 
 pre-cut:    each interval is a clip of its own, and history starts afresh in it.
 continuous: history runs on across intervals and the time between them, as in a day's video.
@@ -24,15 +24,19 @@ from msgspec import structs
 
 from common import held_out_groups
 from egolog.commands.printing import show_progress
-from egolog.numeric import Floats, floats
+from egolog.numeric import Floats, Times, floats
 from egolog.recognition.chi2 import chi2_map
+from egolog.recognition.head import Head, label_probabilities
 from egolog.recognition.histograms import FeatureSlice, Step
+from egolog.recognition.inputs import Inputs
+from egolog.schema.description import HeadName
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable, StepWriter
 from egolog_trainer.labels import survey_labels
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.labels.targets import label_targets
 from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.durations import plan_heads
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.heads import fit_head
 from egolog_trainer.recipes import load_recipe
@@ -80,17 +84,38 @@ def verdicts(
 ) -> Iterator[bool]:
     """Yield whether each interval of `testing` is named correctly."""
     table = StepTable([r.path for r in training], parts)
-    examples = label_steps("activity", training, table, recipe)
-    stream = InputStream(table, examples.settings, np.vstack([handled[r] for r in training]))
-    head = fit_head(examples, training, stream, "map", recipe).head
+    chances: dict[HeadName, Floats] = {"object": np.vstack([handled[r] for r in training])}
+    heads: list[Head] = []
+    for plan in plan_heads("activity", training, recipe.training.long_activities):
+        examples = label_steps(plan, table, recipe, [*chances])
+        stream = InputStream(
+            table, examples.settings, {s: chances[s] for s in examples.settings.sources}
+        )
+        fit = fit_head(examples, plan.recordings, stream, "map", recipe)
+        if not fit.head.settings.is_long:
+            chances["activity"] = fit.held_out_probabilities()
+        heads.append(fit.head)
+    labels = [label for head in heads for label in head.settings.labels]
     for recording in testing:
         times = np.arange(recording.duration, dtype=np.float64)
-        blank = floats(np.zeros((len(times), 1)))
-        inputs = stream.start().push(times, blank, np.inf, handled[recording])
-        scores = (chi2_map(inputs) @ head.weights.T + head.bias)[:, : len(head.settings.labels)]
+        scores = log_probabilities(heads, parts, times, handled[recording])
         for span in (span for span in recording.spans if span.kind == "activity"):
             mean = scores[(span.start <= times) & (times < span.end)].mean(axis=0)
-            yield head.settings.labels[mean.argmax()] == span.label
+            yield labels[mean.argmax()] == span.label
+
+
+def log_probabilities(
+    heads: Sequence[Head], parts: Sequence[FeatureSlice], times: Times, handled: Floats
+) -> Floats:
+    """Return the (T, labels of all heads) log-probabilities, given (T, objects) `handled`."""
+    chances: dict[HeadName, Floats] = {"object": handled}
+    blank = floats(np.zeros((len(times), 1)))
+    for head in heads:
+        counts = {source: rows.shape[1] for source, rows in chances.items()}
+        inputs = Inputs(head.settings, parts, counts).push(times, blank, np.inf, chances)
+        log_odds = floats(chi2_map(inputs) @ head.weights.T + head.bias)
+        chances[head.settings.name] = label_probabilities(log_odds, head.settings)
+    return np.log(np.hstack([chances[head.settings.name] for head in heads]))
 
 
 def measure(people: Sequence[Person], way: str, scratch: Path) -> list[bool]:

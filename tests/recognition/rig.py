@@ -85,9 +85,11 @@ def context(windows, width):
     return Context(windows, max(end for _, end in windows), width)
 
 
-def decoder(labels, exclusive, offsets, costs, step_s):
-    settings = HeadSettings("activity", labels, exclusive, ((0.0, 0.0),))
-    return Decoder(settings, Decoding(floats(offsets), floats(costs)), step_s)
+def decoder(labels, exclusive, offsets, costs, step_s, long=()):
+    """Return a decoder. For long activities, `long` is its lag and its limit on evidence."""
+    durations_s = (60.0,) * len(labels) if long else ()
+    settings = HeadSettings("activity", labels, exclusive, ((0.0, 0.0),), durations_s=durations_s)
+    return Decoder(settings, Decoding(floats(offsets), floats(costs), *long), step_s)
 
 
 def model(reach=0.0):

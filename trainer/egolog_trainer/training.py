@@ -14,6 +14,7 @@ from egolog.recognition.head import lookahead
 from egolog.recognition.histograms import layout
 from egolog.recognition.model import Model
 from egolog.recognition.scorer import DecisionFunctions
+from egolog.schema.description import HeadName
 from egolog.schema.events import KINDS, Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache, open_cache
@@ -22,6 +23,7 @@ from egolog_trainer.features.sampling import without_training
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.durations import plan_heads
 from egolog_trainer.learning.examples import label_steps
 from egolog_trainer.learning.familiarity import fit_familiarity
 from egolog_trainer.learning.heads import FittedHead, fit_head
@@ -93,7 +95,7 @@ def fit_model(
     progress: Progress = no_progress,
     cache: Cache | None = None,
 ) -> tuple[Model, DecisionFunctions]:
-    """Fit a head for each kind of label, and return the model and any exact-kernel scorers.
+    """Fit the heads that the labels call for, and return the model and any exact-kernel scorers.
 
     Only a model fitted with the "map" kernel can be saved and run. With an exact kernel, the
     returned functions must score its steps.
@@ -102,21 +104,18 @@ def fit_model(
     parts, files = layout(recipe, encoder.vocabularies), [training_set.steps[r] for r in real]
     recordings = [*real, *training_set.synthetic_negatives]
     table = StepTable([*files, *training_set.synthetic_negatives.values()], parts)
-    kinds = taught_kinds(recordings)
-    fits: dict[Kind, FittedHead] = {}
-    for kind in progress(kinds, "Fitting SVMs", len(kinds)):
-        examples = label_steps(kind, recordings, table, recipe)
-        object_probabilities = (
-            fits["object"].held_out_probabilities() if examples.settings.history_s else None
-        )
-        fits[kind] = fit_head(
-            examples,
-            recordings,
-            InputStream(table, examples.settings, object_probabilities),
-            kernel,
-            recipe,
-            cache,
-        )
+    plans = [
+        plan
+        for kind in taught_kinds(recordings)
+        for plan in plan_heads(kind, recordings, recipe.training.long_activities)
+    ]
+    fits: dict[HeadName, FittedHead] = {}
+    for plan in progress(plans, "Fitting SVMs", len(plans)):
+        examples = label_steps(plan, table, recipe, [*fits])
+        settings = examples.settings
+        chances = {source: fits[source].held_out_probabilities() for source in settings.sources}
+        inputs = InputStream(table, settings, chances)
+        fits[settings.name] = fit_head(examples, plan.recordings, inputs, kernel, recipe, cache)
     heads = tuple(fit.head for fit in fits.values())
     model = replace(
         encoder,
@@ -129,7 +128,7 @@ def fit_model(
         trained_on=_sources(training_set.plan),
     )
     return model, {
-        kind: partial(features.respond, fit.head.weights)
-        for kind, fit in fits.items()
+        name: partial(features.respond, fit.head.weights)
+        for name, fit in fits.items()
         if isinstance(features := fit.classifiers.features, ExactMap)
     }

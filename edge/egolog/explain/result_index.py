@@ -18,7 +18,7 @@ class ResultIndex:
     """
 
     def __init__(self, model: Model, stream: Iterable[Findings]) -> None:
-        self.labels = {head.settings.kind: head.settings.labels for head in model.heads}
+        self.labels = model.labels
         self.events: list[Event] = []
         self.lapses: list[Coverage] = []  # when the camera was not watching
         self._times = {kind: array("d") for kind in self.labels}

@@ -5,23 +5,21 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
 from egolog.numeric import floats
 from egolog.recognition.decoder import Decoder
 from egolog.recognition.findings import Findings, Scores
-from egolog.recognition.head import Decoding, probabilities
+from egolog.recognition.handled_objects import HandledObjects
+from egolog.recognition.head import Decoding, label_probabilities
 from egolog.recognition.histograms import Step
 from egolog.recognition.model import Model
-from egolog.recognition.scorer import DecisionFunctions, Scorer
-from egolog.schema.description import HeadSettings
+from egolog.recognition.scorer import DecisionFunctions, ScoredSteps, Scorer
+from egolog.schema.description import HeadName, HeadSettings
 from egolog.schema.events import Coverage, Event
 
 # Coverage is decoded like an activity, so that it does not flicker.
 _COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
 _COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
-# An object seen only in this share of an activity (at most 1 s) at either end is not listed.
-_EDGE_SHARE = 0.25
 # Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
 _SETTLED_S, _BATCH_S = 1.5, 0.55
 _REPLAYED_S = 1.0
@@ -33,12 +31,15 @@ class ContinuousRun:
     def __init__(self, model: Model, decision_functions: DecisionFunctions) -> None:
         step_s = model.recipe.analysis.step_s
         self._scorer = Scorer(model, decision_functions)
-        self._settings = {head.settings.kind: head.settings for head in model.heads}
+        self._settings = {head.settings.name: head.settings for head in model.heads}
         self._decoders = {
-            h.settings.kind: Decoder(h.settings, h.decoding, step_s) for h in model.heads
+            h.settings.name: Decoder(h.settings, h.decoding, step_s) for h in model.heads
         }
         self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
-        self._last_object_end: dict[str, float] = {}  # when each object's last event ended
+        self._labels = model.labels
+        self._handled = {
+            name: HandledObjects() for name, own in self._settings.items() if own.kind == "activity"
+        }
         self._waiting: list[Step] = []
         self._recent: deque[Step] = deque(maxlen=round(_REPLAYED_S / step_s))
         self._bridged: list[float] = []  # the times of the stand-ins that are yet to be scored
@@ -63,8 +64,12 @@ class ContinuousRun:
 
     def ongoing(self) -> Findings:
         """Return the events and coverage that have begun and not ended."""
-        events = [event for decoder in self._decoders.values() for event in decoder.open_events()]
-        return Findings(self._with_objects(events), [], _as_coverage(self._coverage.open_events()))
+        events = [
+            event
+            for name, decoder in self._decoders.items()
+            for event in self._with_objects(name, decoder.open_events())
+        ]
+        return Findings(events, [], _as_coverage(self._coverage.open_events()))
 
     def _advance(self, steps: Sequence[Step], now: float) -> Findings:
         self._waiting += steps
@@ -77,39 +82,49 @@ class ContinuousRun:
             scored, last = scored.without(self._bridged), scored.times[-1]
             self._bridged = [time for time in self._bridged if time > last]
         now -= self._scorer.lookahead
-        for kind, log_odds in scored.log_odds.items():
-            settings = self._settings[kind]
-            rows = probabilities(log_odds, settings.exclusive).tolist()
-            findings.scores += [
-                Scores(time, kind, dict(zip(settings.labels, row, strict=False)))
-                for time, row in zip(scored.times.tolist(), rows, strict=True)
-            ]
-            findings.events += self._decoders[kind].push(scored.times, log_odds, now)
-        findings.events = self._with_objects(findings.events)
-        self._last_object_end |= {e.label: e.end for e in findings.events if e.kind == "object"}
+        findings.scores, findings.events = self._scores(scored), self._decode(scored, now)
         states = floats(scored.unfamiliar[:, None] == np.arange(3))
         findings.coverage = _as_coverage(self._coverage.push(scored.times, states, now))
         return findings
 
-    def _with_objects(self, events: list[Event]) -> list[Event]:
-        """Return `events`, with each activity listing the objects handled during it.
+    def _scores(self, scored: ScoredSteps) -> list[Scores]:
+        """Return one `Scores` for each kind and step, with the labels of all the kind's heads."""
+        scores = []
+        for kind, labels in self._labels.items():
+            chances = [
+                label_probabilities(scored.log_odds[name], settings)
+                for name, settings in self._settings.items()
+                if settings.kind == kind
+            ]
+            scores += [
+                Scores(time, kind, dict(zip(labels, row, strict=True)))
+                for time, row in zip(
+                    scored.times.tolist(), np.hstack(chances).tolist(), strict=True
+                )
+            ]
+        return scores
 
-        Both kinds are decoded in step, so an activity's objects are known by the time it ends.
-        """
-        if not events or "object" not in self._decoders:
+    def _decode(self, scored: ScoredSteps, now: float) -> list[Event]:
+        """Pass the steps to every decoder, and return the events that have ended."""
+        events = []
+        for name, decoder in self._decoders.items():
+            ended = decoder.push(scored.times, scored.log_odds[name], now)
+            events += self._with_objects(name, ended)
+            if name == "object":
+                for handled in self._handled.values():
+                    handled.add(ended)
+            else:
+                # Short activities are decoded in step with the objects, so none lies ahead of them.
+                lags = self._settings[name].is_long
+                self._handled[name].settle(decoder.decided if lags else math.inf)
+        return events
+
+    def _with_objects(self, name: HeadName, events: list[Event]) -> list[Event]:
+        """Return a head's events, with each activity listing the objects handled during it."""
+        if not events or name == "object" or "object" not in self._decoders:
             return events
-        handled = [
-            *((label, -math.inf, end) for label, end in self._last_object_end.items()),
-            *((e.label, e.start, e.end) for e in events if e.kind == "object"),
-            *((e.label, e.start, math.inf) for e in self._decoders["object"].open_events()),
-        ]
-
-        def during(event: Event) -> tuple[str, ...]:
-            edge = min(_EDGE_SHARE * (event.end - event.start), 1)
-            first, last = event.start + edge, event.end - edge
-            return tuple(sorted({name for name, a, b in handled if a <= last and first <= b}))
-
-        return [replace(e, objects=during(e)) if e.kind == "activity" else e for e in events]
+        open_objects = self._decoders["object"].open_events()
+        return [self._handled[name].name_in(event, open_objects) for event in events]
 
 
 def _as_coverage(spans: list[Event]) -> list[Coverage]:

@@ -11,7 +11,7 @@ from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import FrameSampler
 from egolog.numeric import clear_kernel_cache, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
-from egolog.recognition.head import Decoding, Head
+from egolog.recognition.head import Decoding, Head, label_counts
 from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
@@ -66,9 +66,9 @@ def untrained_model(recipe: Recipe) -> Model:
             vocabularies[block] = (
                 Pooling(widths[block]) if channel.pooled else Vocabulary(words[:, 0], words)
             )
-    heads = []
+    heads, counts = [], label_counts(_TYPICAL_HEADS)
     for settings in _TYPICAL_HEADS:
-        width = Inputs(settings, layout(recipe, vocabularies), len(_LABELS)).width * VALUES_A_BIN
+        width = Inputs(settings, layout(recipe, vocabularies), counts).width * VALUES_A_BIN
         weights = floats(random.normal(size=(settings.outputs, width)))
         costs = floats(1 - np.eye(settings.outputs if settings.exclusive else 2))
         zeros = np.zeros(settings.outputs, np.float32)

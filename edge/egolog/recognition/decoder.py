@@ -10,10 +10,8 @@ from egolog.recognition.head import Decoding, probabilities
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
 
-LOOKAHEAD_S = 1.4
 # An event's edge lies at most this far before a step, so that ends are reported within 3 s.
 _FURTHEST_EDGE_S = 0.3
-_MAX_EVIDENCE = 6.0  # log-odds; one wild step cannot outvote its neighbours
 _OFF, _ON, _MAYBE = range(3)
 _RUN = np.dtype([("level", int), ("steps", int), ("start", float), ("total", float)])
 
@@ -24,16 +22,22 @@ class Decoder:
     Exclusive labels are the states of one chain. Otherwise each label is a chain, off or on.
     While it is off, evidence in its favour adds up, so that a faint, long event is found too, and
     dated from where the evidence began.
+
+    A stream may begin within a short event at no cost. A long one must always pay for its start,
+    or a moment of footage between two gaps could be a whole task.
     """
 
     def __init__(self, settings: HeadSettings, decoding: Decoding, step_s: float) -> None:
         self._settings, self._offsets = settings, floats(decoding.offsets)
         self._costs = floats(decoding.switch_costs / step_s)
+        self._lag_s, self._max_evidence = decoding.lag_s, decoding.max_evidence
         self._times: Times = np.empty(0)
         self._log_odds: Floats = np.empty((0, settings.outputs))
         self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
+        if settings.is_long:
+            self._state[:] = len(settings.labels) if settings.exclusive else _OFF
         self._credit = np.zeros(len(self._state), np.float32)
-        self._decided = math.nan  # the time of the last decided step
+        self.decided = math.nan  # the time of the last decided step
         self._runs = np.zeros(len(settings.labels), _RUN)
 
     def push(self, times: Times, log_odds: Floats, now: float) -> list[Event]:
@@ -44,17 +48,17 @@ class Decoder:
         """
         times = np.concatenate([self._times, times])
         log_odds = np.concatenate([self._log_odds, log_odds])
-        ready = int(times.searchsorted(now - LOOKAHEAD_S + SLACK_S, "right"))
+        ready = int(times.searchsorted(now - self._lag_s + SLACK_S, "right"))
         self._times, self._log_odds, events = times[ready:], log_odds[ready:], []
         if ready:
             exclusive = self._settings.exclusive
-            evidence = _evidence(log_odds, self._offsets, exclusive)
+            evidence = _evidence(log_odds, self._offsets, exclusive, self._max_evidence)
             credit = None if exclusive else self._credit
-            states = _decide(evidence, times, ready, self._costs, self._state, credit)
+            states = _decide(evidence, times, ready, self._lag_s, self._costs, self._state, credit)
             confidence = probabilities(log_odds[:ready], exclusive)
-            ended = _follow_runs(self._runs, self._decided, times, states, confidence, exclusive)
+            ended = _follow_runs(self._runs, self.decided, times, states, confidence, exclusive)
             events = [self._event(*run) for run in ended]
-            self._decided = float(times[ready - 1])
+            self.decided = float(times[ready - 1])
         if now == math.inf:
             events += self.open_events()
             self._runs["level"] = _OFF
@@ -63,7 +67,7 @@ class Decoder:
     def open_events(self) -> list[Event]:
         """Return the events that have begun and not ended, up to the last decided step."""
         return [
-            self._event(label, start, self._decided, total / steps)
+            self._event(label, start, self.decided, total / steps)
             for label, (level, steps, start, total) in enumerate(self._runs.tolist())
             if level == _ON
         ]
@@ -74,7 +78,7 @@ class Decoder:
 
 
 @kernel
-def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool) -> Floats:
+def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool, limit: float) -> Floats:
     """Return the (T, chains, states) log-likelihoods, relative to each chain's best state."""
     steps, outputs = log_odds.shape
     evidence = np.empty((steps, 1, outputs) if exclusive else (steps, outputs, 2), np.float32)
@@ -85,16 +89,22 @@ def _evidence(log_odds: Floats, offsets: Floats, exclusive: bool) -> Floats:
         for k in range(outputs):
             shifted = log_odds[step, k] + offsets[k]
             if exclusive:
-                evidence[step, 0, k] = max(shifted - best, -_MAX_EVIDENCE)
+                evidence[step, 0, k] = max(shifted - best, -limit)
             else:
-                evidence[step, k, _OFF] = max(min(-shifted, 0), -_MAX_EVIDENCE)
-                evidence[step, k, _ON] = max(min(shifted, 0), -_MAX_EVIDENCE)
+                evidence[step, k, _OFF] = max(min(-shifted, 0), -limit)
+                evidence[step, k, _ON] = max(min(shifted, 0), -limit)
     return evidence
 
 
 @kernel
 def _decide(
-    evidence: Floats, times: Times, ready: int, costs: Floats, state: Indices, credit: Floats | None
+    evidence: Floats,
+    times: Times,
+    ready: int,
+    lag_s: float,
+    costs: Floats,
+    state: Indices,
+    credit: Floats | None,
 ) -> Indices:
     """Return (ready, chains) states: for each step, the start of the best path to its horizon.
 
@@ -106,7 +116,7 @@ def _decide(
     decided = np.empty((ready, chains), np.int64)
     ahead, here = np.empty(count, np.float32), np.empty(count, np.float32)
     for step in range(ready):
-        horizon = np.searchsorted(times, times[step] + (LOOKAHEAD_S + SLACK_S), side="right")
+        horizon = np.searchsorted(times, times[step] + (lag_s + SLACK_S), side="right")
         for chain in range(chains):
             ahead[:] = 0
             for later in range(horizon - 1, step, -1):

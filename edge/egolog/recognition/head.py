@@ -1,4 +1,4 @@
-"""A head: the linear classifiers of one kind of label, and how their scores become events."""
+"""A head: the linear classifiers of a set of labels, and how their scores become events."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from egolog.numeric import Floats, kernel
 from egolog.recognition.chi2 import Chi2Product
-from egolog.schema.description import HeadSettings
+from egolog.schema.description import HeadName, HeadSettings
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,14 @@ class Decoding:
 
     offsets: Floats  # (outputs,): added to the log-odds; these are the thresholds
     switch_costs: Floats  # (from, to) between outputs if exclusive, else between off and on
+    # Files of format 1 hold neither of these, so the defaults must stay as they are.
+    lag_s: float = 1.4  # how far the decoder looks ahead before it decides a step
+    max_evidence: float = 6.0  # log-odds; one wild step cannot outvote its neighbours
 
 
 @dataclass(frozen=True)
 class Head:
-    """The linear classifiers for one kind of label.
+    """The linear classifiers for the objects, the short activities or the long ones.
 
     All scaling, channel weights and calibration are folded into `weights` and `bias`.
     """
@@ -42,6 +45,18 @@ class Head:
 def lookahead(heads: Iterable[Head]) -> float:
     """Return the seconds by which all scores are delayed, so that the heads report together."""
     return max(end for head in heads for _, end in head.settings.windows)
+
+
+def label_counts(heads: Iterable[HeadSettings]) -> dict[HeadName, int]:
+    """Return the number of labels of each head, by its name."""
+    return {settings.name: len(settings.labels) for settings in heads}
+
+
+def label_probabilities(log_odds: Floats, settings: HeadSettings) -> Floats:
+    """Convert a head's (T, outputs) log-odds to (T, labels) probabilities, without "none"."""
+    return np.ascontiguousarray(
+        probabilities(log_odds, settings.exclusive)[:, : len(settings.labels)]
+    )
 
 
 @kernel

@@ -75,9 +75,9 @@ class Interpreter:
         """End the current run, and give its trailing unusable steps scores of 0."""
         findings = self._run.push([], math.inf) if self._run else Findings()
         findings.scores += [
-            Scores(time, head.settings.kind, dict.fromkeys(head.settings.labels, 0.0))
+            Scores(time, kind, dict.fromkeys(labels, 0.0))
             for time in self._unscored
-            for head in self._model.heads
+            for kind, labels in self._model.labels.items()
         ]
         self._run, self._unscored = None, []
         return findings

@@ -9,6 +9,7 @@ from egolog.numeric import Floats
 from egolog.recognition.head import Head
 from egolog.recognition.vocabulary import BlockEncoder
 from egolog.schema.description import ClassFigures
+from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog.schema.records import storable_text
 
@@ -35,7 +36,7 @@ class Model:
     recipe: Recipe
     vocabularies: dict[str, BlockEncoder]  # by block
     assets: Assets
-    heads: tuple[Head, ...]  # objects before activities
+    heads: tuple[Head, ...]  # objects, then short activities, then long ones
     familiarity: dict[str, Familiarity] = field(
         default_factory=dict
     )  # by histogram; one match suffices
@@ -44,10 +45,14 @@ class Model:
     digest: str = field(default="", compare=False)  # of the model file, once there is one
 
     @property
+    def labels(self) -> dict[Kind, tuple[str, ...]]:
+        """The labels of each kind, over all of its heads, in the order of their scores."""
+        labels: dict[Kind, tuple[str, ...]] = {}
+        for settings in (head.settings for head in self.heads):
+            labels[settings.kind] = labels.get(settings.kind, ()) + settings.labels
+        return labels
+
+    @property
     def classes(self) -> list[tuple[str, str]]:
         """The kind and the label of everything that the model looks for."""
-        return [
-            (head.settings.kind, storable_text(name))
-            for head in self.heads
-            for name in head.settings.labels
-        ]
+        return [(kind, storable_text(name)) for kind, own in self.labels.items() for name in own]

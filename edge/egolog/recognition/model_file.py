@@ -9,7 +9,7 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
-from egolog.recognition.head import Decoding, Head
+from egolog.recognition.head import Decoding, Head, label_counts
 from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Familiarity, Model
@@ -50,11 +50,14 @@ def _to_contents(model: Model) -> ModelContents:
     for name, scale in model.assets.pruning_scales.items():
         tensors[f"{name}.scale"] = floats([scale])
     for head in model.heads:
-        kind = head.settings.kind
-        tensors[f"{kind}.weights"] = head.weights.astype(np.float16)
-        tensors[f"{kind}.bias"] = floats(head.bias)
-        tensors[f"{kind}.offsets"] = floats(head.decoding.offsets)
-        tensors[f"{kind}.switch_costs"] = floats(head.decoding.switch_costs)
+        name = head.settings.name
+        tensors[f"{name}.weights"] = head.weights.astype(np.float16)
+        tensors[f"{name}.bias"] = floats(head.bias)
+        tensors[f"{name}.offsets"] = floats(head.decoding.offsets)
+        tensors[f"{name}.switch_costs"] = floats(head.decoding.switch_costs)
+        tensors[f"{name}.limits"] = np.array(
+            [head.decoding.lag_s, head.decoding.max_evidence], np.float64
+        )
     for name, familiarity in model.familiarity.items():
         tensors[f"{name}.prototypes"] = familiarity.prototypes.astype(np.float16)
     thresholds = {name: familiarity.threshold for name, familiarity in model.familiarity.items()}
@@ -78,7 +81,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     contents, digest = read_contents(path)
     try:
         return _from_contents(*contents, digest)
-    except (KeyError, ValueError):
+    except (LookupError, ValueError):
         raise invalid_model_error(path) from None
 
 
@@ -97,16 +100,21 @@ def _from_contents(description: Description, tensors: Mapping[str, Floats], dige
         {name: float(scale[0]) for name, scale in ending(".scale").items()},
     )
     parts = layout(description.recipe, vocabularies)
-    heads = []
+    heads: list[Head] = []
     for settings in description.heads:
         weights, bias, offsets, costs = (
-            floats(tensors[f"{settings.kind}.{name}"])
+            floats(tensors[f"{settings.name}.{name}"])
             for name in ("weights", "bias", "offsets", "switch_costs")
         )
-        bins = Inputs(settings, parts, description.heads[0].outputs).width
+        bins = Inputs(settings, parts, label_counts(earlier.settings for earlier in heads)).width
         if weights.shape != (settings.outputs, bins * VALUES_A_BIN):
             raise ValueError("the weights do not fit the recipe")
-        heads.append(Head(settings, weights, bias, Decoding(offsets, costs)))
+        decoding = Decoding(offsets, costs)
+        if (limits := tensors.get(f"{settings.name}.limits")) is not None:  # not in format 1
+            decoding = Decoding(
+                offsets, costs, lag_s=float(limits[0]), max_evidence=float(limits[1])
+            )
+        heads.append(Head(settings, weights, bias, decoding))
     return Model(
         description.recipe,
         vocabularies,

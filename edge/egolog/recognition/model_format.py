@@ -17,7 +17,7 @@ from egolog.errors import EgologError
 from egolog.schema.description import Description
 from egolog.util.atomic_write import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 500_000_000
 _METADATA_KEY = "egolog"  # a single key, as safetensors writes several in a random order
 

@@ -24,7 +24,8 @@ class Recogniser:
     """Runs a model on one stream of frames, in bounded memory.
 
     From 5 frames a second up, it is at most 3 s behind, plus the frames that trajectories, cuboids
-    and tensor cues wait for. A `skipper` saves work while the scene is still or dark.
+    and tensor cues wait for. Only the events of long activities come later, by their decoder's lag.
+    A `skipper` saves work while the scene is still or dark.
     """
 
     def __init__(self, model: Model, skipper: FrameSkipper | None = None) -> None:

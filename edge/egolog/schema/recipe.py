@@ -104,6 +104,32 @@ class Channel(Settings, frozen=True):
         return self.keep < 1 and self.pruning == "weibull"
 
 
+class LongActivities(Settings, frozen=True):
+    """Settings for activities that last so long that they have steps and pauses of their own.
+
+    Shares are of a label's usual duration, which is the median of its timed spans.
+    """
+
+    # Single actions, such as stirring, seldom take this long, and whole tasks seldom take less.
+    from_s: Positive = 20.0
+    # The decoder adds up the evidence, so a longer window would only make boundaries late.
+    window_s: Annotated[float, Meta(ge=0, le=120)] = 4.0
+    # In log-odds. Neighbouring steps err together, so none deserves the trust that it claims.
+    max_evidence: Annotated[float, Meta(gt=0, le=6)] = 2.0
+    # An event must have the fullest evidence for this share, and a pause must to split one.
+    shortest_share: Share = 0.2
+    # A pause or an unfamiliar stretch of this length ends an event, however long those last.
+    longest_pause_s: Annotated[float, Meta(gt=0, le=600)] = 30.0
+    # A step is decided this share of the longest label later, when most of an event has been seen.
+    lag_share: Annotated[float, Meta(gt=0, le=4)] = 1.0
+    # This bounds the decoder's memory and work, and how much a power cut can lose.
+    longest_lag_s: Annotated[float, Meta(ge=1, le=600)] = 120.0
+
+    def __post_init__(self) -> None:
+        if self.shortest_share > self.lag_share or self.longest_pause_s > self.longest_lag_s:
+            raise ValueError("the lag must be at least as long as the pause that ends an event")
+
+
 class Training(Settings, frozen=True):
     """Settings for fitting the vocabularies and the classifiers."""
 
@@ -118,6 +144,7 @@ class Training(Settings, frozen=True):
     learn_mix: bool = True  # False gives every histogram the same weight
     decoys: bool = True  # make negatives from the surroundings if the labels give none
     familiarity: tuple[str, ...] = ()  # histograms that detect a new scene, as "colour/focus"
+    long_activities: LongActivities = field(default_factory=LongActivities)
 
 
 class Recipe(Settings, frozen=True):

@@ -110,9 +110,9 @@ def outcome_of(model: Model, recording: Recording, stream: Iterable[Findings]) -
     for findings in stream:
         found.extend(findings)
     tables = {}
-    for settings in (head.settings for head in model.heads):
-        own = [scores for scores in found.scores if scores.kind == settings.kind]
-        values = np.reshape([[*s.by_label.values()] for s in own], (len(own), len(settings.labels)))
-        tables[settings.kind] = ScoreTable(settings.labels, np.array([s.time for s in own]), values)
+    for kind, labels in model.labels.items():
+        own = [scores for scores in found.scores if scores.kind == kind]
+        values = np.reshape([[*s.by_label.values()] for s in own], (len(own), len(labels)))
+        tables[kind] = ScoreTable(labels, np.array([s.time for s in own]), values)
     trained_on = recording.content in model.trained_on
     return Outcome(recording, trained_on, tables, found.events, found.coverage)

@@ -12,6 +12,7 @@ from egolog.recognition.decoder import Decoder
 from egolog.recognition.head import Decoding
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
+from egolog.schema.recipe import LongActivities
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.metrics import event_f1, match_events
@@ -55,11 +56,7 @@ def choose_decoding(
     else:
         offsets = np.full(settings.outputs, _LABEL_OFFSET)
         costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
-    exact = Decoding(floats(0 * offsets), floats(0 * costs))
-    truth = [
-        [Span(e.kind, e.label, e.start, e.end) for e in events]
-        for events in _decode(settings, exact, held, np.where(held.targets, 1.0, -1.0), step_s)
-    ]
+    truth = _true_events(settings, held, step_s)
     if (
         whole_clips
         and settings.kind == "object"
@@ -90,6 +87,40 @@ def choose_decoding(
     penalty = _MIN_GAIN / np.sqrt(max(all_counts[0].true.total(), 1))
     best = int(np.argmax(gaussian_filter(f1, 0.7, mode="nearest") - penalty * distance))
     return decodings[best], all_counts[best]
+
+
+def decoding_by_duration(
+    settings: HeadSettings, held: HeldOut, step_s: float, long: LongActivities
+) -> tuple[Decoding, EventCounts]:
+    """Return the decoder settings for long activities, and the counts of their held-out events.
+
+    Long events are too few to search on, so everything follows from their durations. Each event
+    has a cost, of which half is paid at either end. That is also what it costs to split one.
+    """
+    durations = np.array(settings.durations_s)
+    shortest = np.minimum(long.shortest_share * durations, long.longest_pause_s)
+    halves = long.max_evidence * shortest / 2
+    ends = np.append(halves, 0) if settings.exclusive else np.array([0, np.median(halves)])
+    costs = (ends[:, None] + ends) * (1 - np.eye(len(ends)))
+    offsets = (
+        np.zeros(settings.outputs)
+        if settings.exclusive
+        else np.full(settings.outputs, _LABEL_OFFSET)
+    )
+    lag_s = float(min(long.lag_share * durations.max(), long.longest_lag_s))
+    decoding = Decoding(floats(offsets), floats(costs), lag_s, long.max_evidence)
+    found = _decode(settings, decoding, held, held.scores, step_s)
+    return decoding, _count_events(found, _true_events(settings, held, step_s))
+
+
+def _true_events(settings: HeadSettings, held: HeldOut, step_s: float) -> list[list[Span]]:
+    """Return the labelled events in each piece of held-out footage."""
+    states = settings.outputs if settings.exclusive else 2
+    exact = Decoding(floats(np.zeros(settings.outputs)), floats(np.zeros((states, states))))
+    return [
+        [Span(e.kind, e.label, e.start, e.end) for e in events]
+        for events in _decode(settings, exact, held, np.where(held.targets, 1.0, -1.0), step_s)
+    ]
 
 
 def _threshold_for_clips(held: HeldOut) -> float | None:

@@ -13,7 +13,7 @@ import numpy as np
 from egolog.numeric import Floats, Indices, floats, to_float16, to_float32
 from egolog.recognition.histograms import FeatureSlice
 from egolog.recognition.inputs import Inputs
-from egolog.schema.description import HeadSettings
+from egolog.schema.description import HeadName, HeadSettings
 from egolog_trainer.cache import Cache, array_digest, memoize
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.kernels import FeatureMap
@@ -31,13 +31,13 @@ class InputStream:
 
     table: StepTable
     settings: HeadSettings
-    object_probabilities: Floats | None  # (T, objects), for a head that sees the history of objects
+    chances: Mapping[HeadName, Floats] | None  # (T, labels) from each source of its history
     parts: Sequence[FeatureSlice] = ()  # empty for all of the table's parts
 
     def start(self) -> Inputs:
         """Return a fresh `Inputs`, which has seen no step yet."""
-        objects = 0 if self.object_probabilities is None else self.object_probabilities.shape[1]
-        return Inputs(self.settings, self.parts or self.table.parts, objects)
+        counts = {source: rows.shape[1] for source, rows in (self.chances or {}).items()}
+        return Inputs(self.settings, self.parts or self.table.parts, counts)
 
     def visit(self, selected: Indices, consume: Callable[[slice, Floats], None]) -> None:
         """Pass the inputs at the ascending rows `selected` to `consume`, in chunks.
@@ -57,10 +57,8 @@ class InputStream:
                 times = self.table.times[rows]
                 now = np.inf if rows.stop == stretch.stop else times[-1]
                 given = stretch.start + inputs.given
-                object_probabilities = (
-                    None if self.object_probabilities is None else self.object_probabilities[given:]
-                )
-                values = inputs.push(times, self.table.read(rows), now, object_probabilities, only)
+                chances = {source: own[given:] for source, own in (self.chances or {}).items()}
+                values = inputs.push(times, self.table.read(rows), now, chances, only)
                 consume(slice(place, place := place + len(values)), values)
 
         in_threads(visit_stretch, self.table.stretches)

@@ -7,13 +7,14 @@ import numpy as np
 
 from egolog.errors import EgologError
 from egolog.numeric import Flags, Indices
-from egolog.schema.description import HeadSettings
+from egolog.schema.description import HeadName, HeadSettings
 from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.targets import label_targets
-from egolog_trainer.learning.windows import are_whole_clips, with_context
+from egolog_trainer.learning.durations import HeadPlan
+from egolog_trainer.learning.windows import are_whole_clips, with_context, with_long_context
 
 _SLOPPY_OVERLAP = 0.05  # of labelled time: up to this, overlapping activities are loose edges
 _MIN_STEPS = 3
@@ -31,12 +32,14 @@ class Examples:
 
 
 def label_steps(
-    kind: Kind, recordings: Sequence[Recording], table: StepTable, recipe: Recipe
+    plan: HeadPlan, table: StepTable, recipe: Recipe, earlier: Sequence[HeadName]
 ) -> Examples:
     """Return the targets of every row of `table`, and the settings of the head that learns them.
 
-    Activities that hardly overlap are made exclusive, and get a last output for "none".
+    Activities that hardly overlap are made exclusive, and get a last output for "none". `earlier`
+    names the heads that are scored before this one.
     """
+    kind, recordings = plan.kind, plan.recordings
     labels = sorted({s.label for r in recordings for s in r.spans if s.kind == kind})
     pieces = [
         label_targets(recording, kind, labels, table.times[rows])
@@ -48,8 +51,13 @@ def label_steps(
     active = present.sum(axis=1)
     exclusive = kind == "activity" and np.sum(active > 1) <= _SLOPPY_OVERLAP * np.sum(active > 0)
     targets = np.column_stack([present, label_mask & (active == 0)]) if exclusive else present
-    settings = HeadSettings(kind, tuple(labels), bool(exclusive), windows=((0.0, 0.0),))
-    if recipe.training.context:
+    durations = tuple(plan.durations_s[label] for label in labels) if plan.durations_s else ()
+    settings = HeadSettings(
+        kind, tuple(labels), bool(exclusive), ((0.0, 0.0),), durations_s=durations
+    )
+    if recipe.training.context and settings.is_long:
+        settings = with_long_context(settings, earlier, recipe)
+    elif recipe.training.context:
         settings = with_context(settings, recordings, recipe.analysis.step_s)
     changes = np.append(True, np.any(targets[1:] != targets[:-1], axis=1))
     changes[[stretch.start for stretch in table.stretches]] = True

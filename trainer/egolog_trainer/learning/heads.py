@@ -1,4 +1,4 @@
-"""Fit a head, which is the set of classifiers for one kind of label."""
+"""Fit a head, which is the set of classifiers for labels of one kind and time scale."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,14 +10,14 @@ import numpy as np
 
 from egolog.errors import EgologError
 from egolog.numeric import Floats, floats
-from egolog.recognition.head import Head, probabilities
+from egolog.recognition.head import Head, label_probabilities, probabilities
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import ClassFigures, HeadSettings
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
-from egolog_trainer.learning.decoding import EventCounts, choose_decoding
+from egolog_trainer.learning.decoding import EventCounts, choose_decoding, decoding_by_duration
 from egolog_trainer.learning.design import DesignMatrix, InputStream
 from egolog_trainer.learning.examples import Examples
 from egolog_trainer.learning.folds import assign_folds
@@ -40,9 +40,9 @@ class FittedHead:
     classifiers: Classifiers  # calibrated
 
     def held_out_probabilities(self) -> Floats:
-        """Return (T, outputs) probabilities, each from a classifier that never saw the step."""
+        """Return (T, labels) probabilities, each from a classifier that never saw the step."""
         scores = self.classifiers.scores(np.arange(len(self.classifiers.folds)))
-        return probabilities(floats(scores), self.head.settings.exclusive)
+        return label_probabilities(floats(scores), self.head.settings)
 
 
 def fit_head(
@@ -53,7 +53,7 @@ def fit_head(
     recipe: Recipe,
     cache: Cache | None = None,
 ) -> FittedHead:
-    """Fit, calibrate and tune the classifiers for one kind of label.
+    """Fit, calibrate and tune the classifiers of one head.
 
     This samples the steps, learns the weight of each part, and fits an SVM without each fold and
     one to all samples. The held-out scores then set the calibration and the decoder.
@@ -95,7 +95,11 @@ def fit_head(
     slopes, intercepts = calibrate(held, svms, settings.exclusive, sample_weight)
     final = raw.calibrated(slopes, intercepts)
     held = replace(held, scores=final.scores(held_rows))
-    decoding, event_counts = choose_decoding(settings, held, step_s, examples.whole_clips)
+    decoding, event_counts = (
+        decoding_by_duration(settings, held, step_s, recipe.training.long_activities)
+        if settings.is_long
+        else choose_decoding(settings, held, step_s, examples.whole_clips)
+    )
 
     head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
     return FittedHead(head, list(_class_figures(settings, recordings, held, event_counts)), final)

@@ -1,17 +1,20 @@
 """Choosing how much time a head sees, in proportion to how long its labels last."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from egolog.schema.description import HeadSettings
+from egolog.schema.description import HeadName, HeadSettings
 from egolog.schema.events import Kind
+from egolog.schema.recipe import Recipe
 from egolog_trainer.labels.recording import EDGE_TOLERANCE_S, Recording
 from egolog_trainer.labels.targets import covered
 
 _LOOKAHEAD_S = 1.2  # with the decoder's own, this keeps the recogniser within 3 s
 _LONGEST_PAST_S, _LONGEST_HISTORY_S = 120.0, 240.0
+_SHORTEST_HISTORY_S, _HISTORY_LENGTHS = 1.0, 4
 _STILL_S = 2.0  # a picture stands for a label this long
 
 
@@ -53,9 +56,7 @@ def with_context(
     durations = [recording.length_of(span) for recording, span in spans]
     short, usual, long = np.percentile(durations or [_STILL_S], [25, 50, 90])
 
-    def steps(seconds: float, limit: float) -> float:
-        return round(min(max(round(seconds / step_s), 1), int(limit / step_s + 1e-6)) * step_s, 3)
-
+    steps = partial(_whole_steps, step_s)
     if settings.kind == "object":
         return replace(settings, windows=((-(half := steps(usual / 4, _LOOKAHEAD_S)), half),))
     future = steps(usual / 2, _LOOKAHEAD_S)
@@ -74,3 +75,28 @@ def with_context(
     if spans and any(span.kind == "object" for r in recordings for span in r.spans):
         history = {steps(length, _LONGEST_HISTORY_S) for length in (short / 4, usual, long)}
     return replace(settings, windows=tuple(windows), history_s=tuple(sorted(history)))
+
+
+def with_long_context(
+    settings: HeadSettings, earlier: Sequence[HeadName], recipe: Recipe
+) -> HeadSettings:
+    """Return the settings of a head of long activities with its window and its history.
+
+    The steps of a task come in any order, so it has one window. It sees what the `earlier` heads
+    found over lengths of time from one step to the longest label's duration.
+    """
+    steps = partial(_whole_steps, recipe.analysis.step_s)
+    past = steps(recipe.training.long_activities.window_s, _LONGEST_PAST_S)
+    lengths = np.geomspace(_SHORTEST_HISTORY_S, max(settings.durations_s), _HISTORY_LENGTHS)
+    history = {steps(length, _LONGEST_HISTORY_S) for length in lengths} if earlier else set()
+    return replace(
+        settings,
+        windows=((-past, steps(past, _LOOKAHEAD_S)),),
+        history_s=tuple(sorted(history)),
+        history_of=tuple(earlier),
+    )
+
+
+def _whole_steps(step_s: float, seconds: float, limit: float) -> float:
+    """Round seconds to a whole number of steps, from one up to as many as fit in `limit`."""
+    return round(min(max(round(seconds / step_s), 1), int(limit / step_s + 1e-6)) * step_s, 3)
