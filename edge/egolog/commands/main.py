@@ -70,6 +70,7 @@ COMMANDS = {
     "erase": Command("egolog.commands.erase:erase", "Remove events and video for good."),
     "date": Command("egolog.commands.date:date", "List undated boots, or date one."),
     "status": Command("egolog.commands.controls:status", "Say what the wearable is doing."),
+    "watch": Command("egolog.commands.watch:watch", "Show scores and events as they come."),
     "doctor": Command("egolog.commands.doctor:doctor", "Check camera, clock, disk and model."),
     "pair": Command("egolog.commands.sync:pair", "Join a hub, with the code that it printed."),
     "sync": Command("egolog.commands.sync:sync", "Send what is new to the hub."),

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from egolog.schema.boots import Anchor
 from egolog.schema.edits import EditRequest
+from egolog.schema.events import CoverageState, Event, Kind
 
 
 class _Request(Struct, frozen=True, tag=True):
@@ -95,6 +96,10 @@ class AskStatus(_Request, frozen=True):
     pass
 
 
+class AskFindings(_Request, frozen=True):
+    """Asks what the recogniser sees now, and has the daemon keep track of that for a while."""
+
+
 class StartTake(_Request, frozen=True):
     seconds: float
     folder: tuple[str, ...] | None  # under the home folder; None looks and records nothing
@@ -111,7 +116,7 @@ ReceiptRequest = Confirm | Unconfirm | Prune
 OfflineRequest = (
     Pause | Resume | Erase | Wipe | DateBoot | MakeEdit | UndoEdit | UseModel | ReceiptRequest
 )
-Request = OfflineRequest | AskStatus | StartTake | AskTake
+Request = OfflineRequest | AskStatus | AskFindings | StartTake | AskTake
 
 
 class TakeReport(Struct, frozen=True):
@@ -126,6 +131,17 @@ class TakeReport(Struct, frozen=True):
 
 
 State = Literal["watching", "paused", "quiet hours", "stalled", "no model", "not running"]
+
+
+class LiveFindings(Struct, frozen=True):
+    """What the recogniser sees now. Times are seconds since the boot."""
+
+    state: State | CoverageState
+    model: str | None  # its digest
+    boot_s: float
+    scores: tuple[tuple[Kind, str, float], ...]  # each label's latest
+    ongoing: tuple[Event, ...]
+    ended: tuple[Event, ...]  # the most recent, including those of earlier answers
 
 
 class Status(Struct, frozen=True, kw_only=True):

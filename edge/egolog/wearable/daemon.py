@@ -23,6 +23,7 @@ from egolog.wearable.camera_supervisor import CameraSupervisor
 from egolog.wearable.control_socket import ControlServer
 from egolog.wearable.event_buffer import EventBuffer
 from egolog.wearable.gpio import ButtonAndLed
+from egolog.wearable.live_feed import LiveFeed
 from egolog.wearable.live_recogniser import LiveRecogniser
 from egolog.wearable.recorder import Recorder
 from egolog.wearable.request_handler import RequestHandler
@@ -30,6 +31,7 @@ from egolog.wearable.request_handler import RequestHandler
 _WRITE_S = 1.5  # with the recogniser's 3 s, a power cut loses under 5 s
 _HOUSEKEEPING_S = 5.0
 _IDLE_S = 0.2
+_FEED_S = 5.0  # findings are kept for `egolog watch` until it has not asked for this long
 _UNDATED = "the time is unknown, so quiet hours keep the camera off; see `egolog date`"
 
 
@@ -69,6 +71,7 @@ class Daemon:
         self._recorder = Recorder(settings, handler.live)
         self._recogniser = LiveRecogniser(self._buffer, self._recorder)
         self._writes, self._housekeeping = Ticker(_WRITE_S), Ticker(_HOUSEKEEPING_S)
+        self._feed_until = 0.0
         self._log_problem: str | None = None
         self.model_problem: str | None = None
         self._logged_problems: tuple[str, ...] = ()
@@ -122,11 +125,9 @@ class Daemon:
 
     def status(self) -> requests.Status:
         boot, now, model = self._handler.live.boot, self._clock.now(), self._recogniser.model
-        state: requests.State = "stalled" if self._supervisor.problem else "watching"
-        state = self._off_reason() or (state if model else "no model")
         pause_left = self._handler.pause_state.pause_left(boot, now)
         return replace(
-            health.base_status(state, self._settings.camera, boot, now, pause_left),
+            health.base_status(self._state(), self._settings.camera, boot, now, pause_left),
             camera_on=self._supervisor.camera is not None,
             recording=self._recorder.is_recording,
             model=model.digest if model else None,
@@ -136,6 +137,25 @@ class Daemon:
             held_steps=self._recogniser.skipper.held,
             problems=self._problems(),
         )
+
+    def live_findings(self) -> requests.LiveFindings:
+        """Return what the recogniser sees now. Scores and ended events follow the first call."""
+        recogniser, now, state = self._recogniser, self._clock.now(), self._state()
+        feed = recogniser.feed = recogniser.feed or LiveFeed()
+        self._feed_until = now + _FEED_S
+        ongoing = recogniser.ongoing()
+        return requests.LiveFindings(
+            state=ongoing.coverage[-1].state if ongoing.coverage else state,
+            model=recogniser.model.digest if recogniser.model else None,
+            boot_s=now,
+            scores=tuple((kind, label, score) for (kind, label), score in feed.scores.items()),
+            ongoing=tuple(ongoing.events),
+            ended=tuple(feed.ended),
+        )
+
+    def _state(self) -> requests.State:
+        state: requests.State = "stalled" if self._supervisor.problem else "watching"
+        return self._off_reason() or (state if self._recogniser.model else "no model")
 
     def _process_frame(self) -> None:
         try:
@@ -189,6 +209,7 @@ class Daemon:
 
     def close_records(self) -> None:
         """Write all buffered records and start new ones, so that an erasure reaches them all."""
+        self._recogniser.feed = None
         self._buffer.write()
         self._buffer.restart_at(self._clock.now())
         self._buffer.mark_idle("paused" if self._off_reason() else "off", 0.0)
@@ -200,6 +221,8 @@ class Daemon:
     def _housekeep(self) -> None:
         self._handler.housekeep()
         self._recorder.check_space()
+        if self._clock.now() > self._feed_until:
+            self._recogniser.feed = None
         skipper = self._recogniser.skipper
         skipper.stride = health.stride_for(
             health.temperature_c(), self._settings.warm_c, skipper.stride

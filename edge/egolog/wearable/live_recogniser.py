@@ -7,6 +7,7 @@ from egolog.recognition.model import Model
 from egolog.recognition.recogniser import Recogniser
 from egolog.sources.frame import Frame
 from egolog.wearable.event_buffer import EventBuffer
+from egolog.wearable.live_feed import LiveFeed
 from egolog.wearable.recorder import Recorder
 
 
@@ -17,6 +18,7 @@ class LiveRecogniser:
         self._buffer, self._recorder = buffer, recorder
         self.skipper = FrameSkipper()
         self.model: Model | None = None
+        self.feed: LiveFeed | None = None  # while somebody watches
         self._recogniser: Recogniser | None = None  # while frames are coming
 
     @property
@@ -36,7 +38,11 @@ class LiveRecogniser:
         if self._recogniser is None:
             self._recogniser = Recogniser(self.model, self.skipper)
             self._buffer.end_idle(frame.time)
-        self._forward(self._recogniser.push_frame(frame))
+        self._forward_final(self._recogniser.push_frame(frame))
+
+    def ongoing(self) -> Findings:
+        """Return the events and coverage that have begun and not ended."""
+        return self._recogniser.ongoing() if self._recogniser else Findings()
 
     def buffer_open_events(self) -> None:
         """Buffer the events still in progress, so that a power cut loses little of them."""
@@ -46,9 +52,16 @@ class LiveRecogniser:
     def stop(self) -> None:
         """End all open events at the last frame, and discard the recogniser's state."""
         if self._recogniser:
-            self._forward(self._recogniser.flush())
+            self._forward_final(self._recogniser.flush())
             self._recogniser = None
             self._buffer.mark_idle("off", 0.0)
+        if self.feed:
+            self.feed.scores.clear()
+
+    def _forward_final(self, findings: Findings) -> None:
+        self._forward(findings)
+        if self.feed:
+            self.feed.add(findings)
 
     def _forward(self, findings: Findings) -> None:
         assert self.model

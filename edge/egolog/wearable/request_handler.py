@@ -30,6 +30,8 @@ class Capture(Protocol):
 
     def status(self) -> requests.Status: ...
 
+    def live_findings(self) -> requests.LiveFindings: ...
+
     def start_take(self, request: requests.StartTake) -> None: ...
 
     def take_report(self, stop: bool) -> requests.TakeReport: ...
@@ -65,12 +67,14 @@ class RequestHandler:
     def handle(self, request: requests.Request) -> object:
         """Carry out the request and return its answer.
 
-        Requests about the status or a take need a daemon, and have their own answer types. An
-        edit returns its id, and all others return a sentence that says what was done.
+        Requests about the status, the findings or a take need a daemon, and have their own answer
+        types. An edit returns its id, and all others return a sentence that says what was done.
         """
         match request:
             case requests.AskStatus():
                 return self._require_capture().status()
+            case requests.AskFindings():
+                return self._require_capture().live_findings()
             case requests.StartTake():
                 self._require_capture().start_take(request)
                 return None
