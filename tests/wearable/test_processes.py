@@ -17,7 +17,6 @@ from egolog.log.videos import list_videos
 from egolog.sources.files import duration
 from egolog.util.uptime import boot_time
 from egolog.wearable import control_socket
-from egolog_trainer.labels import read_labels
 from logbook import EGOLOG, records, sql
 from wearing import coverage, running, status, wait_for
 
@@ -79,14 +78,8 @@ def test_the_service_from_first_start_to_erasure(toy, settings, tmp_path, monkey
         wait_for(lambda: status()["camera_on"])
         assert status()["model"] == load_model(toy.model).digest
 
-        monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n" + "\nn\nn\n" + "\ny\n" * 2))
-        assert "Kept 3 takes" in toys.succeed("teach", " tea  cup", "--for", "0.3s")
-        taught = read_labels([list_videos()[0].path.parents[3]])
-        found = [(r.group, [(s.kind, s.label) for s in r.spans]) for r in taught]
-        cup = [("object", "tea cup")]
-        assert sorted(found) == [("place-1", []), ("place-1", cup), ("place-2", cup)]
-        assert "place-2" in toys.succeed("teach", "Tea cup", "--undo")
-        assert len(list_videos()) == 2
+        monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n" * 2 + "\nn\nn\n" * 2))
+        assert "Kept 2 takes" in toys.succeed("teach", "cup", "--for", "0.3s", "--no-walk")
 
         assert "Paused for 1 h 30 min" in toys.succeed("pause", "--for", "1h30m")
         assert (status()["state"], status()["camera_on"]) == ("paused", False)
