@@ -16,6 +16,14 @@ ClusterOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler, as in tcp://host:8786."),
 ]
+NoneOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--none",
+        metavar="FOOTAGE",
+        help="Also learn from this file or folder, which shows none of the classes. Repeatable.",
+    ),
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in cues.blur=0.05."),

@@ -13,9 +13,11 @@ from egolog.util.tables import printable
 from egolog_trainer.commands.arguments import (
     ClusterOption,
     LabelData,
+    NoneOption,
     SetOption,
     reads_labels,
 )
+from egolog_trainer.labels.negatives import read_negatives, too_few_negatives
 from egolog_trainer.recipes import DEFAULT_PRESET, load_recipe
 
 
@@ -31,6 +33,7 @@ def train(
         ),
     ] = None,
     changes: SetOption = None,
+    negatives: NoneOption = None,
     base_file: Annotated[
         Path | None,
         typer.Option(
@@ -50,6 +53,7 @@ def train(
         raise EgologError("--vocabularies keeps that model's recipe; leave out --preset")
     base, preset = load_model(base_file) if base_file else None, preset or DEFAULT_PRESET
     recipe, recordings = load_recipe(base.recipe if base else preset, changes or ()), data.read()
+    recordings += read_negatives(negatives or (), recordings)
     require_writable(output, [*data.paths, Path(preset), *(each.path for each in recordings)])
     if output.is_file() and output.suffix != ".safetensors":
         _require_model(output)
@@ -57,6 +61,8 @@ def train(
         model = train_model(recordings, recipe, show_progress, base)
     save_model(model, output)
     print_figures(model.figures)
+    if caution := too_few_negatives(recordings):
+        print(f"\nCaution: {caution}")
     print(f"\nWrote {printable(str(output))}")
 
 
