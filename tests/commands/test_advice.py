@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from egolog import load_model
+from egolog.commands.info import print_figures
+from egolog.schema.description import ClassFigures
 from toys import cli, frames, rows_of, succeed, write_table, write_video
 
 
@@ -20,12 +22,44 @@ def test_train_prints_what_to_expect_and_which_classes_need_footage(toy, tmp_pat
     header, *lines = printed.split("\n\n")[0].splitlines()
     assert " ".join(header.split()) == "kind label examples seconds groups AP found right advice"
     table = {line.split()[1]: " ".join(line.split()[2:]) for line in lines}
+    sure = "100% (51-100)"  # the Wilson interval of four in four
     for figures in load_model(model).figures[2:]:
-        assert table.pop(figures.label) == f"4 16 4 {figures.average_precision:.2f} 100% 100%"
-    assert re.fullmatch(r"1 1 1 \W*untested: add footage from another group", table.pop("ghost"))
+        assert table.pop(figures.label) == f"4 16 4 {figures.average_precision:.2f} {sure} {sure}"
+    assert (
+        table.pop("ghost") == "1 1 1" + " unknown" * 3 + " untested: add footage from another group"
+    )
     assert re.fullmatch(r"4 4 4 0\.[0-4]\d .* needs more footage", table.pop("chance"))
     assert table == {}
-    assert printed.partition("\nWrote")[0] in succeed("info", model)
+    assert printed.partition("\nCaution")[0] in succeed("info", model)
+
+
+@pytest.mark.parametrize(
+    ("examples", "figures", "expected"),
+    [
+        (3, (0.9, None, None), "0.90 unknown unknown untested: only clips, or too few groups"),
+        (3, (0.2, 0.0, None), "0.20 0% (0-56) unknown never found"),
+        (40, (0.9, 0.05, 1.0), "0.90 5% 100% (34-100) needs more footage"),
+        (40, (0.9, 1.0, 0.8), "0.90 100% 80% found:"),
+    ],
+)
+def test_a_figure_says_how_little_it_rests_on(examples, figures, expected, capsys):
+    print_figures([ClassFigures("object", "mug", examples, 18.0, 3, *figures)])
+    assert f"mug {examples} 18 3 {expected}" in " ".join(capsys.readouterr().out.split())
+
+
+def test_train_learns_from_unlabelled_footage_and_says_when_it_needs_more(toy, tmp_path):
+    def everyday(name, seed):
+        script = [(0, 36, "blue", "sliding")]
+        return write_video(tmp_path / name, frames(script, seed, seconds=36, rate=5))
+
+    model = tmp_path / "model.safetensors"
+    train = "train", toy.labels, "-o", model, "--preset", toy.recipe, "--none", tmp_path / "life"
+    everyday("life/a.mp4", 0), everyday("life/b.mp4", 1)
+    printed = succeed(*train)
+    assert "too few negatives to be trusted" in printed
+    assert "1 min in 6 groups with no object and 1 min in 6 groups with no activity" in printed
+    assert "Caution" not in succeed(*train, "--none", everyday("c.mp4", 2))
+    assert len(load_model(model).trained_on) == 4 + 3
 
 
 def run_and_coverage(model, video):
