@@ -4,6 +4,7 @@ import html
 import json
 import re
 import time
+from itertools import islice
 
 import httpx
 import pytest
@@ -94,27 +95,35 @@ def test_teaching_it_at_home(follow, tmp_path):
     assert "no model" in guide.start("daemon").stderr.readline()
 
     teaching = guide.start("teach")
-    print("\ny\n" * 3, end="", file=teaching.stdin, flush=True)
-    for _ in range(3):  # a prompt shares its line with the announcement of the take
-        assert "Recording" in teaching.stderr.readline()
-    asked = ""
-    while "empty hands" not in asked:
-        asked += teaching.stderr.read(1) or pytest.fail(asked)
-    show(None)
-    assert "Kept 4 takes" in teaching.communicate("\ny\n")[0]
+
+    def answer(question, scene, reply):
+        asked = ""
+        while question not in asked:
+            asked += teaching.stderr.read(1) or pytest.fail(asked)
+        show(scene)
+        print(reply, end="", file=teaching.stdin, flush=True)
+
+    for _ in range(3):
+        answer("in view", "red", "\ny\n")
+        answer("empty hands", None, "\ny\n")  # the toy wall counts as blurred, so it asks
+    answer("Walk 1", None, "\ny\n")
+    assert "Kept 7 takes" in teaching.communicate("n\n")[0]
     assert re.search(r"object +mug +3 ", guide.run("train"))
 
     show("red")
     assert "installed" in guide.run("install")
     wait_for(lambda: computer.rows("events"))
     assert "watching" in guide.run("status")
+    watching = guide.start("watch")
+    assert any("began   object mug" in line for line in islice(watching.stdout, 30))
+    watching.kill()
     assert "mug" in guide.run("events")
     with signed_in(guide.start("view").stdout.readline().split()[-1]) as browser:
         assert "mug" in browser.get("/").text
 
     guide.run("pause")
     assert not status(computer)["camera_on"]
-    assert "NOT erased: 4 training takes" in guide.run("erase")
+    assert "NOT erased: 7 training takes" in guide.run("erase")
     assert computer.rows("events") == []
     guide.run("resume")
     wait_for(lambda: status(computer)["camera_on"])
