@@ -114,6 +114,10 @@ class LongActivities(Settings, frozen=True):
     from_s: Positive = 20.0
     # The decoder adds up the evidence, so a longer window would only make boundaries late.
     window_s: Annotated[float, Meta(ge=0, le=120)] = 4.0
+    # The history of objects and verbs has this many lengths, in equal ratios up to the longest
+    # label's duration. The shortest is brief, since a long one still shows the task before.
+    history_lengths: Annotated[int, Meta(ge=1, le=16)] = 4
+    shortest_history_s: Positive = 1.0
     # In log-odds. Neighbouring steps err together, so none deserves the trust that it claims.
     max_evidence: Annotated[float, Meta(gt=0, le=6)] = 2.0
     # An event must have the fullest evidence for this share, and a pause must to split one.
@@ -124,6 +128,11 @@ class LongActivities(Settings, frozen=True):
     lag_share: Annotated[float, Meta(gt=0, le=4)] = 1.0
     # This bounds the decoder's memory and work, and how much a power cut can lose.
     longest_lag_s: Annotated[float, Meta(ge=1, le=600)] = 120.0
+    # Log-odds in favour of the labels, to try on held-out events. The best one depends on how much
+    # of the footage is idle. Larger ones would outweigh the margin of an unfamiliar scene.
+    offset_shifts: Annotated[
+        tuple[Annotated[float, Meta(ge=-3, le=3)], ...], Meta(min_length=1)
+    ] = (-1.0, 0.0, 1.0, 2.0)
 
     def __post_init__(self) -> None:
         if self.shortest_share > self.lag_share or self.longest_pause_s > self.longest_lag_s:

@@ -1,6 +1,7 @@
 """Choose the decoder's thresholds and switching costs by the F1 score of held-out events."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -56,7 +57,6 @@ def choose_decoding(
     else:
         offsets = np.full(settings.outputs, _LABEL_OFFSET)
         costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
-    truth = _true_events(settings, held, step_s)
     if (
         whole_clips
         and settings.kind == "object"
@@ -65,9 +65,7 @@ def choose_decoding(
         decoding = Decoding(
             floats(np.full_like(offsets, -threshold)), floats(costs * _CLIP_COST_SCALE)
         )
-        return decoding, _count_events(
-            _decode(settings, decoding, held, held.scores, step_s), truth
-        )
+        return decoding, _try_decodings(settings, [decoding], held, step_s)[0]
     is_label = np.arange(settings.outputs) < len(settings.labels)
     moving = len(held.times) > len(held.pieces)  # stills never switch
     cost_scales = _COST_SCALES if moving else np.ones(1)
@@ -75,16 +73,13 @@ def choose_decoding(
         Decoding(floats(offsets + shift * is_label), floats(costs * scale))
         for shift, scale in product(_OFFSET_SHIFTS, cost_scales)
     ]
-    all_counts = in_threads(
-        lambda own: _count_events(_decode(settings, own, held, held.scores, step_s), truth),
-        decodings,
-    )
+    all_counts = _try_decodings(settings, decodings, held, step_s)
     f1 = np.reshape(
         [_mean_f1(event_counts) for event_counts in all_counts],
         (len(_OFFSET_SHIFTS), len(cost_scales)),
     )
     distance = np.abs(_OFFSET_SHIFTS[:, None]) + (np.log2(cost_scales) / 2) ** 2
-    penalty = _MIN_GAIN / np.sqrt(max(all_counts[0].true.total(), 1))
+    penalty = _needed_gain(all_counts[0])
     best = int(np.argmax(gaussian_filter(f1, 0.7, mode="nearest") - penalty * distance))
     return decodings[best], all_counts[best]
 
@@ -94,23 +89,42 @@ def decoding_by_duration(
 ) -> tuple[Decoding, EventCounts]:
     """Return the decoder settings for long activities, and the counts of their held-out events.
 
-    Long events are too few to search on, so everything follows from their durations. Each event
-    has a cost, of which half is paid at either end. That is also what it costs to split one.
+    Long events are few, so only the threshold is searched for, and the rest follows from their
+    durations. Each event has a cost, of which half is paid at either end. That is also what it
+    costs to split one.
     """
     durations = np.array(settings.durations_s)
     shortest = np.minimum(long.shortest_share * durations, long.longest_pause_s)
     halves = long.max_evidence * shortest / 2
     ends = np.append(halves, 0) if settings.exclusive else np.array([0, np.median(halves)])
     costs = (ends[:, None] + ends) * (1 - np.eye(len(ends)))
-    offsets = (
-        np.zeros(settings.outputs)
-        if settings.exclusive
-        else np.full(settings.outputs, _LABEL_OFFSET)
-    )
     lag_s = float(min(long.lag_share * durations.max(), long.longest_lag_s))
-    decoding = Decoding(floats(offsets), floats(costs), lag_s, long.max_evidence)
-    found = _decode(settings, decoding, held, held.scores, step_s)
-    return decoding, _count_events(found, _true_events(settings, held, step_s))
+    is_label = np.arange(settings.outputs) < len(settings.labels)
+    default = 0 if settings.exclusive else _LABEL_OFFSET
+    decodings = [
+        Decoding(floats((default + shift) * is_label), floats(costs), lag_s, long.max_evidence)
+        for shift in long.offset_shifts
+    ]
+    all_counts = _try_decodings(settings, decodings, held, step_s)
+    f1 = np.array([_mean_f1(event_counts) for event_counts in all_counts])
+    best = int(np.argmax(f1 - _needed_gain(all_counts[0]) * np.abs(long.offset_shifts)))
+    return decodings[best], all_counts[best]
+
+
+def _try_decodings(
+    settings: HeadSettings, decodings: Sequence[Decoding], held: HeldOut, step_s: float
+) -> list[EventCounts]:
+    """Return the counts of the held-out events that each of the decodings gives."""
+    truth = _true_events(settings, held, step_s)
+    return in_threads(
+        lambda own: _count_events(_decode(settings, own, held, held.scores, step_s), truth),
+        decodings,
+    )
+
+
+def _needed_gain(event_counts: EventCounts) -> float:
+    """Return the F1 that a unit of distance from the defaults must gain, with so many events."""
+    return float(_MIN_GAIN / np.sqrt(max(event_counts.true.total(), 1)))
 
 
 def _true_events(settings: HeadSettings, held: HeldOut, step_s: float) -> list[list[Span]]:

@@ -64,6 +64,9 @@ def fit_head(
             f"{recipe.name}: no channel that this footage gives is used for {settings.kind}"
         )
     plan = plan_sampling(examples, inputs, recipe.training)
+    if settings.is_long:
+        # The steps of a long event say much the same, and would swamp those of a shorter one.
+        plan = replace(plan, sample_weight=equal_weight_per_run(examples.runs[plan.rows]))
     folds = assign_folds(recordings, inputs.table, examples.targets, examples.label_mask)
     rows, targets = plan.rows, examples.targets[plan.rows]
     samples = plan.inputs.gather(rows)
@@ -90,7 +93,8 @@ def fit_head(
 
     held, held_rows = score_held_out(raw, examples, rows, svms.priors > 0)
     # The length of a clip says nothing of how common its label is; that of a timed span does.
-    min_weight = 0 if examples.whole_clips else step_s / _STEP_INDEPENDENCE_S
+    # A long event is one example, however many steps it has.
+    min_weight = 0 if examples.whole_clips or settings.is_long else step_s / _STEP_INDEPENDENCE_S
     sample_weight = np.maximum(equal_weight_per_run(held.runs), min_weight)
     slopes, intercepts = calibrate(held, svms, settings.exclusive, sample_weight)
     final = raw.calibrated(slopes, intercepts)

@@ -14,7 +14,6 @@ from egolog_trainer.labels.targets import covered
 
 _LOOKAHEAD_S = 1.2  # with the decoder's own, this keeps the recogniser within 3 s
 _LONGEST_PAST_S, _LONGEST_HISTORY_S = 120.0, 240.0
-_SHORTEST_HISTORY_S, _HISTORY_LENGTHS = 1.0, 4
 _STILL_S = 2.0  # a picture stands for a label this long
 
 
@@ -83,11 +82,12 @@ def with_long_context(
     """Return the settings of a head of long activities with its window and its history.
 
     The steps of a task come in any order, so it has one window. It sees what the `earlier` heads
-    found over lengths of time from one step to the longest label's duration.
+    found over lengths of time from a moment to the longest label's duration.
     """
     steps = partial(_whole_steps, recipe.analysis.step_s)
-    past = steps(recipe.training.long_activities.window_s, _LONGEST_PAST_S)
-    lengths = np.geomspace(_SHORTEST_HISTORY_S, max(settings.durations_s), _HISTORY_LENGTHS)
+    long = recipe.training.long_activities
+    past = steps(long.window_s, _LONGEST_PAST_S)
+    lengths = np.geomspace(long.shortest_history_s, max(settings.durations_s), long.history_lengths)
     history = {steps(length, _LONGEST_HISTORY_S) for length in lengths} if earlier else set()
     return replace(
         settings,
