@@ -228,6 +228,38 @@ def test_after_a_handover_an_erased_file_stays_erased_and_another_counts_once(hu
     assert b"Jane" not in hub.stored_bytes() + device.stored_bytes()
 
 
+def rerun_after_a_handover(hub):
+    """Have a file edited on a device with no wearer, and run again once it is p01's."""
+    device = hub.pair("a", "pi")
+    with device.here():
+        log_run(MUG)
+        with EventLog.open_for_writing() as log:
+            log.correct_event(device.rows("events")[0]["id"], "intimate")
+    hub("hub", "handover", "pi", "p01")
+    device("sync")
+    with device.here():
+        log_run(MUG, source="again.mp4")
+    device("sync")
+    assert sorted(hub.events("label", "wearer")) == [("intimate", None), ("mug", "p01")]
+    return device
+
+
+def test_an_assignment_that_makes_two_runs_one_wearers_keeps_the_edits(hub):
+    rerun_after_a_handover(hub)
+    hub("hub", "assign", "pi", "p01", "--from", iso(YESTERDAY))
+    assert hub.events("label", "wearer") == [("intimate", "p01")]
+
+
+def test_an_assignment_does_not_give_a_wearer_the_file_that_they_erased(hub):
+    device = rerun_after_a_handover(hub)
+    device("erase", "--source", "again.mp4")
+    device("sync")
+    assert hub.events("label", "wearer") == [("intimate", None)]
+    hub("hub", "assign", "pi", "p01", "--from", iso(YESTERDAY))
+    assert hub.events("label") == []
+    assert b"intimate" not in hub.stored_bytes()
+
+
 def test_paths_go_with_an_erasure_and_with_retention(hub):
     device = hub.pair("a")
     with device.here():

@@ -129,7 +129,8 @@ def _carry_over(old: Database, new: Database) -> None:
     _copy(old.execute("SELECT * FROM edits"), new, "edits", numbers)
     for row in old.execute("SELECT * FROM erasures ORDER BY rowid"):
         number, span = numbers[row["timeline_id"]], (row["start"], row["end"])
-        erase(new, number, span, keeps_takes=row["keeps_takes"], ordered=row["ordered"])
+        terms = {name: row[name] for name in ("keeps_takes", "ordered", "asked_by")}
+        erase(new, number, span, **terms)
     for timeline_id in map(int, new.column("SELECT number FROM timelines")):
         update_records(new, timeline_id)
     note_erasure(new)

@@ -21,7 +21,7 @@ from egolog.schema.boots import Anchor, checked_manual
 from egolog.schema.records import Record
 from egolog.schema.sync import Erasure
 from egolog.util.footage_cache import forget_contents
-from egolog.util.intervals import Interval, overlaps
+from egolog.util.intervals import Interval, merged, overlaps
 from egolog_hub.store.database import note_erasure
 from egolog_hub.store.timelines import StoredTimeline
 from egolog_hub.store.uploads import erase_uploads
@@ -124,11 +124,13 @@ def erase(
     *,
     keeps_takes: bool = False,
     ordered: bool = False,
+    asked_by: str | None = None,
 ) -> bool:
     """Destroy a span's records, edits and video, and whatever of it arrives later.
 
-    With `ordered`, the device is to erase it too. Return False if the span was erased already.
-    Otherwise, the caller must `note_erasure`.
+    With `ordered`, the device is to erase it too. An erasure that began on the device is `asked_by`
+    the wearer that `run` had named, or by "" if it named none. Return False if the span was erased
+    already. Otherwise, the caller must `note_erasure`.
     """
     same, values = "timeline_id = ? AND start = ? AND end = ?", [timeline_id, *span]
     if not ordered:  # the device has done it
@@ -137,9 +139,9 @@ def erase(
     if database.has_row(query, [*values, keeps_takes]):
         return False
     database.execute(
-        "INSERT INTO erasures (timeline_id, start, end, keeps_takes, ordered)"
-        " VALUES (?, ?, ?, ?, ?)",
-        [*values, keeps_takes, ordered],
+        "INSERT INTO erasures (timeline_id, start, end, keeps_takes, ordered, asked_by)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        [*values, keeps_takes, ordered, asked_by],
     )
     erase_edits(database, timeline_id, span)
     update_records(database, timeline_id, [span])
@@ -157,6 +159,32 @@ def forget_if_empty(database: Database, timeline_id: int) -> bool:
     query = """UPDATE timelines SET source = '' WHERE number = ?1 AND source != ''
         AND NOT EXISTS (SELECT 1 FROM records WHERE timeline_id = ?1)"""
     return bool(database.execute(query, [timeline_id]).rowcount)
+
+
+def other_copies(database: Database, timeline_id: int) -> list[int]:
+    """Return the timelines that the same file has in its device's other logs."""
+    query = """SELECT other.number FROM timelines AS other JOIN timelines AS own USING (id, device)
+        WHERE own.number = ?1 AND other.number != ?1 AND own.source NOTNULL"""
+    return [*map(int, database.column(query, [timeline_id]))]
+
+
+def erase_other_copies(database: Database, timeline_id: int) -> None:
+    """Erase what a wearer has erased of a file from what is theirs of it in other logs too."""
+    query = "SELECT * FROM erasures WHERE timeline_id = ? AND asked_by NOTNULL"
+    for other in other_copies(database, timeline_id):
+        timeline = StoredTimeline(database, timeline_id)
+        for erasure in database.execute(query, [timeline_id]).fetchall():
+            span, rows = (erasure["start"], erasure["end"]), records_of(database, other)
+            own = [
+                row.record.span
+                for row in rows
+                if (row.claimed or row.record.wearer)
+                == (erasure["asked_by"] or timeline.assigned_at(row.record.unix_start))
+            ]
+            for start, end in [span] if len(own) == len(rows) else merged(own):
+                common = max(start, span[0]), min(end, span[1])
+                if overlaps(span, (start, end)) and erase(database, other, common):
+                    note_erasure(database)
 
 
 def replace_earlier_copies(database: Database, timeline_id: int) -> bool:
@@ -181,6 +209,7 @@ def replace_earlier_copies(database: Database, timeline_id: int) -> bool:
                 if not any(overlaps(edit.claims[-1].span, span) for span in others)
             ],
         )
+        database.changed_timelines.add(str(timeline_id))  # no trigger notes an UPDATE
         for span in erasures_of(database, timeline_id):
             erase_edits(database, timeline_id, span)
         forget_if_empty(database, earlier)

@@ -23,9 +23,10 @@ from egolog_hub.store.database import note_erasure
 from egolog_hub.store.events import (
     StoredRecord,
     erase,
+    erase_other_copies,
     forget_if_empty,
+    other_copies,
     put_records,
-    records_of,
     redate,
     replace_earlier_copies,
     update_records,
@@ -130,7 +131,7 @@ class _Intake:
         is_new = not database.value(query, [number])  # or blank, as a wipe leaves it
         self._set_source(recording, "source IS NOT ''")  # a blank one waits for `settle_files`
         if is_new:  # what the device erased before it was wiped or reset stays erased
-            for earlier in self._earlier_copies(recording.content):
+            for earlier in other_copies(database, number):
                 for span in erasures_of(database, earlier):
                     erase(database, number, span, ordered=True)
         sequence = recording.sequence and self._timeline_id(recording.sequence)
@@ -147,11 +148,6 @@ class _Intake:
             AND (source IS NOT ?1 OR digest IS NOT ?2) AND {condition}""",
             [recording.source, recording.digest, self._log, recording.content],
         )
-
-    def _earlier_copies(self, content: str) -> list[int]:
-        """Return the timelines that the same file has in this device's other logs."""
-        query = "SELECT number FROM timelines WHERE id = ? AND device = ? AND log != ?"
-        return [*map(int, self._database.column(query, [content, self._device, self._log]))]
 
     def settle_files(self, changes: Changes, stored: Sequence[Record]) -> bool:
         """Keep the paths of the batch's files only if they have records, and each file only once.
@@ -175,22 +171,11 @@ class _Intake:
             return False
         drop_parts(self._log)
         span = erasure.start, erasure.end
-        if not erase(self._database, number, span, keeps_takes=erasure.keeps_takes):
+        keeps_takes, asked_by = erasure.keeps_takes, erasure.wearer or ""
+        if not erase(self._database, number, span, keeps_takes=keeps_takes, asked_by=asked_by):
             return False
         # A file that was run again, and erased before a sync, has not replaced its earlier copy.
-        timeline = StoredTimeline(self._database, number)
-        for earlier in self._earlier_copies(erasure.timeline) if timeline.is_file else ():
-            rows = records_of(self._database, earlier)
-            own = [
-                row.record.span
-                for row in rows
-                if (row.claimed or row.record.wearer)
-                == (erasure.wearer or timeline.assigned_at(row.record.unix_start))
-            ]
-            for start, end in [span] if len(own) == len(rows) else merged(own):
-                if overlaps(span, (start, end)):
-                    erase(self._database, earlier, (max(start, span[0]), min(end, span[1])))
-                    note_erasure(self._database)
+        erase_other_copies(self._database, number)
         return True
 
     def take_tombstone(self, tombstone: Tombstone) -> bool:

@@ -16,6 +16,7 @@ from egolog_hub.store.database import note_erasure
 from egolog_hub.store.events import (
     StoredRecord,
     erase,
+    erase_other_copies,
     records_of,
     replace_earlier_copies,
     update_records,
@@ -62,7 +63,8 @@ def assign(database: Database, device: str, wearer: str | None, start: float) ->
     for timeline_id in map(int, database.column(query, [device])):
         update_records(database, timeline_id)
         refile_uploads(database, timeline_id)
-    for timeline_id in map(int, database.column(f"{query} AND source != ''", [device])):
+    for timeline_id in map(int, database.column(f"{query} AND source NOTNULL", [device])):
+        erase_other_copies(database, timeline_id)
         replace_earlier_copies(database, timeline_id)
     if start + 1 >= time.time():  # a wipe that is still to come must not take this wearer's events
         query = "UPDATE handovers SET wearer = ?, sync_first = 1 WHERE device = ? AND wearer ISNULL"

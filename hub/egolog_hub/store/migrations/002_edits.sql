@@ -43,7 +43,8 @@ CREATE TABLE erasures (
     start REAL NOT NULL,
     end REAL NOT NULL,
     keeps_takes INTEGER NOT NULL DEFAULT 0, -- video for training is spared
-    ordered INTEGER NOT NULL DEFAULT 0 -- the device has yet to erase this too
+    ordered INTEGER NOT NULL DEFAULT 0, -- the device has yet to erase this too
+    asked_by TEXT -- if it began on the device: the file's named wearer then, or blank for none
 ) STRICT;
 CREATE INDEX erasures_by_timeline ON erasures (timeline_id);
 CREATE INDEX ordered_erasures ON erasures (timeline_id) WHERE ordered;
