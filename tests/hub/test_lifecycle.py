@@ -1,6 +1,7 @@
 """Random lives of a device and its hub, against a model: nothing is lost, doubled or left behind.
 
-EGOLOG_TEST_SEQUENCES sets how many are tried, and EGOLOG_TEST_SEED which.
+EGOLOG_TEST_SEQUENCES sets how many are tried, and EGOLOG_TEST_SEED which. With
+EGOLOG_TEST_SHRINK=1 a failing one is shortened, which takes minutes.
 
 Every file and boot is four slots long, with at most one found event in the middle of each. All
 erasures and assignments begin and end between slots, so the model needs no arithmetic of spans.
@@ -55,6 +56,7 @@ from logbook import log_run
 
 SEQUENCES = int(os.environ.get("EGOLOG_TEST_SEQUENCES", "30"))
 SEED = int(os.environ.get("EGOLOG_TEST_SEED", "0"))
+SHRINKS = bool(os.environ.get("EGOLOG_TEST_SHRINK"))
 
 EPOCH, STEP_S, SLOT_S, SLOTS = 1_800_000_000, 10_000, 1000, range(4)
 FINDS = {"m1": {0, 1, 2}, "m2": {1, 2, 3}}  # the slots in which each model finds an event
@@ -100,6 +102,7 @@ class Copy:
     slots: set = field(default_factory=lambda: set(SLOTS))  # those that are not erased
     replaced: set = field(default_factory=set)  # slots that a later copy has taken over
     named: str | None = None  # by --wearer
+    erased_as: set = field(default_factory=set)  # each slot that a person erased, with `named` then
     paths: set = field(default_factory=set)
     edits: list = field(default_factory=list)
     hub_edits: list = field(default_factory=list)
@@ -139,10 +142,18 @@ class Model:
         starts = [t for t in self.assignments if t <= max(time, began) and t < ended]
         return self.assignments[max(starts)] if starts else None
 
-    def owner(self, copy, slot):
+    def assigned(self, copy, slot):
         start = copy.footage.start
-        time = copy.arrived if start is None else start + slot * SLOT_S
-        return copy.named or self.worn_by(time, copy.log)
+        return self.worn_by(copy.arrived if start is None else start + slot * SLOT_S, copy.log)
+
+    def owner(self, copy, slot):
+        return copy.named or self.assigned(copy, slot)
+
+    def speaks_for(self, copy, slot):
+        """The wearers for whom a copy has the last word on a slot: its owner, and who erased it."""
+        names = {name for n, name in copy.erased_as if n == slot}
+        names |= {copy.named} if copy.slots else set()
+        return {name or self.assigned(copy, slot) for name in names}
 
     def shown_wearer(self, copy, slot):
         is_foreign = copy.named == "cy" and "cy" not in self.assignments.values()
@@ -154,9 +165,10 @@ class Model:
         copy.slots -= {slot for slot in SLOTS if (footage, slot) in self.erased}
         return copy
 
-    def erase(self, is_hit):
+    def erase(self, is_hit, by_hub=False):
         for footage, copy in self.device.items():
-            slots = {slot for slot in copy.slots if is_hit(copy, slot)}
+            slots = {slot for slot in SLOTS if copy.slots and is_hit(copy, slot)}
+            copy.erased_as |= {(slot, copy.named) for slot in slots if not by_hub}
             copy.slots -= slots
             self.erased |= {(footage, slot) for slot in slots}
 
@@ -195,9 +207,10 @@ class Model:
                 edits.setdefault(edit.id, edit).undone |= edit.undone
             copy.edits = [*edits.values()]
             copy.slots &= own.slots
+            copy.erased_as |= own.erased_as
         self.drop_withdrawn()
         self.replace_copies()
-        self.erase(lambda copy, slot: slot not in self.hub[copy.log, copy.footage].slots)
+        self.erase(lambda c, slot: slot not in self.hub[c.log, c.footage].slots, by_hub=True)
         if self.handover:
             self.device, self.assignments[now] = {}, self.handover.pop()
             self.wipes.append(now)
@@ -210,7 +223,7 @@ class Model:
         """No wearer has a slot twice: a later log's copy takes its place, and its edits."""
         for old, new in itertools.combinations(self.hub.values(), 2):
             if old.footage == new.footage:
-                same = {n for n in old.slots if self.owner(old, n) == self.owner(new, n)}
+                same = {n for n in old.slots if self.owner(old, n) in self.speaks_for(new, n)}
                 new.edits[:0] = [edit for edit in old.edits if edit.slot in same]
                 new.hub_edits[:0] = [edit for edit in old.hub_edits if edit.slot in same]
                 old.slots -= same
@@ -562,18 +575,27 @@ class Lifecycle(RuleBasedStateMachine):
                 assert not left, f"{path.relative_to(self.folder)} still holds {sorted(left)}"
 
 
-def test_nothing_is_lost_doubled_or_left_behind(monkeypatch):
-    # Building the command line's parser anew for each command would take most of the time.
-    monkeypatch.setattr(main, "_build_app", functools.cache(main._build_app))
-    monkeypatch.setattr(typer.main, "get_command", functools.cache(typer.main.get_command))
+@contextmanager
+def paired_homes():
+    """Yield a folder with the homes of a device and its hub, which each sequence copies."""
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory(dir=in_memory) as folder:
+    with (
+        # Building the command line's parser anew for each command would take most of the time.
+        patch.object(main, "_build_app", functools.cache(main._build_app)),
+        patch.object(typer.main, "get_command", functools.cache(typer.main.get_command)),
+        tempfile.TemporaryDirectory(dir=in_memory) as folder,
+    ):
         with World(prepared := Path(folder, "prepared")) as world:
             world.hub.pair("device", "pi")
             other = world.hub.pair("other", "other", "--wearer", "cy")
             live(other, ["mug"], EPOCH - STEP_S, OTHER_BOOT, start=SLOT_S // 2 - 2)
             other("sync")
         shutil.rmtree(other.home)
+        yield prepared
+
+
+def test_nothing_is_lost_doubled_or_left_behind():
+    with paired_homes() as prepared:
         run_state_machine_as_test(
             seed(SEED)(lambda: Lifecycle(prepared)),
             settings=settings(
@@ -582,7 +604,7 @@ def test_nothing_is_lost_doubled_or_left_behind(monkeypatch):
                 deadline=None,
                 database=None,
                 report_multiple_bugs=False,
-                phases=[Phase.generate, Phase.shrink],
+                phases=[Phase.generate, Phase.shrink] if SHRINKS else [Phase.generate],
                 suppress_health_check=list(HealthCheck),
             ),
         )
