@@ -19,6 +19,7 @@ from contextlib import ExitStack, closing, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import methodcaller
 from pathlib import Path
 from unittest.mock import patch
 
@@ -575,9 +576,9 @@ class Lifecycle(RuleBasedStateMachine):
                 assert not left, f"{path.relative_to(self.folder)} still holds {sorted(left)}"
 
 
-@contextmanager
-def paired_homes():
-    """Yield a folder with the homes of a device and its hub, which each sequence copies."""
+@pytest.fixture(scope="module")
+def prepared():
+    """A folder with the homes of a device and its hub, which each sequence copies."""
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with (
         # Building the command line's parser anew for each command would take most of the time.
@@ -585,26 +586,99 @@ def paired_homes():
         patch.object(typer.main, "get_command", functools.cache(typer.main.get_command)),
         tempfile.TemporaryDirectory(dir=in_memory) as folder,
     ):
-        with World(prepared := Path(folder, "prepared")) as world:
+        with World(homes := Path(folder, "prepared")) as world:
             world.hub.pair("device", "pi")
             other = world.hub.pair("other", "other", "--wearer", "cy")
             live(other, ["mug"], EPOCH - STEP_S, OTHER_BOOT, start=SLOT_S // 2 - 2)
             other("sync")
         shutil.rmtree(other.home)
-        yield prepared
+        yield homes
 
 
-def test_nothing_is_lost_doubled_or_left_behind():
-    with paired_homes() as prepared:
-        run_state_machine_as_test(
-            seed(SEED)(lambda: Lifecycle(prepared)),
-            settings=settings(
-                max_examples=SEQUENCES,
-                stateful_step_count=16,
-                deadline=None,
-                database=None,
-                report_multiple_bugs=False,
-                phases=[Phase.generate, Phase.shrink] if SHRINKS else [Phase.generate],
-                suppress_health_check=list(HealthCheck),
-            ),
-        )
+def test_nothing_is_lost_doubled_or_left_behind(prepared):
+    run_state_machine_as_test(
+        seed(SEED)(lambda: Lifecycle(prepared)),
+        settings=settings(
+            max_examples=SEQUENCES,
+            stateful_step_count=16,
+            deadline=None,
+            database=None,
+            report_multiple_bugs=False,
+            phases=[Phase.generate, Phase.shrink] if SHRINKS else [Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
+
+
+# Lives that chance seldom finds. Each begins with one dated file, on a device that ann wears.
+
+
+def do(rule_name, **arguments):
+    return methodcaller(rule_name, then_sync=False, **arguments)
+
+
+def rerun(wearer=None, model="m2"):
+    return do("run_again", number=0, model=model, wearer=wearer)
+
+
+def relabel(on_hub):
+    return do("edit", on_hub=on_hub, action="relabel", n=0)
+
+
+def pass_to(wearer):
+    return do("hand_over", wearer=wearer), SYNC
+
+
+def backdate(wearer, slot):
+    return do("assign", wearer=wearer, since=SLOTS[-1] - slot)
+
+
+SYNC, BACK_UP, RESTORE = methodcaller("sync"), do("back_up"), do("restore", number=0)
+ERASE_FILE = do("erase_source", number=0, folder=None)
+ERASE_SLOT = do("erase_time", number=1, slots=1)
+WITHDRAW_ANN, WITHDRAW_CY = do("withdraw", number=-1), do("withdraw", number=0)  # first and last
+EDITED = relabel(on_hub=False), SYNC
+TWO_RUNS = *EDITED, *pass_to("bob"), rerun(), SYNC
+
+LIVES = {
+    "a rerun takes over edits": (*EDITED, *pass_to("ann"), rerun(), SYNC, ERASE_FILE),
+    "a rerun leaves another's edits": (*EDITED, backdate("bob", 2), *pass_to("ann"), rerun()),
+    "both runs are edited": (
+        *(SYNC, relabel(on_hub=True), *pass_to("ann")),
+        *(rerun(model="m1"), relabel(on_hub=False)),
+    ),
+    "an unsent rerun is erased": (*EDITED, *pass_to("ann"), rerun(), ERASE_FILE),
+    "a named rerun is erased": (*EDITED, *pass_to("bob"), rerun("ann"), ERASE_FILE),
+    "an erased rerun is renamed": (*pass_to("ann"), rerun(), ERASE_FILE, rerun("bob")),
+    "another's erased rerun is renamed": (*pass_to("bob"), rerun(), ERASE_FILE, rerun("ann")),
+    "an erasure outlasts two wipes": (ERASE_SLOT, *pass_to("bob"), *pass_to("ann"), rerun()),
+    "another's wearer has a rerun": (rerun("cy"), *pass_to("bob"), rerun("cy")),
+    "an assignment joins two runs": (*TWO_RUNS, backdate("bob", 0)),
+    "an assignment meets an erasure": (
+        *(*TWO_RUNS, BACK_UP, ERASE_FILE, SYNC),
+        *(RESTORE, backdate("bob", 0)),
+    ),
+    "a withdrawal follows a rerun": (*TWO_RUNS, WITHDRAW_ANN),
+    "a withdrawn file is run again": (
+        *(backdate("bob", 2), ERASE_SLOT, *pass_to("bob")),
+        *(SYNC, WITHDRAW_ANN, rerun()),
+    ),
+    "a withdrawal spares another's file": (rerun("bob"), WITHDRAW_ANN),
+    "a withdrawal spares another's boot": (do("wear"), backdate("bob", 2), WITHDRAW_ANN),
+    "a withdrawal follows a restore": (BACK_UP, *EDITED, RESTORE, WITHDRAW_ANN),
+    "a restored file was renamed": (SYNC, BACK_UP, rerun("cy"), SYNC, RESTORE, WITHDRAW_CY),
+    "a restore follows a rerun": (*EDITED, BACK_UP, *pass_to("ann"), rerun(), SYNC, RESTORE),
+}
+
+
+@pytest.mark.parametrize("steps", LIVES.values(), ids=LIVES)
+def test_a_life_that_chance_seldom_finds(prepared, steps):
+    life = Lifecycle(prepared)
+    try:
+        for take_step in (methodcaller("begin", wearer="ann"), *steps, SYNC):
+            take_step(life)
+            life.the_device_shows_what_it_should()
+            life.the_hub_shows_what_it_should()
+            life.nothing_erased_is_in_any_file()
+    finally:
+        life.teardown()
