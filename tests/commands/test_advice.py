@@ -1,5 +1,6 @@
 """Test what `train` and `run` say about how far they can be trusted."""
 
+import json
 import re
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from egolog import load_model
 from egolog.commands.info import print_figures
 from egolog.schema.description import ClassFigures
-from toys import cli, frames, rows_of, succeed, write_table, write_video
+from toys import cli, frames, refusal, rows_of, succeed, write_table, write_video
 
 
 def test_train_prints_what_to_expect_and_which_classes_need_footage(toy, tmp_path):
@@ -60,6 +61,15 @@ def test_train_learns_from_unlabelled_footage_and_says_when_it_needs_more(toy, t
     assert "1 min in 6 groups with no object and 1 min in 6 groups with no activity" in printed
     assert "Caution" not in succeed(*train, "--none", everyday("c.mp4", 2))
     assert len(load_model(model).trained_on) == 4 + 3
+
+
+def test_evaluate_trains_on_unlabelled_footage_and_does_not_test_on_it(toy, tmp_path, caplog):
+    dark = write_video(tmp_path / "dark.mp4", [(0 * image, t) for image, t in frames(seconds=2)])
+    evaluate = "evaluate", toy.labels, "--none", toy.video, "--none", dark
+    done = cli(*evaluate, "--preset", toy.recipe, "--folds", "2", "--json")
+    assert "dark.mp4: dark or blurred throughout; not learnt from" in caplog.text
+    assert len(json.loads(done.stdout)["variants"][0]["groups"]) == 4
+    assert "takes no --none" in refusal(*evaluate, "--model", toy.model)
 
 
 def run_and_coverage(model, video):

@@ -16,7 +16,14 @@ from egolog.schema.recipe import Recipe
 from egolog.util.atomic_write import atomic_write
 from egolog.util.tables import Format, printable
 from egolog.util.wording import counted
-from egolog_trainer.commands.arguments import ClusterOption, LabelData, SetOption, reads_labels
+from egolog_trainer.commands.arguments import (
+    ClusterOption,
+    LabelData,
+    NoneOption,
+    SetOption,
+    reads_labels,
+)
+from egolog_trainer.labels.negatives import read_negatives
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.recipes import DEFAULT_PRESET, sweep_recipes
 
@@ -52,6 +59,7 @@ def evaluate(
         typer.Option(min=2, metavar="N", help="By default, one for each group, or 10 for over 25."),
     ] = None,
     changes: SetOption = None,
+    none: NoneOption = None,
     sweeps: Annotated[
         list[str] | None,
         typer.Option("--sweep", metavar="KEY=V1,V2", help="Try each value of a setting."),
@@ -79,7 +87,7 @@ def evaluate(
 
     if model_file:
         _refuse_training_options(
-            preset=preset, folds=folds, set=changes, sweep=sweeps, kernel=kernels
+            preset=preset, folds=folds, set=changes, sweep=sweeps, kernel=kernels, none=none
         )
         model = load_model(model_file)
     else:
@@ -87,11 +95,13 @@ def evaluate(
     recordings = data.read()
     if not any(r.spans or (r.kinds and r.duration) for r in recordings):
         raise EgologError("nothing to score: the labels name no object and no activity")
+    negatives = read_negatives(none or (), recordings)
+    footage = [recording.path for recording in (*recordings, *negatives)]
     if report:
         inputs = [*data.paths, model_file or Path(preset or DEFAULT_PRESET)]
-        _require_report_path(report, [*inputs, *(recording.path for recording in recordings)])
+        _require_report_path(report, [*inputs, *footage])
 
-    with on_cluster(cluster, [recording.path for recording in recordings]):
+    with on_cluster(cluster, footage):
         if model_file:
             tested = f"Model {model_file.name}"
             runs: list[_Run] = [({}, apply_model(model, recordings, show_progress))]
@@ -99,7 +109,9 @@ def evaluate(
             recipe = " ".join([recipes[0][1].name, *(changes or ())])
             count = len(split_by_group(recordings, folds))
             tested = f"Recipe {recipe}, cross-validated in {count} folds"
-            runs = _cross_validate(recordings, recipes, folds, kernels or ())
+            if negatives:
+                tested += f", each also trained on {counted(len(negatives), 'file')} of none"
+            runs = _cross_validate(recordings, negatives, recipes, folds, kernels or ())
     results = [summarise(compare(outcomes), settings) for settings, outcomes in runs]
     evaluation = tables.Evaluation(
         f"{tested}: {_extent(recordings)}", list(cautions(runs[0][1], results[0])), results
@@ -133,6 +145,7 @@ def _refuse_training_options(**options: object) -> None:
 
 def _cross_validate(
     recordings: Sequence[Recording],
+    negatives: Sequence[Recording],
     recipes: Sequence[tuple[dict[str, Any], Recipe]],
     folds: int | None,
     kernels: Sequence[Kernel],
@@ -143,7 +156,12 @@ def _cross_validate(
     for kernel in dict.fromkeys(kernels or [Kernel.MAP]):
         named = {"kernel": kernel.value} if kernels else {}
         found = cross_validate(
-            recordings, [recipe for _, recipe in recipes], folds, kernel.value, show_progress
+            recordings,
+            [recipe for _, recipe in recipes],
+            folds,
+            kernel.value,
+            show_progress,
+            negatives,
         )
         runs += [(swept | named, own) for (swept, _), own in zip(recipes, found, strict=True)]
     return runs

@@ -69,20 +69,25 @@ def cross_validate(
     folds: int | None,
     kernel: KernelName,
     progress: Progress,
+    negatives: Sequence[Recording] = (),
 ) -> list[list[Outcome]]:
-    """Return, for each recipe, each recording's outcome from a model that never saw its group."""
+    """Return, for each recipe, each recording's outcome from a model that never saw its group.
+
+    Every fold also trains on `negatives`, which are never tested.
+    """
     held_out = split_by_group(recordings, folds)
     if any("boxes" in r.used_cues for r in recipes) and not any(r.boxes for r in recordings):
         raise EgologError("the boxes cue needs rows of kind box in the labels, and there are none")
     plans = [
-        TrainingPlan(recipe, [r for r in recordings if r.group not in groups])
+        TrainingPlan(recipe, [*(r for r in recordings if r.group not in groups), *negatives])
         for recipe in recipes
         for groups in held_out
     ]
-    with open_cache(recordings) as cache:
+    footage = [*recordings, *negatives]
+    with open_cache(footage) as cache:
         jobs = [
             (training_set, kernel)
-            for training_set in prepare_training_sets(plans, recordings, cache, progress)
+            for training_set in prepare_training_sets(plans, footage, cache, progress)
         ]
         outcomes: list[list[Outcome]] = [[] for _ in recipes]
         for number, found in enumerate(in_parallel(_test_fold, jobs, "Testing folds", progress)):
