@@ -29,7 +29,6 @@ from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.labels import read_labels
 from egolog_trainer.learning.design import DesignMatrix
 from egolog_trainer.learning.kernels import FeatureMap
-from egolog_trainer.learning.sampling_plan import CLIP_REGULARISATION_SCALE
 from egolog_trainer.learning.svm import fit_svms
 from egolog_trainer.recipes import load_recipe
 from egolog_trainer.workers import in_parallel
@@ -77,7 +76,9 @@ def classify(histograms, labels, tested, recipe):
     )
     gram = floats(sum(share * design.gram(part) for part, share in mix.items()))
     training = replace(
-        recipe.training, regularisation=recipe.training.regularisation * CLIP_REGULARISATION_SCALE
+        recipe.training,
+        regularisation=recipe.training.regularisation
+        * recipe.training.clips.activity_regularisation,
     )
     targets = labels[~tested, None] == np.unique(labels)
     svms = fit_svms(gram, targets, np.zeros(len(gram), int), training)

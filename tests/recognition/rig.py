@@ -11,9 +11,10 @@ from egolog.numeric import floats
 from egolog.recognition.chi2 import INTERVAL
 from egolog.recognition.context import Context
 from egolog.recognition.decoder import Decoder
+from egolog.recognition.familiarity import Familiarity, ObjectViews
 from egolog.recognition.head import Decoding, Head
 from egolog.recognition.histograms import Aligner
-from egolog.recognition.model import Familiarity, Model
+from egolog.recognition.model import Model
 from egolog.recognition.vocabulary import Pooling, Vocabulary
 from egolog.saliency.estimator import Saliency, SaliencyEstimator
 from egolog.saliency.pruning import Grid
@@ -107,12 +108,17 @@ def model(reach=0.0):
         decoding = Decoding(floats([0] * len(bias)), floats(0.3 * (1 - np.eye(len(bias)))))
         return Head(settings, floats(weights.reshape(len(bias), -1)), floats(bias), decoding)
 
+    scenes = floats([[1, 0]])
     return Model(
         recipe(["colour", "surf"]),
         {"colour": Pooling(len(SHOWN)), "surf": Pooling(2)},
         Assets(),
         (head("object", OBJECTS, False), head("activity", ACTIVITIES, True)),
-        {"surf/all": Familiarity(floats([[1, 0]]), 0.75)},
+        {
+            "surf/all": Familiarity(
+                scenes, 0.75, ObjectViews(scenes, np.ones((1, 2), bool), 0.75, 20)
+            )
+        },
     )
 
 

@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 from egolog import load_model, recognise_file
 from egolog.recognition.histograms import layout
 from egolog.recognition.interpreter import Interpreter
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 from egolog.sources.files import duration
 from egolog_trainer import training
 from egolog_trainer.cache import open_cache

@@ -5,16 +5,21 @@ import pytest
 from scipy.special import expit, softmax
 
 from egolog.numeric import floats
+from egolog.recognition.decoder import Decoder
 from egolog.recognition.head import probabilities
 from egolog.schema.description import HeadSettings
-from egolog.schema.recipe import Training
+from egolog.schema.training import Calibration, Training
 from egolog_trainer.learning.calibration import calibrate
+from egolog_trainer.learning.clip_thresholds import decoding_for_clips
 from egolog_trainer.learning.decoding import choose_decoding
 from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.learning.svm import FoldSvms, fit_svms
+from egolog_trainer.recipes import load_recipe
 
 STEP_S = 0.2
 CUP = HeadSettings("object", ("cup",), exclusive=False, windows=((-0.4, 0.4),))
+RECIPE = load_recipe()
+ANY_PEAK = load_recipe(changes=["training.events.min_peak=0"])
 
 
 def held_out(targets, scores, folds=None, taught=None):
@@ -39,7 +44,9 @@ def test_calibration_recovers_a_known_curve(slope, level, exclusive):
         true = expit(slope * scores + level + [0.5, 0, -0.5])
         targets = random.random(true.shape) < true
     svms = FoldSvms(None, None, np.full((5, 3), 2.0), np.tile(targets.mean(axis=0), (5, 1)), None)
-    slopes, intercepts = calibrate(held_out(targets, scores), svms, exclusive, np.ones(8000))
+    slopes, intercepts = calibrate(
+        held_out(targets, scores), svms, exclusive, np.ones(8000), Calibration()
+    )
     np.testing.assert_allclose(slopes, slope, rtol=0.06)
     found = probabilities(slopes[-1] * scores + intercepts[-1], exclusive)
     np.testing.assert_allclose(found, true, atol=0.05)
@@ -57,7 +64,7 @@ def test_a_label_that_one_group_alone_holds_gets_a_sane_curve(exclusive):
     held = held_out(targets, scores, folds, svms.priors[folds] > 0)
     assert not held.taught[labels == 3, 3].any()
 
-    slopes, intercepts = calibrate(held, svms, exclusive, np.ones(400))
+    slopes, intercepts = calibrate(held, svms, exclusive, np.ones(400), Calibration())
     scores = new @ x.T @ svms.duals[:, -1] + svms.bias[-1]
     chances = probabilities(slopes[-1] * scores + intercepts[-1], exclusive)[:, 3]
     assert np.mean(chances[new_labels == 3] > 0.5) > 0.85
@@ -71,7 +78,7 @@ def decoded(on, off=-4.0, events=20):
     """
     targets = np.tile(np.arange(40) >= 20, (events, 1))
     held = held_out(targets.reshape(-1, 1), np.where(targets, on, off).reshape(-1, 1))
-    decoding, event_counts = choose_decoding(CUP, held, STEP_S)
+    decoding, event_counts = choose_decoding(CUP, held, ANY_PEAK)
     return decoding.offsets[0], decoding.switch_costs[0, 1], event_counts
 
 
@@ -105,3 +112,26 @@ def test_scores_that_drop_out_make_switching_dearer(default):
     _, cost, event_counts = decoded(np.where(np.isin(np.arange(40), [29, 30]), -4.0, 4.0))
     assert cost > default[1]
     assert event_counts.found == event_counts.hits[0.5] == {"cup": 20}
+
+
+@pytest.mark.parametrize("level", [-6.0, -2.0])
+def test_clips_give_the_same_events_and_confidence_at_any_level_of_scores(level):
+    noise = np.random.default_rng(0).normal(0, 0.3, (400, 1))
+    targets = np.arange(400)[:, None] >= 300
+    held = held_out(targets, level + 1.2 * targets + noise)
+    decoding, shift = decoding_for_clips(CUP, held, RECIPE)
+    decoder = Decoder(CUP, decoding, STEP_S)
+    [event] = decoder.push(held.times, held.scores + shift, np.inf)
+    assert (event.start, event.end) == pytest.approx((60, 80), abs=0.5)
+    assert event.confidence == pytest.approx(0.49, abs=0.03)
+
+
+def test_clips_of_activities_raise_none_above_most_wrong_labels():
+    settings = HeadSettings("activity", ("cut", "wash"), exclusive=True, windows=((-0.4, 0.4),))
+    targets = (np.arange(900) // 300)[:, None] == range(3)
+    scores = np.random.default_rng(0).normal(0, 1, (900, 3)) + 8 * targets - [0, 0, 3]
+    decoding, shift = decoding_for_clips(settings, held_out(targets, scores), RECIPE)
+    shifted = scores + shift + decoding.offsets
+    wrong = np.where(targets, -np.inf, shifted)[:, :2].max(axis=1)
+    assert np.mean(wrong > shifted[:, 2]) == pytest.approx(0.1, abs=0.01)
+    assert np.mean(shifted.argmax(axis=1) == targets.argmax(axis=1)) > 0.95

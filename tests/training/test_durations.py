@@ -8,7 +8,7 @@ from egolog import Recogniser, load_model
 from egolog.numeric import floats
 from egolog.recognition.decoder import Decoder
 from egolog.schema.description import HeadSettings
-from egolog.schema.recipe import LongActivities
+from egolog.schema.training import LongActivities
 from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.learning.decoding import decoding_by_duration
 from egolog_trainer.learning.durations import plan_heads

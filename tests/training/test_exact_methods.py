@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from egolog.errors import EgologError
 from egolog.numeric import floats
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 from egolog_trainer.features.clustering import fit_vocabulary
 from egolog_trainer.learning.kernels import additive_chi2, feature_map
 from egolog_trainer.learning.svm import fit_svms

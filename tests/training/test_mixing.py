@@ -3,7 +3,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from egolog.numeric import floats
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 from egolog_trainer.learning.design import DesignMatrix
 from egolog_trainer.learning.kernels import FeatureMap
 from egolog_trainer.learning.mixing import choose_mix, held_out_error

@@ -44,7 +44,7 @@ def train_model(
     """
     if base and without_training(recipe) != without_training(base.recipe):
         raise EgologError(
-            "on a model's vocabularies, only the settings under `training` can change"
+            "on a model's vocabularies, only settings under `training` and `inference` can change"
         )
     if "boxes" in recipe.used_cues:
         raise EgologError(
@@ -110,9 +110,11 @@ def fit_model(
         for plan in plan_heads(kind, recordings, recipe.training.long_activities)
     ]
     fits: dict[HeadName, FittedHead] = {}
+    objects = None
     for plan in progress(plans, "Fitting SVMs", len(plans)):
         examples = label_steps(plan, table, recipe, [*fits])
         settings = examples.settings
+        objects = examples if plan.kind == "object" else objects
         chances = {source: fits[source].held_out_probabilities() for source in settings.sources}
         inputs = InputStream(table, settings, chances)
         fits[settings.name] = fit_head(examples, plan.recordings, inputs, kernel, recipe, cache)
@@ -122,7 +124,7 @@ def fit_model(
         recipe=_without_local_paths(recipe),
         heads=heads,
         familiarity=fit_familiarity(
-            real, table.first_files(len(real)), lookahead(heads), recipe.training, cache
+            real, table.first_files(len(real)), lookahead(heads), recipe.training, cache, objects
         ),
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=_sources(training_set.plan),

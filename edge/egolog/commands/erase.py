@@ -29,6 +29,7 @@ from egolog.util.tables import printable
 from egolog.util.wording import counted, spoken_duration
 from egolog.wearable.daemon_client import perform
 from egolog.wearable.status import boots_now
+from egolog.wearable.video_length import video_length
 
 
 def erase(
@@ -78,7 +79,7 @@ def _erase_time(request: requests.EraseLast | requests.EraseRange, yes: bool) ->
     if may_ask and (question := _question_about_undated(request, plan)):
         confirm(question, yes)
     with_takes = yes
-    if has_terminal and not yes and (takes := sum(map(is_take, videos_in(plan)))):
+    if has_terminal and not yes and (takes := sum(map(is_take, videos_in(plan, video_length)))):
         with_takes = agrees(
             f"That time is also in {counted(takes, 'take')} for training. Erase takes too?"
         )

@@ -30,22 +30,22 @@ def info(
     ] = False,
 ) -> None:
     """Describe a model: its classes, recipe, size, cost and validation figures."""
-    from egolog.recognition.model_format import FORMAT_VERSION, read_contents
+    from egolog.recognition.model_format import read_contents
 
-    (model, tensors), digest = read_contents(model_file)
+    (model, tensors, version), digest = read_contents(model_file)
     if recipe:
         print(msgspec.toml.encode(model.recipe).decode(), end="")
         return
     analysis = model.recipe.analysis
     trees = {n.removesuffix(".words"): t for n, t in tensors.items() if n.endswith(".words")}
     words = {name: tree.shape[0] * tree.shape[1] for name, tree in trees.items()} | model.pooled
-    weights = sum(tensors[f"{head.kind}.weights"].size for head in model.heads) / analysis.step_s
+    weights = sum(tensors[f"{head.name}.weights"].size for head in model.heads) / analysis.step_s
     cost = f"{weights / 1e6:.1f} million weights a second; --measure gives the CPU time"
     facts = {
         "recipe": f"{model.recipe.name}: {analysis.pixels} pixels every {analysis.step_s:g} s",
         "words": ", ".join(f"{name} {size}" for name, size in words.items()),
         "trained on": counted(len(model.trained_on), "file"),
-        "size": f"{model_file.stat().st_size / 1e6:.2f} MB, format {FORMAT_VERSION}",
+        "size": f"{model_file.stat().st_size / 1e6:.2f} MB, format {version}",
         "cost": _measured(model_file) if measure else cost,
         "digest": digest,
     }

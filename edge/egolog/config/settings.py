@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from egolog.errors import EgologError
-from egolog.schema.recipe import Settings
+from egolog.schema.settings import Settings
 from egolog.util.home import home_folder
 
 SETTINGS_NAME = "settings.toml"

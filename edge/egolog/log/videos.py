@@ -80,19 +80,19 @@ def make_room(quota: int, in_use: Iterable[Path]) -> bool:
     return excess <= 0
 
 
-def videos_in(plan: ErasurePlan) -> list[Path]:
-    """Return every video of which an erasure covers any part."""
+def videos_in(plan: ErasurePlan, length: Callable[[Path], float]) -> list[Path]:
+    """Return every video of which an erasure covers any part. `length` reads one's seconds."""
     spans = {short(boot.id): span for boot, span in zip(plan.boots, plan.spans, strict=True)}
 
     def is_covered(video: Video) -> bool:
         if video.boot in spans:
-            return reaches_into(video, *spans[video.boot], _duration)
+            return reaches_into(video, *spans[video.boot], length)
         return not plan.begins_after(video.boot, video.start) and _may_lie_in(video, plan)
 
     return [video.path for video in list_videos() if is_covered(video)]
 
 
-def videos_of(spans: Iterable[TimelineSpan]) -> list[Path]:
+def videos_of(spans: Iterable[TimelineSpan], length: Callable[[Path], float]) -> list[Path]:
     """Return every video that shows any of these seconds of boots."""
     by_boot = defaultdict(list)
     for timeline, span in spans:
@@ -100,7 +100,7 @@ def videos_of(spans: Iterable[TimelineSpan]) -> list[Path]:
     return [
         video.path
         for video in list_videos()
-        if any(reaches_into(video, *span, _duration) for span in by_boot[video.boot])
+        if any(reaches_into(video, *span, length) for span in by_boot[video.boot])
     ]
 
 
@@ -114,12 +114,6 @@ def erase_videos(paths: Sequence[Path]) -> None:
     forget_files(paths)
     for path in paths:
         remove_video(path)
-
-
-def _duration(path: Path) -> float:
-    from egolog.sources.video import video_duration  # slow to import, and seldom needed
-
-    return video_duration(path)
 
 
 def _may_lie_in(video: Video, plan: ErasurePlan) -> bool:

@@ -15,6 +15,8 @@ from egolog.sources.frame import Image
 Flow = NDArray[np.int16]  # (2, H, W), in fixed point
 
 _STEPS_A_PIXEL = np.float32(128)
+_EVIDENCE_BLUR = 0.016  # lengths
+_FULL_EVIDENCE = 0.03  # a gain in fit of this share of the mean brightness is fully believed
 
 
 class Motion:
@@ -38,6 +40,20 @@ class Motion:
     def directions(self) -> Floats:
         """The residual flow, split into 8 direction bins as an (H, W, 8) array."""
         return directions(self.residual)
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """How much better the flow fits than the camera's motion, as (H, W); 1 is conclusive."""
+        now, before = floats(self.now), floats(self.before)
+
+        def warp_error(origin: Floats) -> np.ndarray:
+            """Return the (H, W) warping error, which is NaN for pixels that just came into view."""
+            warped = cv2.remap(before, origin, None, cv2.INTER_LINEAR, borderValue=np.nan)
+            return cv2.absdiff(warped, now)
+
+        gain = cv2.patchNaNs(warp_error(self.camera_origin) - warp_error(self.origin), 0)
+        gain = cv2.GaussianBlur(gain, (0, 0), _EVIDENCE_BLUR * max(now.shape))
+        return floats(gain / (_FULL_EVIDENCE * cv2.mean(self.now)[0] + 1e-3))
 
 
 class MotionEstimator:

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,29 +20,30 @@ from egolog.schema.events import Coverage, Event
 
 # Coverage is decoded like an activity, so that it does not flicker.
 _COVERAGE = HeadSettings("activity", ("watching", "unfamiliar"), exclusive=True, windows=())
-_COVERAGE_DECODING = Decoding(floats([0, 0, -math.inf]), floats(0.6 * (1 - np.eye(3))))
 # Once a scene has been held this long, all that moved in it is decided, and steps go in batches.
 _SETTLED_S, _BATCH_S = 1.5, 0.55
-_REPLAYED_S = 1.0
 
 
 class ContinuousRun:
     """Scores and decodes one run of steps. A long gap needs a new instance."""
 
     def __init__(self, model: Model, decision_functions: DecisionFunctions) -> None:
-        step_s = model.recipe.analysis.step_s
+        step_s, inference = model.recipe.analysis.step_s, model.recipe.inference
         self._scorer = Scorer(model, decision_functions)
         self._settings = {head.settings.name: head.settings for head in model.heads}
         self._decoders = {
             h.settings.name: Decoder(h.settings, h.decoding, step_s) for h in model.heads
         }
-        self._coverage = Decoder(_COVERAGE, _COVERAGE_DECODING, step_s)
+        costs = floats(inference.coverage_cost * (1 - np.eye(3)))
+        self._coverage = Decoder(_COVERAGE, Decoding(floats([0, 0, -math.inf]), costs), step_s)
         self._labels = model.labels
         self._handled = {
-            name: HandledObjects() for name, own in self._settings.items() if own.kind == "activity"
+            name: HandledObjects(inference)
+            for name, own in self._settings.items()
+            if own.kind == "activity"
         }
         self._waiting: list[Step] = []
-        self._recent: deque[Step] = deque(maxlen=round(_REPLAYED_S / step_s))
+        self._recent: deque[Step] = deque(maxlen=round(inference.replayed_s / step_s))
         self._bridged: list[float] = []  # the times of the stand-ins that are yet to be scored
 
     def push(self, steps: Sequence[Step], now: float) -> Findings:
@@ -60,7 +62,7 @@ class ContinuousRun:
         """
         self._recent.rotate(-1)
         self._bridged.append(time)
-        return self._advance([Step(time, "watching", self._recent[-1].histograms)], time)
+        return self._advance([replace(self._recent[-1], time=time, age=0.0)], time)
 
     def ongoing(self) -> Findings:
         """Return the events and coverage that have begun and not ended."""

@@ -13,7 +13,9 @@ from egolog.schema.events import Event
 # An event's edge lies at most this far before a step, so that ends are reported within 3 s.
 _FURTHEST_EDGE_S = 0.3
 _OFF, _ON, _MAYBE = range(3)
-_RUN = np.dtype([("level", int), ("steps", int), ("start", float), ("total", float)])
+_RUN = np.dtype(
+    [("level", int), ("steps", int), ("start", float), ("total", float), ("peak", float)]
+)
 
 
 class Decoder:
@@ -21,7 +23,7 @@ class Decoder:
 
     Exclusive labels are the states of one chain. Otherwise each label is a chain, off or on.
     While it is off, evidence in its favour adds up, so that a faint, long event is found too, and
-    dated from where the evidence began.
+    dated from where the evidence began. An event counts only once it has reached the least peak.
 
     A stream may begin within a short event at no cost. A long one must always pay for its start,
     or a moment of footage between two gaps could be a whole task.
@@ -31,6 +33,7 @@ class Decoder:
         self._settings, self._offsets = settings, floats(decoding.offsets)
         self._costs = floats(decoding.switch_costs / step_s)
         self._lag_s, self._max_evidence = decoding.lag_s, decoding.max_evidence
+        self._min_peak = decoding.min_peak
         self._times: Times = np.empty(0)
         self._log_odds: Floats = np.empty((0, settings.outputs))
         self._state = np.full(1 if settings.exclusive else len(settings.labels), -1, np.int64)
@@ -57,7 +60,7 @@ class Decoder:
             states = _decide(evidence, times, ready, self._lag_s, self._costs, self._state, credit)
             confidence = probabilities(log_odds[:ready], exclusive)
             ended = _follow_runs(self._runs, self.decided, times, states, confidence, exclusive)
-            events = [self._event(*run) for run in ended]
+            events = [self._event(*run) for peak, run in ended if peak >= self._min_peak]
             self.decided = float(times[ready - 1])
         if now == math.inf:
             events += self.open_events()
@@ -68,8 +71,8 @@ class Decoder:
         """Return the events that have begun and not ended, up to the last decided step."""
         return [
             self._event(label, start, self.decided, total / steps)
-            for label, (level, steps, start, total) in enumerate(self._runs.tolist())
-            if level == _ON
+            for label, (level, steps, start, total, peak) in enumerate(self._runs.tolist())
+            if level == _ON and peak >= self._min_peak
         ]
 
     def _event(self, label: int, start: float, end: float, confidence: float) -> Event:
@@ -149,8 +152,8 @@ def _follow_runs(
     states: Indices,
     confidence: Floats,
     exclusive: bool,
-) -> list[tuple[int, float, float, float]]:
-    """Update `runs`, and return the label, start, end and mean confidence of those that end.
+) -> list[tuple[float, tuple[int, float, float, float]]]:
+    """Update `runs`, and return those that end as (peak, (label, start, end, mean confidence)).
 
     Runs begin and end midway between steps. A run that is still _MAYBE at its end is discarded.
     """
@@ -162,11 +165,12 @@ def _follow_runs(
             run = runs[label]
             level = int(states[step, 0] == label) if exclusive else states[step, label]
             if level == _OFF and run.level == _ON:
-                ended.append((label, run.start, edge, run.total / run.steps))
+                ended.append((run.peak, (label, run.start, edge, run.total / run.steps)))
             if run.level == _OFF:
-                run.start, run.steps, run.total = edge, 0, 0.0
+                run.start, run.steps, run.total, run.peak = edge, 0, 0.0, 0.0
             run.level = level
             run.steps += 1
             run.total += confidence[step, label]
+            run.peak = max(run.peak, confidence[step, label])
         earlier = now
     return ended

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from egolog.schema.events import Event
-
-# An object seen only in this share of an activity, at either end, is not listed.
-_EDGE_SHARE, _LONGEST_EDGE_S = 0.25, 1.0
+from egolog.schema.recipe import Inference
 
 
 class HandledObjects:
     """Remembers ended object events for the activities of one decoder, in bounded memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Inference) -> None:
+        self._edge_share, self._longest_edge_s = settings.edge_share, settings.longest_edge_s
         self._recent: list[Event] = []
         self._last_end: dict[str, float] = {}  # by label, of the events that are not recent
 
@@ -29,7 +28,7 @@ class HandledObjects:
         """
         recent = []
         for event in self._recent:
-            if event.start <= decided - _LONGEST_EDGE_S:
+            if event.start <= decided - self._longest_edge_s:
                 self._last_end[event.label] = event.end
             else:
                 recent.append(event)
@@ -42,7 +41,7 @@ class HandledObjects:
             *((event.label, event.start, event.end) for event in self._recent),
             *((event.label, event.start, math.inf) for event in open_objects),
         ]
-        edge = min(_EDGE_SHARE * (activity.end - activity.start), _LONGEST_EDGE_S)
+        edge = min(self._edge_share * (activity.end - activity.start), self._longest_edge_s)
         first, last = activity.start + edge, activity.end - edge
         labels = {label for label, start, end in handled if start <= last and first <= end}
         return replace(activity, objects=tuple(sorted(labels)))

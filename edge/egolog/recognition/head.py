@@ -20,9 +20,9 @@ class Decoding:
 
     offsets: Floats  # (outputs,): added to the log-odds; these are the thresholds
     switch_costs: Floats  # (from, to) between outputs if exclusive, else between off and on
-    # Files of format 1 hold neither of these, so the defaults must stay as they are.
     lag_s: float = 1.4  # how far the decoder looks ahead before it decides a step
     max_evidence: float = 6.0  # log-odds; one wild step cannot outvote its neighbours
+    min_peak: float = 0.0  # the probability that an event must reach at some step
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Head:
     weights: Floats  # (outputs, 3 × the bins of its inputs)
     bias: Floats  # (outputs,)
     decoding: Decoding
+    needs_motion: tuple[int, ...] = ()  # the outputs that cannot go on in a still scene
 
     @cached_property
     def product(self) -> Chi2Product:

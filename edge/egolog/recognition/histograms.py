@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from egolog.channels.base import Block
@@ -12,6 +13,7 @@ from egolog.channels.describer import make_channels
 from egolog.motion.view import View
 from egolog.numeric import Floats, Indices, summing_kernel
 from egolog.recognition.vocabulary import BlockEncoder
+from egolog.saliency.temporal import temporal_cue
 from egolog.schema.events import Visibility
 from egolog.schema.recipe import FRAME_CHANNELS, Channel, Recipe
 
@@ -49,6 +51,7 @@ class Step:
     visibility: Visibility
     histograms: Floats  # (bins,): all parts end to end, each summing to 1 unless empty or counted
     age: float = 0.0  # seconds since they were measured, if the step was held
+    motion: float = math.nan  # from 0 to 1, as `Inference` defines it; NaN where not measured
 
 
 def layout(recipe: Recipe, vocabularies: Mapping[str, BlockEncoder]) -> list[FeatureSlice]:
@@ -69,20 +72,26 @@ class Aligner:
     """Collects blocks into steps, waiting `lag_frames` views for the slowest channel.
 
     A block counts towards the first step at or after the middle of its span. A video's first
-    frame has no motion yet, so its step takes the histograms of the next.
+    frame has no motion yet, so its step takes the histograms of the next. Measuring each step's
+    motion takes optical flow, which a recipe may otherwise do without.
     """
 
     def __init__(
-        self, recipe: Recipe, vocabularies: Mapping[str, BlockEncoder], lag_frames: int
+        self,
+        recipe: Recipe,
+        vocabularies: Mapping[str, BlockEncoder],
+        lag_frames: int,
+        measures_motion: bool = False,
     ) -> None:
+        self._motion_speed = recipe.inference.motion_speed if measures_motion else None
         self._vocabularies = vocabularies
         self._recent = deque([-math.inf], lag_frames + 1)  # the times of the last views
         self._parts = layout(recipe, vocabularies)
         self._first_bin = {part.block: part.bins.start for part in reversed(self._parts)}
         ends = [(p.bins.start, p.bins.stop) for p in self._parts if not p.is_counted]
         self._normalised = np.array(ends, np.int64).reshape(-1, 2)
-        # Each step's time, its visibility (None if held), and whether it had motion.
-        self._open: deque[tuple[float, Visibility | None, bool]] = deque()
+        # Each step's time, its visibility (None if held), whether it had flow, and its motion.
+        self._open: deque[tuple[float, Visibility | None, bool, float]] = deque()
         self._opening: Step | None = None
         self._last: Step | None = None
         self._waiting: list[tuple[float, int, Floats]] = []  # time, first bin, counts
@@ -91,18 +100,25 @@ class Aligner:
     def push(self, view: View, blocks: Iterable[Block]) -> list[Step]:
         """Add a view and the blocks that came with it, and return the steps that are complete."""
         if view.is_step:
-            self._open.append((view.time, view.visibility, view.before is not None))
+            self._open.append(
+                (view.time, view.visibility, view.before is not None, self._motion(view))
+            )
         self._recent.append(view.time)
         return self._close(blocks, self._recent[0])
 
     def hold(self, time: float, blocks: Iterable[Block]) -> list[Step]:
         """Add a step that was not analysed and repeats the last, and return the complete steps."""
-        self._open.append((time, None, True))
+        self._open.append((time, None, True, math.nan))
         return self._close(blocks, time)
 
     def flush(self, blocks: Iterable[Block]) -> list[Step]:
         """Add the stream's last blocks, and return all remaining steps."""
         return self._close(blocks, math.inf) + ([self._opening] if self._opening else [])
+
+    def _motion(self, view: View) -> float:
+        if self._motion_speed is None or view.visibility != "watching" or view.motion is None:
+            return math.nan
+        return cv2.mean(temporal_cue(view.motion, self._motion_speed, verify=True))[0]
 
     def _close(self, blocks: Iterable[Block], until: float) -> list[Step]:
         for block in blocks:
@@ -112,8 +128,8 @@ class Aligner:
                 self._waiting.append((middle, self._first_bin[block.name], counts))
         steps = []
         while self._open and self._open[0][0] <= until:
-            time, visibility, has_motion = self._open.popleft()
-            step, opening, self._opening = self._step(time, visibility), self._opening, None
+            time, visibility, has_motion, motion = self._open.popleft()
+            step, opening, self._opening = self._step(time, visibility, motion), self._opening, None
             if opening:
                 follows = has_motion and step.visibility == "watching"
                 steps.append(replace(step, time=opening.time) if follows else opening)
@@ -131,17 +147,17 @@ class Aligner:
             self._encoded[key] = block.descriptors, counts
         return counts
 
-    def _step(self, time: float, visibility: Visibility | None) -> Step:
+    def _step(self, time: float, visibility: Visibility | None, motion: float) -> Step:
         if visibility is None:
             assert self._last is not None
-            return Step(time, self._last.visibility, self._last.histograms, time - self._last.time)
+            return replace(self._last, time=time, age=time - self._last.time)
         histograms = np.zeros(self._parts[-1].bins.stop, np.float32)
         for middle, first, counts in self._waiting:
             if middle <= time:
                 histograms[first : first + len(counts)] += counts
         self._waiting = [entry for entry in self._waiting if entry[0] > time]
         _normalise(histograms, self._normalised)
-        self._last = Step(time, visibility, histograms)
+        self._last = Step(time, visibility, histograms, motion=motion)
         return self._last
 
 

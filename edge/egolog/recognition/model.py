@@ -2,31 +2,14 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from egolog.channels.base import Assets
-from egolog.numeric import Floats
+from egolog.recognition.familiarity import Familiarity
 from egolog.recognition.head import Head
 from egolog.recognition.vocabulary import BlockEncoder
 from egolog.schema.description import ClassFigures
 from egolog.schema.events import Kind
 from egolog.schema.recipe import Recipe
 from egolog.schema.records import storable_text
-
-
-@dataclass(frozen=True)
-class Familiarity:
-    """Detects novel scenes, by comparing a histogram with prototypes from the training footage."""
-
-    prototypes: Floats  # (K, bins): square roots of histograms, of unit length
-    threshold: float
-
-    def similarity(self, histograms: Floats) -> Floats:
-        """Return the (T,) best Hellinger similarity of (T, bins) histograms to a prototype.
-
-        It is divided by the threshold, so a step is familiar from 1 up.
-        """
-        return np.asarray((np.sqrt(histograms) @ self.prototypes.T).max(axis=1) / self.threshold)
 
 
 @dataclass(frozen=True)
@@ -37,9 +20,8 @@ class Model:
     vocabularies: dict[str, BlockEncoder]  # by block
     assets: Assets
     heads: tuple[Head, ...]  # objects, then short activities, then long ones
-    familiarity: dict[str, Familiarity] = field(
-        default_factory=dict
-    )  # by histogram; one match suffices
+    # By histogram. One match suffices.
+    familiarity: dict[str, Familiarity] = field(default_factory=dict)
     figures: tuple[ClassFigures, ...] = ()
     trained_on: tuple[str, ...] = ()  # the files' content digests
     digest: str = field(default="", compare=False)  # of the model file, once there is one

@@ -9,10 +9,12 @@ import numpy as np
 from egolog.channels.base import Assets
 from egolog.numeric import Floats, floats
 from egolog.recognition.chi2 import VALUES_A_BIN
+from egolog.recognition.familiarity import Familiarity, ObjectViews
+from egolog.recognition.format_1 import upgraded, with_motion_needs
 from egolog.recognition.head import Decoding, Head, label_counts
 from egolog.recognition.histograms import layout
 from egolog.recognition.inputs import Inputs
-from egolog.recognition.model import Familiarity, Model
+from egolog.recognition.model import Model
 from egolog.recognition.model_format import (
     ModelContents,
     digest_of,
@@ -56,10 +58,15 @@ def _to_contents(model: Model) -> ModelContents:
         tensors[f"{name}.offsets"] = floats(head.decoding.offsets)
         tensors[f"{name}.switch_costs"] = floats(head.decoding.switch_costs)
         tensors[f"{name}.limits"] = np.array(
-            [head.decoding.lag_s, head.decoding.max_evidence], np.float64
+            [head.decoding.lag_s, head.decoding.max_evidence, head.decoding.min_peak], np.float64
         )
+        tensors[f"{name}.needs_motion"] = np.isin(range(len(head.bias)), head.needs_motion)
     for name, familiarity in model.familiarity.items():
         tensors[f"{name}.prototypes"] = familiarity.prototypes.astype(np.float16)
+        if views := familiarity.objects:
+            tensors[f"{name}.views"] = views.prototypes.astype(np.float16)
+            tensors[f"{name}.views_show"] = np.ascontiguousarray(views.shows)
+            tensors[f"{name}.views_limits"] = np.array([views.threshold, views.penalty], np.float64)
     thresholds = {name: familiarity.threshold for name, familiarity in model.familiarity.items()}
     heads = tuple(head.settings for head in model.heads)
     description = Description(
@@ -80,12 +87,16 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """
     contents, digest = read_contents(path)
     try:
-        return _from_contents(*contents, digest)
+        if contents.format_version == 1:
+            return with_motion_needs(_from_contents(*upgraded(contents)[:2], digest))
+        return _from_contents(*contents[:2], digest)
     except (LookupError, ValueError):
         raise invalid_model_error(path) from None
 
 
-def _from_contents(description: Description, tensors: Mapping[str, Floats], digest: str) -> Model:
+def _from_contents(
+    description: Description, tensors: Mapping[str, np.ndarray], digest: str
+) -> Model:
     def ending(suffix: str) -> dict[str, Floats]:
         return {n.removesuffix(suffix): t for n, t in tensors.items() if n.endswith(suffix)}
 
@@ -109,19 +120,23 @@ def _from_contents(description: Description, tensors: Mapping[str, Floats], dige
         bins = Inputs(settings, parts, label_counts(earlier.settings for earlier in heads)).width
         if weights.shape != (settings.outputs, bins * VALUES_A_BIN):
             raise ValueError("the weights do not fit the recipe")
-        decoding = Decoding(offsets, costs)
-        if (limits := tensors.get(f"{settings.name}.limits")) is not None:  # not in format 1
-            decoding = Decoding(
-                offsets, costs, lag_s=float(limits[0]), max_evidence=float(limits[1])
-            )
-        heads.append(Head(settings, weights, bias, decoding))
+        lag_s, max_evidence, min_peak = tensors[f"{settings.name}.limits"].tolist()
+        decoding = Decoding(offsets, costs, lag_s, max_evidence, min_peak)
+        needs_motion = tuple(np.flatnonzero(tensors[f"{settings.name}.needs_motion"]).tolist())
+        heads.append(Head(settings, weights, bias, decoding, needs_motion))
+    views = {
+        name: ObjectViews(
+            floats(own), tensors[f"{name}.views_show"], *tensors[f"{name}.views_limits"].tolist()
+        )
+        for name, own in ending(".views").items()
+    }
     return Model(
         description.recipe,
         vocabularies,
         assets,
         tuple(heads),
         {
-            name: Familiarity(floats(tensors[f"{name}.prototypes"]), threshold)
+            name: Familiarity(floats(tensors[f"{name}.prototypes"]), threshold, views.get(name))
             for name, threshold in description.familiarity.items()
         },
         description.figures,

@@ -27,6 +27,7 @@ class ModelContents(NamedTuple):
 
     description: Description
     tensors: dict[str, np.ndarray]
+    format_version: int = FORMAT_VERSION
 
 
 class _Envelope(msgspec.Struct):
@@ -82,7 +83,7 @@ def read_contents(path: str | os.PathLike[str]) -> tuple[ModelContents, str]:
             f"{path}: the model is whole, but this egolog cannot use it ({error}); upgrade egolog, "
             "or train it again"
         ) from None
-    return ModelContents(description, tensors), envelope.digest
+    return ModelContents(description, tensors, envelope.format_version), envelope.digest
 
 
 def invalid_model_error(path: str | os.PathLike[str]) -> EgologError:

@@ -76,7 +76,12 @@ class Recogniser:
             FrameSampler(recipe.analysis),
             Describer(recipe, self._model.assets),
         )
-        self._aligner = Aligner(recipe, self._model.vocabularies, self._describer.lag_frames)
+        self._aligner = Aligner(
+            recipe,
+            self._model.vocabularies,
+            self._describer.lag_frames,
+            measures_motion=any(head.needs_motion for head in self._model.heads),
+        )
         self._interpreter = Interpreter(self._model)
         if self._skipper:
             self._skipper.restart(recipe.analysis.every_frame)

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from egolog.numeric import Flags, Floats, Times, floats
 from egolog.recognition.context import Context
-from egolog.recognition.head import label_counts, label_probabilities, lookahead
+from egolog.recognition.familiarity import Familiarity, shortfall
+from egolog.recognition.head import Head, label_counts, label_probabilities, lookahead
 from egolog.recognition.histograms import Step, layout
 from egolog.recognition.inputs import Inputs
 from egolog.recognition.model import Model
+from egolog.recognition.stillness import Stillness
 from egolog.schema.description import HeadName
 
 # Functions from a step's inputs to its responses, by which evaluation substitutes exact kernels.
 DecisionFunctions = Mapping[HeadName, Callable[[Floats], Floats]]
 
-_NOVELTY_PENALTY = 20.0  # log-odds that an object loses in a completely novel scene
-_UNFAMILIAR_MARGIN = (
-    8.0  # log-odds by which every label trails "none" in an unfamiliar scene, at the least
-)
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,12 @@ class ScoredSteps:
 
 
 class Scorer:
-    """Computes each head's log-odds, and lowers them in scenes unlike the training footage.
+    """Computes each head's log-odds, and lowers them where the training footage gives no support.
 
-    The more novel a scene is, the more evidence an object needs. A novel scene in which no object
-    has that evidence is unfamiliar, and nothing is found in it. So a known object still counts in a
-    new room, and so does what is done with it.
+    The less a scene resembles those in which an object was taught, the more evidence that object
+    needs. An activity without any object needs more too. A novel scene in which no object has that
+    evidence is unfamiliar, and nothing is found in it. So a known object still counts in a new
+    room, and so does what is done with it. A still scene rules out activities that need motion.
     """
 
     def __init__(self, model: Model, decision_functions: DecisionFunctions) -> None:
@@ -55,6 +56,8 @@ class Scorer:
             name: Inputs(head.settings, parts, counts, self.lookahead)
             for name, head in self._heads.items()
         }
+        self._settings = model.recipe.inference
+        self._stillness = Stillness(self._settings, self.lookahead)
         self._bins = parts[-1].bins.stop
         around = [(-self.lookahead, self.lookahead)]
         self._familiarity = [
@@ -83,22 +86,44 @@ class Scorer:
                 repeats = alike and step < len(rows) - 1
                 own[step] = own[-1] if repeats else respond(rows[step]) + head.bias
         scored = self._inputs[name].times
-        novelty = np.full(len(scored), 1.0 if self._familiarity else 0.0)
-        for familiarity, bins, around in self._familiarity:
-            means = around.push(times, histograms[:, bins], now)[1]
-            novelty = np.minimum(novelty, 1 - familiarity.similarity(means[:, 0]))
-        return ScoredSteps(scored, log_odds, self._penalise_novelty(log_odds, novelty))
+        still = self._stillness.push(times, [step.motion for step in steps], now)
+        if still.any():
+            for name, head in self._heads.items():
+                self._reject(log_odds[name], head, still, head.needs_motion)
+        around = [
+            (familiarity, context.push(times, histograms[:, bins], now)[1][:, 0])
+            for familiarity, bins, context in self._familiarity
+        ]
+        unfamiliar = self._penalise_novelty(log_odds, around) if around else np.zeros_like(still)
+        return ScoredSteps(scored, log_odds, unfamiliar)
 
-    def _penalise_novelty(self, log_odds: dict[HeadName, Floats], novelty: Floats) -> Flags:
-        """Lower `log_odds` in place by (T,) novelty, and return a mask of the unfamiliar steps."""
-        unfamiliar = novelty > 1e-6
-        if not unfamiliar.any():
-            return unfamiliar
-        if "object" in log_odds:
-            log_odds["object"] -= _NOVELTY_PENALTY * np.maximum(novelty, 0)[:, None]
-            unfamiliar &= log_odds["object"].max(axis=1) < 0
-        for name, head in self._heads.items():
-            labels, rest = np.hsplit(log_odds[name], [len(head.settings.labels)])
-            lead = labels.max(axis=1) - rest.sum(axis=1)  # over "none", where that is an output
-            labels[unfamiliar] -= _UNFAMILIAR_MARGIN + np.maximum(lead[unfamiliar], 0)[:, None]
-        return unfamiliar
+    def _penalise_novelty(
+        self, log_odds: dict[HeadName, Floats], around: Sequence[tuple[Familiarity, Floats]]
+    ) -> Flags:
+        """Lower `log_odds` in place, and return a (T,) mask of the unfamiliar steps.
+
+        `around` has each detector of novelty with its (T, bins) histograms.
+        """
+        similarity = reduce(np.maximum, [own.similarity(means) for own, means in around])
+        unfamiliar = similarity < 1 - _ROUNDING
+        if (objects := log_odds.get("object")) is not None:
+            if lost := [own.objects.penalties(means) for own, means in around if own.objects]:
+                objects -= reduce(np.minimum, lost)
+            no_object = objects.max(axis=1) < 0
+            unfamiliar &= no_object
+            doubt = no_object * shortfall(similarity, self._settings.activity_similarity)
+            for name in log_odds.keys() - {"object"}:
+                labels = len(self._heads[name].settings.labels)
+                log_odds[name][:, :labels] -= self._settings.activity_penalty * doubt[:, None]
+        if unfamiliar.any():
+            for name, head in self._heads.items():
+                self._reject(log_odds[name], head, unfamiliar, range(len(head.settings.labels)))
+        return np.asarray(unfamiliar)
+
+    def _reject(self, log_odds: Floats, head: Head, steps: Flags, outputs: Sequence[int]) -> None:
+        """Put some of (T, outputs) log-odds well below "none" at the (T,) `steps`, in place."""
+        if outputs:
+            cells = np.ix_(np.flatnonzero(steps), outputs)
+            none = log_odds[steps, -1:] if head.settings.exclusive else 0
+            lead = np.maximum(log_odds[cells].max(axis=1, keepdims=True) - none, 0)
+            log_odds[cells] -= self._settings.rejection_margin + lead

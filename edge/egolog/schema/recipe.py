@@ -6,17 +6,12 @@ Times are seconds. Sizes are pixels of the analysis frame or shares of its longe
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 from msgspec.structs import force_setattr, replace
 
 from egolog.schema.events import KINDS, Kind
-
-MAX_WORDS = 16_384
-
-Share = Annotated[float, Meta(ge=0, le=1)]
-Positive = Annotated[float, Meta(gt=0, le=1e6)]
-Seconds = Annotated[float, Meta(ge=0, le=60)]
-Count = Annotated[int, Meta(ge=1, le=MAX_WORDS)]
+from egolog.schema.settings import MAX_WORDS, Amount, Count, Positive, Seconds, Settings, Share
+from egolog.schema.training import Training
 
 CueName = Literal[
     "spatial", "temporal", "geometric", "hand", "boxes", "tensor-h", "tensor-s", "tensor-k"
@@ -25,10 +20,6 @@ ChannelKind = Literal[
     "surf", "colour", "hog", "hof", "mbh", "layout", "neural", "cuboids", "trajectories"
 ]
 FRAME_CHANNELS = ("cuboids", "trajectories")  # they follow every frame, not only the steps
-
-
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """The base of all recipe sections, which makes a misspelt setting an error."""
 
 
 class Analysis(Settings, frozen=True):
@@ -104,56 +95,29 @@ class Channel(Settings, frozen=True):
         return self.keep < 1 and self.pruning == "weibull"
 
 
-class LongActivities(Settings, frozen=True):
-    """Settings for activities that last so long that they have steps and pauses of their own.
+class Inference(Settings, frozen=True):
+    """The thresholds that apply while a model runs, and that training does not learn.
 
-    Shares are of a label's usual duration, which is the median of its timed spans.
+    Similarities are in multiples of the model's threshold for a familiar scene.
     """
 
-    # Single actions, such as stirring, seldom take this long, and whole tasks seldom take less.
-    from_s: Positive = 20.0
-    # The decoder adds up the evidence, so a longer window would only make boundaries late.
-    window_s: Annotated[float, Meta(ge=0, le=120)] = 4.0
-    # The history of objects and verbs has this many lengths, in equal ratios up to the longest
-    # label's duration. The shortest is brief, since a long one still shows the task before.
-    history_lengths: Annotated[int, Meta(ge=1, le=16)] = 4
-    shortest_history_s: Positive = 1.0
-    # In log-odds. Neighbouring steps err together, so none deserves the trust that it claims.
-    max_evidence: Annotated[float, Meta(gt=0, le=6)] = 2.0
-    # An event must have the fullest evidence for this share, and a pause must to split one.
-    shortest_share: Share = 0.2
-    # A pause or an unfamiliar stretch of this length ends an event, however long those last.
-    longest_pause_s: Annotated[float, Meta(gt=0, le=600)] = 30.0
-    # A step is decided this share of the longest label later, when most of an event has been seen.
-    lag_share: Annotated[float, Meta(gt=0, le=4)] = 1.0
-    # This bounds the decoder's memory and work, and how much a power cut can lose.
-    longest_lag_s: Annotated[float, Meta(ge=1, le=600)] = 120.0
-    # Log-odds in favour of the labels, to try on held-out events. The best one depends on how much
-    # of the footage is idle. Larger ones would outweigh the margin of an unfamiliar scene.
-    offset_shifts: Annotated[
-        tuple[Annotated[float, Meta(ge=-3, le=3)], ...], Meta(min_length=1)
-    ] = (-1.0, 0.0, 1.0, 2.0)
-
-    def __post_init__(self) -> None:
-        if self.shortest_share > self.lag_share or self.longest_pause_s > self.longest_lag_s:
-            raise ValueError("the lag must be at least as long as the pause that ends an event")
-
-
-class Training(Settings, frozen=True):
-    """Settings for fitting the vocabularies and the classifiers."""
-
-    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
-    descriptors: Annotated[int, Meta(ge=1000, le=2_000_000)] = 60_000  # for each vocabulary
-    descriptors_a_frame: Annotated[int, Meta(ge=1)] = 200
-    starts: Annotated[int, Meta(ge=1, le=32)] = 1  # of k-means; the best is kept
-    samples: Annotated[int, Meta(ge=100, le=20_000)] = 5000  # steps that an SVM is fitted to
-    loss: Literal["squared", "hinge"] = "squared"
-    regularisation: Annotated[float, Meta(ge=0.01, le=1000)] = 0.7  # for hinge loss, 1 / C
-    context: bool = True  # False classifies each step alone
-    learn_mix: bool = True  # False gives every histogram the same weight
-    decoys: bool = True  # make negatives from the surroundings if the labels give none
-    familiarity: tuple[str, ...] = ()  # histograms that detect a new scene, as "colour/focus"
-    long_activities: LongActivities = field(default_factory=LongActivities)
+    # Log-odds by which every label trails "none" in an unfamiliar scene, at the least. An activity
+    # that needs motion trails by as much in a still one.
+    rejection_margin: Amount = 8.0
+    # In a model with objects, an activity without any loses log-odds below this similarity. The
+    # penalty is what it would lose at 0. Hands move much alike in every home, whatever they do.
+    activity_similarity: Positive = 1.15
+    activity_penalty: Amount = 40.0
+    # Motion is the mean speed against the background, as a share of `motion_speed` in lengths a
+    # second. Sensor noise gives under 0.001, and the slowest pouring 0.003.
+    motion_speed: Positive = 0.1
+    still_below: Share = 0.002
+    motion_window_s: Seconds = 1.2  # longer than the pause at the turn of a movement
+    coverage_cost: Amount = 0.6  # seconds of evidence to change coverage, so it does not flicker
+    replayed_s: Annotated[float, Meta(ge=1, le=60)] = 1.0  # stands in for a lapse; one to and fro
+    # An activity does not list an object that is seen only in this share of it, at either end.
+    edge_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.25
+    longest_edge_s: Seconds = 1.0
 
 
 class Recipe(Settings, frozen=True):
@@ -165,6 +129,7 @@ class Recipe(Settings, frozen=True):
     analysis: Analysis = field(default_factory=Analysis)
     cues: Cues = field(default_factory=Cues)
     training: Training = field(default_factory=Training)
+    inference: Inference = field(default_factory=Inference)
 
     def __post_init__(self) -> None:
         for name, settings in self.channels.items():

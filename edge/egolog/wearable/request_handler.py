@@ -23,6 +23,7 @@ from egolog.util.footage_cache import forget_all
 from egolog.util.home import home_folder
 from egolog.util.wording import counted
 from egolog.wearable.pause_state import PauseState
+from egolog.wearable.video_length import video_length
 
 
 class Capture(Protocol):
@@ -138,7 +139,7 @@ class RequestHandler:
                 reaches_now = not isinstance(request, requests.EraseRange)
                 self.capture.stop_for_erasure(discard_video=reaches_now)
             plan = erasure.plan_erasure(request, self.live.boots(self.clock.now()))
-            videos = covered = videos_in(plan)
+            videos = covered = videos_in(plan, video_length)
             if isinstance(request, requests.EraseAll):
                 forget_all()
             elif not request.with_takes:
@@ -155,7 +156,7 @@ class RequestHandler:
         if self.capture and any(timeline == self.live.boot.id for timeline, _ in request.spans):
             self.capture.stop_for_erasure(discard_video=False)
             self.capture.close_records()
-        erase_videos(videos := videos_of(request.spans) if request.with_video else [])
+        erase_videos(videos := videos_of(request.spans, video_length) if request.with_video else [])
         with self._writer.transaction():
             spans = [*request.spans, *erasure.files_run_on(self._writer, videos)]
             return videos, erasure.erase_timelines(self._writer, spans, not request.with_video)

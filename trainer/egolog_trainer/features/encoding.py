@@ -91,7 +91,8 @@ def _encode(
             writer = StepWriter(
                 stack.enter_context(atomic_write(entry)), layout(recipe, vocabularies)
             )
-            outputs[key].append((Aligner(recipe, vocabularies, describer.lag_frames), writer))
+            aligner = Aligner(recipe, vocabularies, describer.lag_frames, measures_motion=True)
+            outputs[key].append((aligner, writer))
         for view in read_views(recording, analysis, cache):
             for key, describer in describers.items():
                 blocks = describer.push(view)

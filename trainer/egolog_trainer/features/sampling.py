@@ -14,7 +14,8 @@ from egolog.channels.describer import Describer, make_channels
 from egolog.motion.view import LONGEST_FLOW_GAP_S, FrameSampler, View
 from egolog.numeric import Floats, floats
 from egolog.saliency.weibull import Pruner, count_levels
-from egolog.schema.recipe import Cues, Pool, Recipe, Training
+from egolog.schema.recipe import Cues, Inference, Pool, Recipe
+from egolog.schema.training import Training
 from egolog.sources.files import read_frames
 from egolog.sources.frame import Frame
 from egolog.util.atomic_write import atomic_write
@@ -36,7 +37,9 @@ def without_training(recipe: Recipe) -> Recipe:
     Changing those settings then keeps the cached histograms valid.
     """
     channels = {n: replace(c, used_for=(), clip_prior=1.0) for n, c in recipe.channels.items()}
-    return replace(recipe, name="", channels=channels, training=Training())
+    # Of the settings for inference, only the scale of motion goes into the steps.
+    inference = Inference(motion_speed=recipe.inference.motion_speed)
+    return replace(recipe, name="", channels=channels, training=Training(), inference=inference)
 
 
 def sampling_recipe(recipe: Recipe) -> Recipe:

@@ -17,7 +17,8 @@ _VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
 
 
 def _record_type(parts: Sequence[FeatureSlice]) -> np.dtype[np.void]:
-    return np.dtype([("time", "<f8"), ("sight", "<u8"), ("histograms", "<f2", parts[-1].bins.stop)])
+    fields = [("time", "<f8"), ("sight", "<u4"), ("motion", "<f4")]
+    return np.dtype([*fields, ("histograms", "<f2", parts[-1].bins.stop)])
 
 
 class StepWriter:
@@ -32,7 +33,7 @@ class StepWriter:
             with self._path.open("ab") as file:
                 halves = to_float16(floats([step.histograms for step in steps]))
                 records = [
-                    (s.time, _VISIBILITIES.index(s.visibility), h)
+                    (s.time, _VISIBILITIES.index(s.visibility), s.motion, h)
                     for s, h in zip(steps, halves, strict=True)
                 ]
                 file.write(np.array(records, self._record).data)
@@ -40,8 +41,8 @@ class StepWriter:
 
 def read_steps(path: Path, parts: Sequence[FeatureSlice]) -> Iterator[Step]:
     """Yield every step in a file, including the dark and blurred ones."""
-    for time, visibility, histograms in np.memmap(path, _record_type(parts), "r"):
-        yield Step(float(time), _VISIBILITIES[visibility], floats(histograms))
+    for time, visibility, motion, histograms in np.memmap(path, _record_type(parts), "r"):
+        yield Step(float(time), _VISIBILITIES[visibility], floats(histograms), motion=float(motion))
 
 
 def has_usable_steps(path: Path, parts: Sequence[FeatureSlice]) -> bool:
@@ -88,6 +89,11 @@ class StepTable:
             : rows.stop - rows.start
         ]
         return to_float32(self._open(number)["histograms"][usable])
+
+    def motion(self) -> Floats:
+        """Return the (T,) motion of the steps, which is NaN where it could not be measured."""
+        files = range(len(self.files))
+        return floats(np.concatenate([self._open(n)["motion"][self._usable[n]] for n in files]))
 
     def _open(self, number: int) -> np.ndarray:
         return np.memmap(self._files[number], self._record, "r")

@@ -14,18 +14,15 @@ from scipy.optimize import minimize
 
 from egolog.numeric import Floats
 from egolog.recognition.head import probabilities
+from egolog.schema.training import Calibration
 from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.learning.svm import FoldSvms
 
-# log slope, its power of the weights' length, intercept, and its share of the label's log frequency
-_PRIOR_MEAN = {True: [2.7, -0.5, 0.0, 1.0], False: [3.3, -1.0, -3.5, 0.0]}  # by exclusiveness
-_PRIOR_STRENGTH = np.array([1.0, 100.0, 0.3, 3.0])  # in examples, for each parameter
-_LABEL_PRIOR_STRENGTH = 30.0
 _MIN_FREQUENCY = 1e-4
 
 
 def calibrate(
-    held: HeldOut, svms: FoldSvms, exclusive: bool, sample_weight: Floats
+    held: HeldOut, svms: FoldSvms, exclusive: bool, sample_weight: Floats, prior: Calibration
 ) -> tuple[Floats, Floats]:
     """Return (M, outputs) slopes and intercepts that turn each SVM's scores into log-odds.
 
@@ -43,8 +40,10 @@ def calibrate(
         targets /= targets.sum(axis=1, keepdims=True)
         valid = (valid | (targets == 0)).all(axis=1, keepdims=True)
     sample_weight = valid * sample_weight[held.label_mask, None]
-    prior_mean = np.append(_PRIOR_MEAN[exclusive], np.zeros(targets.shape[1]))
-    prior_strength = np.append(_PRIOR_STRENGTH, np.full(targets.shape[1], _LABEL_PRIOR_STRENGTH))
+    prior_mean = np.append(
+        prior.exclusive if exclusive else prior.independent, np.zeros(targets.shape[1])
+    )
+    prior_strength = np.append(prior.strength, np.full(targets.shape[1], prior.label_strength))
 
     def curves(x: Floats) -> tuple[Floats, Floats]:
         return np.exp(x[0] + x[1] * length), x[2] + x[3] * frequency + x[4:]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,21 +13,14 @@ from egolog.recognition.decoder import Decoder
 from egolog.recognition.head import Decoding
 from egolog.schema.description import HeadSettings
 from egolog.schema.events import Event
-from egolog.schema.recipe import LongActivities
+from egolog.schema.recipe import Recipe
+from egolog.schema.training import Events
 from egolog_trainer.labels.recording import Span
 from egolog_trainer.learning.held_out import HeldOut
 from egolog_trainer.metrics import event_f1, match_events
 from egolog_trainer.workers import in_threads
 
-# The search departs from the defaults only for a gain that chance cannot explain.
-_OFFSET_SHIFTS = np.linspace(-1, 2.5, 8)  # log-odds in favour of the labels, about the default
-_COST_SCALES = 2.0 ** np.linspace(-2, 1, 4)  # factors on the default switching costs
-_MIN_GAIN = 0.1  # F1 × √events that one log-odds, or a fourfold cost, must gain
 _OVERLAPS = (0.25, 0.5)
-
-_LABEL_OFFSET, _LABEL_COST = 0.7, 1.8
-_RARITY_OFFSET, _SURPRISE_COST, _EXCLUSIVE_COST = 0.3, 0.12, 0.1
-_CLIP_MARGIN, _CLIP_FALSE_PER_CENT, _CLIP_COST_SCALE = 1.0, 3, 0.5
 _CERTAIN = 50.0  # log-odds
 
 
@@ -40,52 +33,52 @@ class EventCounts:
     hits: dict[float, Counter[str]]  # by the minimum intersection over union
 
 
-def choose_decoding(
-    settings: HeadSettings, held: HeldOut, step_s: float, whole_clips: bool = False
-) -> tuple[Decoding, EventCounts]:
-    """Return the best decoder settings, and the counts of the held-out events that they give.
-
-    `step_s` is the time between steps in seconds.
-    """
+def default_decoding(settings: HeadSettings, held: HeldOut, recipe: Recipe) -> Decoding:
+    """Return the decoder settings that follow from the recipe and the order of the labels."""
+    events = recipe.training.events
     if settings.exclusive:
         shares = (held.targets.sum(axis=0) + 1) / (held.label_mask.sum() + 1)
-        offsets = -_RARITY_OFFSET * np.log(np.maximum(shares, 0.02))
+        offsets = -events.rarity_offset * np.log(np.maximum(shares, events.rarest_share))
         offsets[-1] = offsets[-1] if held.targets[:, -1].any() else 0
-        costs = _EXCLUSIVE_COST * (
-            1 - np.eye(settings.outputs)
-        ) + _SURPRISE_COST * _transition_surprisal(held)
+        costs = events.exclusive_cost * (1 - np.eye(settings.outputs))
+        costs += events.surprise_cost * _transition_surprisal(held)
     else:
-        offsets = np.full(settings.outputs, _LABEL_OFFSET)
-        costs = _LABEL_COST * max(settings.windows[0][1], step_s) * (1 - np.eye(2))
-    if (
-        whole_clips
-        and settings.kind == "object"
-        and (threshold := _threshold_for_clips(held)) is not None
-    ):
-        decoding = Decoding(
-            floats(np.full_like(offsets, -threshold)), floats(costs * _CLIP_COST_SCALE)
-        )
-        return decoding, _try_decodings(settings, [decoding], held, step_s)[0]
+        offsets = np.full(settings.outputs, events.offset)
+        reach = max(settings.windows[0][1], recipe.analysis.step_s)
+        costs = events.cost * reach * (1 - np.eye(2))
+    return Decoding(floats(offsets), floats(costs), min_peak=events.min_peak)
+
+
+def choose_decoding(
+    settings: HeadSettings, held: HeldOut, recipe: Recipe
+) -> tuple[Decoding, EventCounts]:
+    """Return the best decoder settings, and the counts of the held-out events that they give."""
+    events, step_s = recipe.training.events, recipe.analysis.step_s
+    start = default_decoding(settings, held, recipe)
     is_label = np.arange(settings.outputs) < len(settings.labels)
     moving = len(held.times) > len(held.pieces)  # stills never switch
-    cost_scales = _COST_SCALES if moving else np.ones(1)
+    shifts, cost_scales = np.array(events.shifts), np.array(events.cost_scales if moving else [1])
     decodings = [
-        Decoding(floats(offsets + shift * is_label), floats(costs * scale))
-        for shift, scale in product(_OFFSET_SHIFTS, cost_scales)
+        replace(
+            start,
+            offsets=floats(start.offsets + shift * is_label),
+            switch_costs=floats(start.switch_costs * scale),
+        )
+        for shift, scale in product(shifts, cost_scales)
     ]
     all_counts = _try_decodings(settings, decodings, held, step_s)
     f1 = np.reshape(
         [_mean_f1(event_counts) for event_counts in all_counts],
-        (len(_OFFSET_SHIFTS), len(cost_scales)),
+        (len(shifts), len(cost_scales)),
     )
-    distance = np.abs(_OFFSET_SHIFTS[:, None]) + (np.log2(cost_scales) / 2) ** 2
-    penalty = _needed_gain(all_counts[0])
+    distance = np.abs(shifts[:, None]) + (np.log2(cost_scales) / 2) ** 2
+    penalty = _needed_gain(all_counts[0], events)
     best = int(np.argmax(gaussian_filter(f1, 0.7, mode="nearest") - penalty * distance))
     return decodings[best], all_counts[best]
 
 
 def decoding_by_duration(
-    settings: HeadSettings, held: HeldOut, step_s: float, long: LongActivities
+    settings: HeadSettings, held: HeldOut, recipe: Recipe
 ) -> tuple[Decoding, EventCounts]:
     """Return the decoder settings for long activities, and the counts of their held-out events.
 
@@ -93,6 +86,7 @@ def decoding_by_duration(
     durations. Each event has a cost, of which half is paid at either end. That is also what it
     costs to split one.
     """
+    long, events = recipe.training.long_activities, recipe.training.events
     durations = np.array(settings.durations_s)
     shortest = np.minimum(long.shortest_share * durations, long.longest_pause_s)
     halves = long.max_evidence * shortest / 2
@@ -100,14 +94,15 @@ def decoding_by_duration(
     costs = (ends[:, None] + ends) * (1 - np.eye(len(ends)))
     lag_s = float(min(long.lag_share * durations.max(), long.longest_lag_s))
     is_label = np.arange(settings.outputs) < len(settings.labels)
-    default = 0 if settings.exclusive else _LABEL_OFFSET
+    default = 0 if settings.exclusive else events.offset
+    limits = lag_s, long.max_evidence, events.min_peak
     decodings = [
-        Decoding(floats((default + shift) * is_label), floats(costs), lag_s, long.max_evidence)
+        Decoding(floats((default + shift) * is_label), floats(costs), *limits)
         for shift in long.offset_shifts
     ]
-    all_counts = _try_decodings(settings, decodings, held, step_s)
+    all_counts = _try_decodings(settings, decodings, held, recipe.analysis.step_s)
     f1 = np.array([_mean_f1(event_counts) for event_counts in all_counts])
-    best = int(np.argmax(f1 - _needed_gain(all_counts[0]) * np.abs(long.offset_shifts)))
+    best = int(np.argmax(f1 - _needed_gain(all_counts[0], events) * np.abs(long.offset_shifts)))
     return decodings[best], all_counts[best]
 
 
@@ -122,9 +117,9 @@ def _try_decodings(
     )
 
 
-def _needed_gain(event_counts: EventCounts) -> float:
+def _needed_gain(event_counts: EventCounts, events: Events) -> float:
     """Return the F1 that a unit of distance from the defaults must gain, with so many events."""
-    return float(_MIN_GAIN / np.sqrt(max(event_counts.true.total(), 1)))
+    return float(events.min_gain / np.sqrt(max(event_counts.true.total(), 1)))
 
 
 def _true_events(settings: HeadSettings, held: HeldOut, step_s: float) -> list[list[Span]]:
@@ -135,21 +130,6 @@ def _true_events(settings: HeadSettings, held: HeldOut, step_s: float) -> list[l
         [Span(e.kind, e.label, e.start, e.end) for e in events]
         for events in _decode(settings, exact, held, np.where(held.targets, 1.0, -1.0), step_s)
     ]
-
-
-def _threshold_for_clips(held: HeldOut) -> float | None:
-    """Return a threshold in log-odds for objects taught by clips, or None if steps are lacking.
-
-    A few clips are too few events to choose it by, so it is chosen from the scores of their steps.
-    Clips show an object more clearly than everyday use does, so it lies well below those scores,
-    but never so low that more than a few steps without the object pass.
-    """
-    valid = held.label_mask[:, None] & held.taught
-    present, absent = held.scores[valid & held.targets], held.scores[valid & ~held.targets]
-    if not (present.size and absent.size):
-        return None
-    lenient = min(float(np.percentile(present, 25)) - _CLIP_MARGIN, -_LABEL_OFFSET)
-    return max(lenient, float(np.percentile(absent, 100 - _CLIP_FALSE_PER_CENT)))
 
 
 def _decode(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from egolog.schema.events import Kind
-from egolog.schema.recipe import LongActivities
+from egolog.schema.training import LongActivities
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.labels.targets import covered
 

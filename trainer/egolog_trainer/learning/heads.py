@@ -1,5 +1,6 @@
 """Fit a head, which is the set of classifiers for labels of one kind and time scale."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +13,14 @@ from egolog.errors import EgologError
 from egolog.numeric import Floats, floats
 from egolog.recognition.head import Head, label_probabilities, probabilities
 from egolog.recognition.model_file import as_stored
+from egolog.recognition.stillness import Stillness
 from egolog.schema.description import ClassFigures, HeadSettings
 from egolog.schema.recipe import Recipe
 from egolog_trainer.cache import Cache
+from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.calibration import calibrate
+from egolog_trainer.learning.clip_thresholds import decoding_for_clips
 from egolog_trainer.learning.decoding import EventCounts, choose_decoding, decoding_by_duration
 from egolog_trainer.learning.design import DesignMatrix, InputStream
 from egolog_trainer.learning.examples import Examples
@@ -27,8 +31,6 @@ from egolog_trainer.learning.mixing import choose_mix
 from egolog_trainer.learning.sampling_plan import equal_weight_per_run, plan_sampling
 from egolog_trainer.learning.svm import fit_svms
 from egolog_trainer.metrics import average_precision
-
-_STEP_INDEPENDENCE_S = 2.0  # steps closer than this say much the same
 
 
 @dataclass(frozen=True)
@@ -94,30 +96,55 @@ def fit_head(
     held, held_rows = score_held_out(raw, examples, rows, svms.priors > 0)
     # The length of a clip says nothing of how common its label is; that of a timed span does.
     # A long event is one example, however many steps it has.
-    min_weight = 0 if examples.whole_clips or settings.is_long else step_s / _STEP_INDEPENDENCE_S
+    prior = recipe.training.calibration
+    min_weight = 0 if examples.whole_clips or settings.is_long else step_s / prior.independence_s
     sample_weight = np.maximum(equal_weight_per_run(held.runs), min_weight)
-    slopes, intercepts = calibrate(held, svms, settings.exclusive, sample_weight)
+    slopes, intercepts = calibrate(held, svms, settings.exclusive, sample_weight, prior)
     final = raw.calibrated(slopes, intercepts)
     held = replace(held, scores=final.scores(held_rows))
-    decoding, event_counts = (
-        decoding_by_duration(settings, held, step_s, recipe.training.long_activities)
-        if settings.is_long
-        else choose_decoding(settings, held, step_s, examples.whole_clips)
-    )
+    if examples.whole_clips:
+        decoding, shift = decoding_for_clips(settings, held, recipe)
+        final, event_counts = raw.calibrated(slopes, intercepts + shift), None
+    else:
+        choose = decoding_by_duration if settings.is_long else choose_decoding
+        decoding, event_counts = choose(settings, held, recipe)
 
-    head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding)
-    return FittedHead(head, list(_class_figures(settings, recordings, held, event_counts)), final)
+    needs_motion = _learnt_as_motion(examples, inputs.table, recipe)
+    head = Head(settings, as_stored(final.weights[-1]), final.bias[-1], decoding, needs_motion)
+    groups = recipe.training.events.groups_for_figures
+    figures = _class_figures(settings, recordings, held, event_counts, groups)
+    return FittedHead(head, list(figures), final)
+
+
+def _learnt_as_motion(examples: Examples, table: StepTable, recipe: Recipe) -> tuple[int, ...]:
+    """Return the outputs of the activities whose footage is hardly ever still."""
+    if examples.settings.kind != "activity":
+        return ()
+    motion = table.motion()
+    still = np.concatenate(
+        [
+            Stillness(recipe.inference, recipe.inference.motion_window_s).push(
+                table.times[rows], motion[rows], math.inf
+            )
+            for rows in table.stretches
+        ]
+    )
+    filmed = examples.targets[:, : len(examples.settings.labels)] & np.isfinite(motion)[:, None]
+    most = recipe.training.events.still_share * filmed.sum(axis=0)
+    return tuple(np.flatnonzero(filmed[still].sum(axis=0) < most).tolist())
 
 
 def _class_figures(
     settings: HeadSettings,
     recordings: Sequence[Recording],
     held: HeldOut,
-    event_counts: EventCounts,
+    event_counts: EventCounts | None,
+    min_groups: int,
 ) -> Iterator[ClassFigures]:
     """Yield each label's amount of training data and its held-out accuracy.
 
-    The accuracy is None for a label that only one group has.
+    The accuracy is None for a label that too few groups have. Clips give no `event_counts`, and no
+    accuracy either: telling one clip from another is far easier than finding events in a day.
     """
     seconds, groups = defaultdict(list), defaultdict(set)
     for recording in recordings:
@@ -128,11 +155,12 @@ def _class_figures(
     for column, label in enumerate(settings.labels):
         key, valid = (settings.kind, label), held.label_mask & held.taught[:, column]
         expected: tuple[float | None, ...] = None, None, None
-        if len(groups[key]) > 1 and np.any(targets := held.targets[valid, column]):
-            hits, cached_scores = event_counts.hits[0.25][label], event_counts.found[label]
+        targets = held.targets[valid, column]
+        if event_counts and len(groups[key]) >= min_groups and targets.any():
+            hits, found = event_counts.hits[0.25][label], event_counts.found[label]
             expected = (
                 average_precision(targets, predicted[valid, column]) or 1.0,
                 hits / max(event_counts.true[label], 1),
-                hits / cached_scores if cached_scores else None,
+                hits / found if found else None,
             )
         yield ClassFigures(*key, len(seconds[key]), sum(seconds[key]), len(groups[key]), *expected)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from egolog.numeric import Flags, Floats, Indices, floats
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 from egolog_trainer.learning.design import DesignMatrix
 from egolog_trainer.learning.sampling_plan import equal_weight_per_run
 from egolog_trainer.learning.svm import LeastSquaresSvm

@@ -10,13 +10,10 @@ import numpy as np
 from msgspec import structs
 
 from egolog.numeric import Flags, Floats, Indices, floats
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples, choose_samples
-
-CLIP_REGULARISATION_SCALE = 0.04  # used where a sample is a whole clip of an activity
-_CLIP_S = 10.0  # a longer clip gives several samples
 
 
 @dataclass(frozen=True)
@@ -33,15 +30,18 @@ class SamplingPlan:
 def plan_sampling(examples: Examples, inputs: InputStream, training: Training) -> SamplingPlan:
     """Return the sampling plan that suits these examples."""
     eligible, prior, regularisation_scale = examples.label_mask, {}, 1.0
+    clips = training.clips
     if examples.whole_clips and examples.settings.kind == "object":
-        # The steps of a short clip repeat each other, and would be overfitted.
-        regularisation_scale = 10.0
+        regularisation_scale = clips.object_regularisation
     elif examples.whole_clips and training.context:
         # A clip's histogram is far steadier than a window's, and noise in the samples would blunt
-        # the weights. Each sample now stands for many, so it needs less regularisation.
-        whole = structs.replace(examples.settings, windows=((-_CLIP_S / 2, _CLIP_S / 2),))
-        inputs, regularisation_scale = replace(inputs, settings=whole), CLIP_REGULARISATION_SCALE
-        eligible = _middles(inputs.table, eligible)
+        # the weights.
+        whole = structs.replace(
+            examples.settings, windows=((-clips.sample_s / 2, clips.sample_s / 2),)
+        )
+        inputs = replace(inputs, settings=whole)
+        regularisation_scale = clips.activity_regularisation
+        eligible = _middles(inputs.table, eligible, clips.sample_s)
         prior = {part.name: part.settings.clip_prior for part in inputs.table.parts}
     rows = choose_samples(examples.targets, eligible, training.samples, training.seed)
     sample_weight = equal_weight_per_run(examples.runs[rows]) if examples.whole_clips else None
@@ -51,12 +51,12 @@ def plan_sampling(examples: Examples, inputs: InputStream, training: Training) -
     return SamplingPlan(rows, inputs, training, sample_weight, prior)
 
 
-def _middles(table: StepTable, label_mask: Flags) -> Flags:
+def _middles(table: StepTable, label_mask: Flags, clip_s: float) -> Flags:
     """Cut the labelled rows into clips, and return (T,) flags that mark the middle of each."""
     middles = np.zeros_like(label_mask)
     for stretch in table.stretches:
         if len(rows := np.flatnonzero(label_mask[stretch]) + stretch.start):
-            pieces = int(np.ptp(table.times[rows]) / _CLIP_S) + 1
+            pieces = int(np.ptp(table.times[rows]) / clip_s) + 1
             middles[rows[((np.arange(pieces) + 0.5) / pieces * len(rows)).astype(int)]] = True
     return middles
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from egolog.numeric import Flags, Floats, Indices, floats
-from egolog.schema.recipe import Training
+from egolog.schema.training import Training
 
 
 @dataclass(frozen=True)

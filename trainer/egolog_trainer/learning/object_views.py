@@ -1,0 +1,41 @@
+"""Learn what the steps that show each object look like."""
+
+import numpy as np
+
+from egolog.numeric import floats
+from egolog.recognition.familiarity import Familiarity, ObjectViews, coarsened
+from egolog.recognition.histograms import FeatureSlice
+from egolog.recognition.model_file import as_stored
+from egolog.schema.training import Training
+from egolog_trainer.learning.design import InputStream
+from egolog_trainer.learning.examples import Examples, choose_samples
+
+
+def fit_object_views(
+    scenes: Familiarity,
+    inputs: InputStream,
+    objects: Examples,
+    part: FeatureSlice,
+    training: Training,
+) -> ObjectViews:
+    """Return those of the prototypes of `scenes` that show objects. `inputs` gives the `part`.
+
+    Clips of very few objects give their own steps instead, with a far stricter threshold.
+    """
+    settings, clips, count = training.prototypes, training.clips, len(inputs.table.times)
+    targets = objects.targets[:count]
+    rows = choose_samples(targets, objects.label_mask[:count], settings.samples, training.seed)
+    histograms, targets = floats(inputs.gather(rows)), targets[rows]
+    branches = part.settings.words[0]
+    if objects.whole_clips and targets.shape[1] < clips.objects_for_contrast and branches > 1:
+        kept = targets.any(axis=1)
+        views = as_stored(np.sqrt(coarsened(histograms[kept], branches)))
+        return ObjectViews(views, targets[kept], clips.view_similarity, clips.view_penalty)
+    nearest = (np.sqrt(histograms) @ scenes.prototypes.T).argmax(axis=1)
+    members = floats(nearest == np.arange(len(scenes.prototypes))[:, None])
+    counts = members @ targets
+    is_common = counts >= np.maximum(settings.object_share * members.sum(axis=1, keepdims=True), 1)
+    shows = is_common | (counts == counts.max(axis=0))
+    kept = shows.any(axis=1)
+    threshold = settings.object_similarity * scenes.threshold
+    return ObjectViews(scenes.prototypes[kept], shows[kept], threshold, settings.object_penalty)
