@@ -133,5 +133,5 @@ def test_clips_of_activities_raise_none_above_most_wrong_labels():
     decoding, shift = decoding_for_clips(settings, held_out(targets, scores), RECIPE)
     shifted = scores + shift + decoding.offsets
     wrong = np.where(targets, -np.inf, shifted)[:, :2].max(axis=1)
-    assert np.mean(wrong > shifted[:, 2]) == pytest.approx(0.1, abs=0.01)
+    assert np.mean(wrong > shifted[:, 2]) == pytest.approx(0.02, abs=0.005)
     assert np.mean(shifted.argmax(axis=1) == targets.argmax(axis=1)) > 0.95

@@ -61,20 +61,24 @@ class Clips(Settings, frozen=True):
     sample_s: Positive = 10.0  # a longer clip of an activity gives several samples
     # An object's event extends over the steps that score this many standard deviations above those
     # without it, and must reach the second number.
-    extent_deviations: Amount = 1.3
-    peak_deviations: Amount = 2.8
+    extent_deviations: Amount = 0.75
+    peak_deviations: Amount = 1.75
     # Clips show an object more clearly than daily use does. So if they score far above the rest,
     # the threshold lies this many log-odds below their lower quartile.
     margin: Amount = 1.0
-    cost_scale: Positive = 0.5  # clips give flatter scores, which the usual cost would smother
+    cost_scale: Positive = 0.25  # clips give flatter scores, which the usual cost would smother
     # "None" is raised until a wrong activity beats it on only this share of the held-out steps.
     # What the other labels' clips score is the best guess at what an untaught activity will.
-    false_share: Share = 0.1
-    # With fewer objects than this, an SVM learns only that something is in the hand. A step must
-    # then also match one of the object's own views, by the branches of its words.
+    false_share: Share = 0.02
+    # Clips are short enough to keep whole, so a step is compared with each of an object's views, by
+    # the branches of its words. The penalty is the log-odds lost at a similarity of 0.
+    view_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.9
+    view_penalty: Amount = 20.0
+    # With fewer objects than this, an SVM learns only that something is in the hand. The views must
+    # then tell the object from all others, so falling short by a hundredth rules it out.
     objects_for_contrast: Annotated[int, Meta(ge=0)] = 3
-    view_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.96  # other objects seldom reach it
-    view_penalty: Amount = 1000.0  # so that falling short by a hundredth rules the object out
+    strict_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.96
+    strict_penalty: Amount = 500.0
 
 
 class Prototypes(Settings, frozen=True):

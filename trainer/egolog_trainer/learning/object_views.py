@@ -20,16 +20,18 @@ def fit_object_views(
 ) -> ObjectViews:
     """Return those of the prototypes of `scenes` that show objects. `inputs` gives the `part`.
 
-    Clips of very few objects give their own steps instead, with a far stricter threshold.
+    Clips give their own steps instead, with a far stricter threshold if the objects are very few.
     """
     settings, clips, count = training.prototypes, training.clips, len(inputs.table.times)
     targets = objects.targets[:count]
     rows = choose_samples(targets, objects.label_mask[:count], settings.samples, training.seed)
     histograms, targets = floats(inputs.gather(rows)), targets[rows]
     branches = part.settings.words[0]
-    if objects.whole_clips and targets.shape[1] < clips.objects_for_contrast and branches > 1:
+    if objects.whole_clips and branches > 1:
         kept = targets.any(axis=1)
         views = as_stored(np.sqrt(coarsened(histograms[kept], branches)))
+        if targets.shape[1] < clips.objects_for_contrast:
+            return ObjectViews(views, targets[kept], clips.strict_similarity, clips.strict_penalty)
         return ObjectViews(views, targets[kept], clips.view_similarity, clips.view_penalty)
     nearest = (np.sqrt(histograms) @ scenes.prototypes.T).argmax(axis=1)
     members = floats(nearest == np.arange(len(scenes.prototypes))[:, None])
