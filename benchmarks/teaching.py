@@ -44,7 +44,19 @@ from egolog_trainer.workers import in_parallel, no_progress
 CLIPS, SECONDS, SHORTEST_S = 3, 4.0, 1.0
 
 
-def choose_clips(recordings: Sequence[Recording]) -> Iterator[tuple[str, Path, float, float]]:
+def read_objects(labels: Path) -> list[Recording]:
+    """Return the recordings of a label table, with the labels of objects alone."""
+    return [
+        replace(
+            r, spans=tuple(s for s in r.spans if s.kind == "object"), kinds=r.kinds & {"object"}
+        )
+        for r in read_labels([labels])
+    ]
+
+
+def choose_clips(
+    recordings: Sequence[Recording], seconds: float = SECONDS
+) -> Iterator[tuple[str, Path, float, float]]:
     """Yield each clip's label, file, start and end. Gaps between objects give empty hands."""
     options = defaultdict(list)
     for recording in recordings:
@@ -63,7 +75,7 @@ def choose_clips(recordings: Sequence[Recording]) -> Iterator[tuple[str, Path, f
                     options[label].append((rank, start - end, recording.path, start, end))
     for label, own in options.items():
         for *_, path, start, end in sorted(own)[:CLIPS]:
-            spare = max(end - start - SECONDS, 0) / 2
+            spare = max(end - start - seconds, 0) / 2
             yield label, path, start + spare, end - spare
 
 
@@ -130,12 +142,7 @@ def main() -> None:
     parser.add_argument("--corrections", action="store_true")
     arguments = parser.parse_args()
     recipe = load_recipe(arguments.preset)
-    recordings = [
-        replace(
-            r, spans=tuple(s for s in r.spans if s.kind == "object"), kinds=r.kinds & {"object"}
-        )
-        for r in read_labels([arguments.labels])
-    ]
+    recordings = read_objects(arguments.labels)
     others = media_files([arguments.elsewhere] if arguments.elsewhere else [])
     elsewhere = [Recording(path, "", duration(path), (), frozenset()) for path in others]
     splits = [([*choose_clips(taught)], tested) for taught, tested in held_out_groups(recordings)]

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +13,8 @@ from egolog_trainer.demo.room import CAFE
 from egolog_trainer.demo.take import OBJECTS, RATE, SIZE, SPARE_OBJECT, Take
 from egolog_trainer.metrics import match_events
 from toys import assert_events, push_all
+
+FORMAT_1 = Path(__file__).parents[1] / "frozen" / "0.1.0" / "model.safetensors"
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +70,19 @@ def test_most_objects_are_still_found_in_another_room(watch):
     take = Take(53, room=CAFE)
     events, truth = of_kind("object", watch(filmed(take)).events), of_kind("object", take.spans)
     assert len(match_events(events, truth, 0.25)) > max(len(truth), len(events)) / 2
+
+
+@pytest.mark.parametrize("released", [False, True], ids=["today", "format 1"])
+def test_no_activity_goes_on_in_a_frozen_frame(released, demo, take, pairs):
+    model = load_model(FORMAT_1 if released else demo.model)
+    random, activity = np.random.default_rng(0), of_kind("activity", take.spans)[0]
+    before = [pair for pair in pairs if pair[1] < activity.end - 0.5]
+    image, end = before[-1]
+    copies = [cv2.add(image, random.integers(0, 8, image.shape, np.uint8)) for _ in range(7)]
+    frozen = [(copies[number % 7], end + number / RATE) for number in range(1, 10 * RATE)]
+    events = of_kind("activity", push_all(Recogniser(model), before + frozen).events)
+    assert events[-1].end == pytest.approx(end, abs=1)
+    assert model.heads[1].needs_motion == tuple(range(len(model.labels["activity"])))
 
 
 def noise(number):
