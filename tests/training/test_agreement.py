@@ -72,7 +72,7 @@ def dual_svm(train, rows):
         return slopes, intercepts
 
     with patch.multiple(heads, fit_svms=fit, calibrate=calibrate):
-        return train(rows), solved.log_odds
+        return train(rows, "--set", "training.events.still_share=0"), solved.log_odds
 
 
 @pytest.mark.parametrize("kind", ["object", "activity"])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from egolog.numeric import floats
 from egolog.recognition.decoder import Decoder
@@ -123,7 +123,7 @@ def test_clips_give_the_same_events_and_confidence_at_any_level_of_scores(level)
     decoder = Decoder(CUP, decoding, STEP_S)
     [event] = decoder.push(held.times, held.scores + shift, np.inf)
     assert (event.start, event.end) == pytest.approx((60, 80), abs=0.5)
-    assert event.confidence == pytest.approx(0.49, abs=0.03)
+    assert event.confidence == pytest.approx(expit(logit(0.4) + 1.2 - 1.75 * 0.3), abs=0.03)
 
 
 def test_clips_of_activities_raise_none_above_most_wrong_labels():

@@ -13,9 +13,12 @@ from egolog_trainer.labels.recording import Recording, Span
 from egolog_trainer.learning.decoding import decoding_by_duration
 from egolog_trainer.learning.durations import plan_heads
 from egolog_trainer.learning.held_out import HeldOut
+from egolog_trainer.recipes import load_recipe
 from toys import SCRIPT, assert_events, frames, push_all, spans
 
 TEA, POUR, WAVE = ("tea", 10, 100), ("pour", 20, 23), ("wave", 200, 203)
+
+EACH_SECOND = load_recipe(changes=["analysis.step_s=1"])
 
 
 def video(*rows):
@@ -69,7 +72,7 @@ def test_the_pause_that_splits_an_event_follows_its_duration_up_to_a_limit(
     settings = HeadSettings("activity", ("tea",), exclusive, ((0, 0),), durations_s=(usual_s,))
     on = np.repeat([False, True, False, True, False], [50, 100, pause_s, 100, 50])
     held = held_out(settings, on, 10, -10)
-    decoding, counts = decoding_by_duration(settings, held, 1.0, LongActivities())
+    decoding, counts = decoding_by_duration(settings, held, EACH_SECOND)
     assert len(Decoder(settings, decoding, 1.0).push(held.times, held.scores, np.inf)) == events
     assert (counts.true["tea"], counts.found["tea"]) == (2, events)
     assert decoding.lag_s == min(usual_s, 120)
@@ -89,8 +92,6 @@ def test_a_model_learns_verbs_and_the_long_activity_that_they_are_steps_of(toy, 
 def test_the_threshold_moves_where_held_out_long_events_are_too_faint():
     settings = HeadSettings("activity", ("tea",), True, ((0, 0),), durations_s=(60,))
     on = np.tile(np.repeat([False, True], 60), 10)
-    decoding, counts = decoding_by_duration(
-        settings, held_out(settings, on, -0.5, -3), 1.0, LongActivities()
-    )
+    decoding, counts = decoding_by_duration(settings, held_out(settings, on, -0.3, -3), EACH_SECOND)
     assert decoding.offsets.tolist() == [1, 0]
     assert counts.hits[0.5]["tea"] == 10

@@ -151,3 +151,36 @@ def test_an_activity_with_only_stills_among_filmed_ones_is_refused(toy, tmp_path
     table = write_table(tmp_path / "labels.csv", [*toy.rows, (still, "", "", "activity", "read")])
     line = refusal("train", table, "-o", tmp_path / "m.safetensors", "--preset", toy.recipe)
     assert "only stills" in line
+
+
+def test_an_activity_needs_motion_only_if_its_footage_had_it(toy, train, tmp_path):
+    def held(seed):
+        return [(picture("blue", seed), number / 10) for number in range(40)]
+
+    videos = [write_video(tmp_path / f"read-{seed}.mp4", held(seed)) for seed in range(3)]
+    verbs = [row for row in toy.rows if row[3] == "activity"]
+    model = train([*verbs, *((video, 0, 4, "activity", "reading") for video in videos)])
+    [head] = model.heads
+    assert [head.settings.labels[output] for output in head.needs_motion] == ["lifting", "sliding"]
+    assert [e.label for e in push_all(Recogniser(model), held(9)).events] == ["reading"]
+
+
+def test_one_object_taught_by_clips_is_not_found_in_others_and_promises_nothing(train, tmp_path):
+    rows = []
+    for seed, colour in enumerate(["red", "red", "red", None]):
+        take = frames([(0, 4, colour, "sliding")] if colour else [], seed, seconds=4)
+        rows.append(
+            (write_video(tmp_path / f"{seed}.mp4", take), "", "", "object", colour or "none")
+        )
+    model = train(rows, "--set", 'training.familiarity=["colour/focus"]')
+    events = push_all(Recogniser(model), frames(seed=9)).events
+    assert_events(events, of_kind("object")[:1], slack=1.2)  # the whole window must match a take
+    [figures] = model.figures
+    assert (figures.average_precision, figures.recall, figures.precision) == (None, None, None)
+
+
+@pytest.mark.parametrize(("groups", "is_known"), [(2, False), (3, True)])
+def test_expected_figures_need_three_groups(groups, is_known, toy, train):
+    files = sorted({row[0] for row in toy.rows})[:groups]
+    model = train([row for row in toy.rows if row[0] in files])
+    assert {figures.recall is not None for figures in model.figures} == {is_known}

@@ -53,7 +53,7 @@ def test_a_class_is_added_on_a_models_vocabularies_by_analysing_only_its_video(t
     events = toys.push_all(Recogniser(load_model(tmp_path / "m")), toys.frames(script, 9)).events
     toys.assert_events(events, toys.spans(script), slack=1.1)
     for wrong, cause in [
-        (["--set", "cues.blur=0.1"], "only the settings"),
+        (["--set", "cues.blur=0.1"], "only settings under"),
         (["--preset", "light"], "leave out"),
     ]:
         assert cause in toys.refusal("train", more, "-o", tmp_path / "m", *base, *wrong)

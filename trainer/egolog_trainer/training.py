@@ -25,9 +25,10 @@ from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.durations import plan_heads
 from egolog_trainer.learning.examples import label_steps
-from egolog_trainer.learning.familiarity import fit_familiarity
+from egolog_trainer.learning.familiarity import averaged_parts, fit_familiarity
 from egolog_trainer.learning.heads import FittedHead, fit_head
 from egolog_trainer.learning.kernels import ExactMap, KernelName
+from egolog_trainer.learning.object_views import fit_object_views
 from egolog_trainer.training_set import TrainingSet, prepare_training_sets
 from egolog_trainer.workers import Progress, no_progress
 
@@ -119,13 +120,17 @@ def fit_model(
         inputs = InputStream(table, settings, chances)
         fits[settings.name] = fit_head(examples, plan.recordings, inputs, kernel, recipe, cache)
     heads = tuple(fit.head for fit in fits.values())
+    filmed, reach, training = table.first_files(len(real)), lookahead(heads), recipe.training
+    familiarity = fit_familiarity(real, filmed, reach, training, cache)
+    if objects:
+        for part, means in averaged_parts(filmed, reach, training):
+            views = fit_object_views(familiarity[part.name], means, objects, part, training)
+            familiarity[part.name] = replace(familiarity[part.name], objects=views)
     model = replace(
         encoder,
         recipe=_without_local_paths(recipe),
         heads=heads,
-        familiarity=fit_familiarity(
-            real, table.first_files(len(real)), lookahead(heads), recipe.training, cache, objects
-        ),
+        familiarity=familiarity,
         figures=tuple(figure for fit in fits.values() for figure in fit.figures),
         trained_on=_sources(training_set.plan),
     )

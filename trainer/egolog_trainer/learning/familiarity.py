@@ -1,6 +1,6 @@
 """Learn what the training footage looks like, so that unfamiliar footage can be flagged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from msgspec import structs
 
 from egolog.numeric import Floats, Indices, floats
 from egolog.recognition.familiarity import Familiarity
+from egolog.recognition.histograms import FeatureSlice
 from egolog.recognition.model_file import as_stored
 from egolog.schema.description import HeadSettings
 from egolog.schema.training import Training
@@ -16,9 +17,7 @@ from egolog_trainer.features.clustering import cluster
 from egolog_trainer.features.steps import StepTable
 from egolog_trainer.labels.recording import Recording
 from egolog_trainer.learning.design import InputStream
-from egolog_trainer.learning.examples import Examples
 from egolog_trainer.learning.folds import assign_folds
-from egolog_trainer.learning.object_views import fit_object_views
 
 
 def fit_familiarity(
@@ -27,26 +26,29 @@ def fit_familiarity(
     reach: float,
     training: Training,
     cache: Cache | None,
-    objects: Examples | None,
 ) -> dict[str, Familiarity]:
     """Return prototypes and a threshold for each part that `training.familiarity` names.
 
     Histograms are averaged over `reach` seconds either side of a step. Unlabelled steps count as
-    familiar too. `objects` are the labels of objects, if there are any.
+    familiar too.
     """
     count = len(table.times)
     folds = assign_folds(recordings, table, np.zeros((count, 0), bool), np.ones(count, bool))
     rows = np.arange(count)[:: -(-count // training.prototypes.samples)]
-    found = {}
+    return {
+        part.name: _fit(floats(inputs.gather(rows)), folds[rows], training, cache)
+        for part, inputs in averaged_parts(table, reach, training)
+    }
+
+
+def averaged_parts(
+    table: StepTable, reach: float, training: Training
+) -> Iterator[tuple[FeatureSlice, InputStream]]:
+    """Yield each part that tells a new scene, with its means over `reach` seconds either side."""
+    around = HeadSettings("object", (), False, ((-reach, reach),))
     for part in (part for part in table.parts if part.name in training.familiarity):
-        around = HeadSettings("object", (), False, ((-reach, reach),))
         alone = replace(part, settings=structs.replace(part.settings, used_for=("object",)))
-        inputs = InputStream(table, around, None, [alone])
-        own = _fit(floats(inputs.gather(rows)), folds[rows], training, cache)
-        if objects is not None:
-            own = replace(own, objects=fit_object_views(own, inputs, objects, part, training))
-        found[part.name] = own
-    return found
+        yield part, InputStream(table, around, None, [alone])
 
 
 def _fit(
