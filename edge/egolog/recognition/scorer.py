@@ -123,7 +123,7 @@ class Scorer:
     def _reject(self, log_odds: Floats, head: Head, steps: Flags, outputs: Sequence[int]) -> None:
         """Put some of (T, outputs) log-odds well below "none" at the (T,) `steps`, in place."""
         if outputs:
-            cells = np.ix_(np.flatnonzero(steps), outputs)
+            cells = np.ix_(steps, np.array(outputs))
             none = log_odds[steps, -1:] if head.settings.exclusive else 0
             lead = np.maximum(log_odds[cells].max(axis=1, keepdims=True) - none, 0)
             log_odds[cells] -= self._settings.rejection_margin + lead

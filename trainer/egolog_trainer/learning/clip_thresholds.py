@@ -39,9 +39,9 @@ def decoding_for_clips(
     present, absent = held.scores[valid & held.targets], held.scores[valid & ~held.targets]
     if not (present.size and absent.size):
         return start, 0.0
-    lenient = min(np.percentile(present, 25) - clips.margin, -recipe.training.events.offset)
+    lenient = min(float(np.percentile(present, 25)) - clips.margin, -recipe.training.events.offset)
     extent, peak = (
-        float(max(lenient, absent.mean() + deviations * absent.std()))
+        max(lenient, float(absent.mean() + deviations * absent.std()))
         for deviations in (clips.extent_deviations, clips.peak_deviations)
     )
     shift = float(logit(np.clip(start.min_peak, _FAINTEST_PEAK, 1 - _FAINTEST_PEAK)) - peak)
