@@ -79,6 +79,10 @@ class Clips(Settings, frozen=True):
     objects_for_contrast: Annotated[int, Meta(ge=0)] = 3
     strict_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.96
     strict_penalty: Amount = 500.0
+    # An object that hardly differs from empty hands needs a closer match than a striking one. The
+    # threshold moves by this share of how far their similarity lies from the usual one.
+    empty_share: Share = 0.1
+    usual_empty_similarity: Share = 0.87
 
 
 class Prototypes(Settings, frozen=True):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from egolog.numeric import floats
+from egolog.numeric import Floats, Indices, floats
 from egolog.recognition.familiarity import Familiarity, ObjectViews, coarsened
 from egolog.recognition.histograms import FeatureSlice
 from egolog.recognition.model_file import as_stored
-from egolog.schema.training import Training
+from egolog.schema.training import Clips, Training
 from egolog_trainer.learning.design import InputStream
 from egolog_trainer.learning.examples import Examples, choose_samples
 
@@ -29,10 +29,17 @@ def fit_object_views(
     branches = part.settings.words[0]
     if objects.whole_clips and branches > 1:
         kept = targets.any(axis=1)
-        views = as_stored(np.sqrt(coarsened(histograms[kept], branches)))
+        roots = np.sqrt(coarsened(histograms, branches))
+        views, threshold, penalty = (
+            as_stored(roots[kept]),
+            clips.view_similarity,
+            clips.view_penalty,
+        )
         if targets.shape[1] < clips.objects_for_contrast:
-            return ObjectViews(views, targets[kept], clips.strict_similarity, clips.strict_penalty)
-        return ObjectViews(views, targets[kept], clips.view_similarity, clips.view_penalty)
+            empty = (roots[~kept] @ views.T).max(axis=1)
+            threshold = _strict_threshold(empty, objects.runs[rows][~kept], clips)
+            penalty = clips.strict_penalty
+        return ObjectViews(views, targets[kept], threshold, penalty)
     nearest = (np.sqrt(histograms) @ scenes.prototypes.T).argmax(axis=1)
     members = floats(nearest == np.arange(len(scenes.prototypes))[:, None])
     counts = members @ targets
@@ -41,3 +48,13 @@ def fit_object_views(
     kept = shows.any(axis=1)
     threshold = settings.object_similarity * scenes.threshold
     return ObjectViews(scenes.prototypes[kept], shows[kept], threshold, settings.object_penalty)
+
+
+def _strict_threshold(empty: Floats, runs: Indices, clips: Clips) -> float:
+    """Return the threshold, given how like the views the (N,) steps without any object are.
+
+    Only the most similar of their (N,) `runs` counts, so that a walk elsewhere does not loosen it.
+    """
+    usual = clips.usual_empty_similarity
+    closest = max((float(np.median(empty[runs == run])) for run in np.unique(runs)), default=usual)
+    return clips.strict_similarity + clips.empty_share * (closest - usual)
