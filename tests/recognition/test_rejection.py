@@ -68,12 +68,14 @@ def test_penalties_match_a_plain_computation(seed):
     histograms = floats(random.dirichlet(np.ones(12), 6))
     prototypes = floats(np.sqrt(random.dirichlet(np.ones(4), 5)))
     shows = random.random((5, 2)) < 0.5
-    shows[0] = True
-    penalties = ObjectViews(prototypes, shows, 0.95, 40).penalties(histograms)
+    shows[0], shows[1] = True, False
+    penalties = ObjectViews(prototypes, shows, 0.95, 40, 7).penalties(histograms)
     for histogram, row in zip(histograms, penalties, strict=True):
         roots = [math.sqrt(sum(histogram[first : first + 3])) for first in range(0, 12, 3)]
         best = [max(np.dot(view, roots) for view in prototypes[own]) for own in shows.T]
-        assert row == pytest.approx([40 * max(1 - b / 0.95, 0) for b in best], abs=1e-4)
+        empty = max(np.dot(view, roots) for view in prototypes[~shows.any(axis=1)])
+        expected = [40 * max(1 - own / 0.95, 0) + 7 * max(empty - own, 0) for own in best]
+        assert row == pytest.approx(expected, abs=1e-4)
 
 
 def test_an_event_counts_from_its_start_once_it_has_peaked_and_never_otherwise():

@@ -31,7 +31,7 @@ def full_model():
     }
     objects, activities = rig.model(0.4).heads
     settings = msgspec.structs.replace(activities.settings, history_s=(2.0,))
-    views = ObjectViews(numbers(3, 2), np.eye(3, 2, dtype=bool), 0.96, 12.5)
+    views = ObjectViews(numbers(3, 2), np.eye(3, 2, dtype=bool), 0.96, 12.5, 3.0)
     decoding = replace(activities.decoding, min_peak=0.4)
     activities = replace(activities, decoding=decoding, needs_motion=(1,))
     return replace(

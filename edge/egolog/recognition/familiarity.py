@@ -11,19 +11,23 @@ from egolog.numeric import Flags, Floats, floats
 class ObjectViews:
     """Prototypes of the steps that showed objects. An object needs more evidence far from its own.
 
-    They may have fewer bins than the histogram, whose neighbouring bins are then added up.
+    They may have fewer bins than the histogram, whose neighbouring bins are then added up. A
+    prototype that shows no object is of empty hands, and counts against those that it outdoes.
     """
 
     prototypes: Floats  # (K, bins): square roots of histograms, of unit length
     shows: Flags  # (K, objects)
     threshold: float  # the similarity below which an object loses log-odds
     penalty: float  # the log-odds that it loses at a similarity of 0
+    empty_penalty: float = 0.0  # log-odds for each unit by which empty hands are more similar
 
     def penalties(self, histograms: Floats) -> Floats:
         """Return the (T, objects) log-odds that are lost at (T, all bins) histograms."""
         similarities = np.sqrt(coarsened(histograms, self.prototypes.shape[1])) @ self.prototypes.T
         best = (similarities[:, :, None] * self.shows).max(axis=1)
-        return self.penalty * shortfall(best, self.threshold)
+        empty = (similarities * ~self.shows.any(axis=1)).max(axis=1, keepdims=True)
+        behind = np.maximum(empty - best, 0)
+        return floats(self.penalty * shortfall(best, self.threshold) + self.empty_penalty * behind)
 
 
 @dataclass(frozen=True)

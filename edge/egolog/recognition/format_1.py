@@ -42,7 +42,7 @@ def upgraded(contents: ModelContents) -> ModelContents:
         for name, threshold in description.familiarity.items() if head.kind == "object" else ():
             views = tensors[f"{name}.views"] = tensors[f"{name}.prototypes"]
             tensors[f"{name}.views_show"] = np.ones((len(views), len(head.labels)), bool)
-            tensors[f"{name}.views_limits"] = np.array([threshold, _NOVELTY_PENALTY])
+            tensors[f"{name}.views_limits"] = np.array([threshold, _NOVELTY_PENALTY, 0])
     recipe = structs.replace(description.recipe, inference=_INFERENCE)
     return ModelContents(structs.replace(description, recipe=recipe), tensors)
 

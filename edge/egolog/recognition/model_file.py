@@ -66,7 +66,9 @@ def _to_contents(model: Model) -> ModelContents:
         if views := familiarity.objects:
             tensors[f"{name}.views"] = views.prototypes.astype(np.float16)
             tensors[f"{name}.views_show"] = np.ascontiguousarray(views.shows)
-            tensors[f"{name}.views_limits"] = np.array([views.threshold, views.penalty], np.float64)
+            tensors[f"{name}.views_limits"] = np.array(
+                [views.threshold, views.penalty, views.empty_penalty], np.float64
+            )
     thresholds = {name: familiarity.threshold for name, familiarity in model.familiarity.items()}
     heads = tuple(head.settings for head in model.heads)
     description = Description(

@@ -61,19 +61,22 @@ class Clips(Settings, frozen=True):
     sample_s: Positive = 10.0  # a longer clip of an activity gives several samples
     # An object's event extends over the steps that score this many standard deviations above those
     # without it, and must reach the second number.
-    extent_deviations: Amount = 0.75
+    extent_deviations: Amount = 1.0
     peak_deviations: Amount = 1.75
     # Clips show an object more clearly than daily use does. So if they score far above the rest,
     # the threshold lies this many log-odds below their lower quartile.
     margin: Amount = 1.0
-    cost_scale: Positive = 0.25  # clips give flatter scores, which the usual cost would smother
+    cost_scale: Positive = 0.125  # clips give flatter scores, which the usual cost would smother
     # "None" is raised until a wrong activity beats it on only this share of the held-out steps.
     # What the other labels' clips score is the best guess at what an untaught activity will.
     false_share: Share = 0.02
     # Clips are short enough to keep whole, so a step is compared with each of an object's views, by
     # the branches of its words. The penalty is the log-odds lost at a similarity of 0.
-    view_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.9
-    view_penalty: Amount = 20.0
+    view_similarity: Annotated[float, Meta(gt=0, le=1)] = 0.92
+    view_penalty: Amount = 15.0
+    # An object lying on the table also resembles its views, but less than those of empty hands. It
+    # loses this many log-odds for each unit of that difference.
+    empty_penalty: Amount = 20.0
     # With fewer objects than this, an SVM learns only that something is in the hand. The views must
     # then tell the object from all others, so falling short by a hundredth rules it out.
     objects_for_contrast: Annotated[int, Meta(ge=0)] = 3

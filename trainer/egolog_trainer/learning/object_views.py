@@ -28,18 +28,13 @@ def fit_object_views(
     histograms, targets = floats(inputs.gather(rows)), targets[rows]
     branches = part.settings.words[0]
     if objects.whole_clips and branches > 1:
-        kept = targets.any(axis=1)
-        roots = np.sqrt(coarsened(histograms, branches))
-        views, threshold, penalty = (
-            as_stored(roots[kept]),
-            clips.view_similarity,
-            clips.view_penalty,
-        )
+        views, empty = as_stored(np.sqrt(coarsened(histograms, branches))), ~targets.any(axis=1)
+        threshold, penalty = clips.view_similarity, clips.view_penalty
         if targets.shape[1] < clips.objects_for_contrast:
-            empty = (roots[~kept] @ views.T).max(axis=1)
-            threshold = _strict_threshold(empty, objects.runs[rows][~kept], clips)
+            alike = (views[empty] @ views[~empty].T).max(axis=1)
+            threshold = _strict_threshold(alike, objects.runs[rows][empty], clips)
             penalty = clips.strict_penalty
-        return ObjectViews(views, targets[kept], threshold, penalty)
+        return ObjectViews(views, targets, threshold, penalty, clips.empty_penalty)
     nearest = (np.sqrt(histograms) @ scenes.prototypes.T).argmax(axis=1)
     members = floats(nearest == np.arange(len(scenes.prototypes))[:, None])
     counts = members @ targets
