@@ -28,8 +28,9 @@ class Events(Settings, frozen=True):
     Offsets are log-odds in favour of a label, and costs are log-odds × seconds.
     """
 
-    # An event must reach this probability at some step. Fainter ones are mostly false.
-    min_peak: Share = 0.4
+    # An event must reach this probability at some step. Fainter ones are mostly false, and a
+    # higher bar loses true ones in other light.
+    min_peak: Share = 0.3
     offset: LogOdds = 0.7  # an event's edges are fainter than its middle
     cost: Amount = 1.8  # of switching a label on or off, for each second that its window reaches
     rarity_offset: Amount = 0.3  # exclusive labels get back this share of their rarity
@@ -59,6 +60,7 @@ class Clips(Settings, frozen=True):
     )
     activity_regularisation: Positive = 0.04  # a factor; a sample is a whole clip, and far steadier
     sample_s: Positive = 10.0  # a longer clip of an activity gives several samples
+    min_peak: Annotated[float, Meta(gt=0, lt=1)] = 0.4  # stricter, as clips calibrate less well
     # An object's event extends over the steps that score this many standard deviations above those
     # without it, and must reach the second number.
     extent_deviations: Amount = 1.0

@@ -16,8 +16,6 @@ from egolog.schema.recipe import Recipe
 from egolog_trainer.learning.decoding import default_decoding
 from egolog_trainer.learning.held_out import HeldOut
 
-_FAINTEST_PEAK = 0.01  # keeps the logit finite
-
 
 def decoding_for_clips(
     settings: HeadSettings, held: HeldOut, recipe: Recipe
@@ -25,9 +23,10 @@ def decoding_for_clips(
     """Return the decoder's settings, and the log-odds to add to every output before it.
 
     How often a label was filmed says nothing of how likely it is, so the level of the scores is
-    arbitrary. The addition puts the faintest event that is believed at the usual least peak.
+    arbitrary. The addition puts the faintest event that is believed at the least peak.
     """
-    start, clips = default_decoding(settings, held, recipe), recipe.training.clips
+    clips = recipe.training.clips
+    start = replace(default_decoding(settings, held, recipe), min_peak=clips.min_peak)
     valid = held.label_mask[:, None] & held.taught
     if settings.exclusive:
         scores, wrong = held.scores + start.offsets, (valid & ~held.targets)[:, :-1]
@@ -44,7 +43,7 @@ def decoding_for_clips(
         max(lenient, float(absent.mean() + deviations * absent.std()))
         for deviations in (clips.extent_deviations, clips.peak_deviations)
     )
-    shift = float(logit(np.clip(start.min_peak, _FAINTEST_PEAK, 1 - _FAINTEST_PEAK)) - peak)
+    shift = float(logit(clips.min_peak) - peak)
     offsets = floats(np.full(settings.outputs, -extent - shift))
     costs = floats(start.switch_costs * clips.cost_scale)
     return replace(start, offsets=offsets, switch_costs=costs), shift
