@@ -126,6 +126,15 @@ def test_clips_give_the_same_events_and_confidence_at_any_level_of_scores(level)
     assert event.confidence == pytest.approx(expit(logit(0.4) + 1.2 - 1.75 * 0.3), abs=0.03)
 
 
+def test_clips_without_real_negatives_get_a_higher_threshold():
+    targets = np.arange(4000)[:, None] >= 3000
+    held = held_out(targets, np.random.default_rng(0).normal(-3, 0.5, (4000, 1)) + targets)
+    for has_decoys, passing in [(False, 0.16), (True, 0.023)]:
+        decoding, shift = decoding_for_clips(CUP, held, RECIPE, has_decoys)
+        absent = held.scores[~targets] + shift + decoding.offsets
+        assert np.mean(absent > 0) == pytest.approx(passing, rel=0.3)
+
+
 def test_clips_of_activities_raise_none_above_most_wrong_labels():
     settings = HeadSettings("activity", ("cut", "wash"), exclusive=True, windows=((-0.4, 0.4),))
     targets = (np.arange(900) // 300)[:, None] == range(3)

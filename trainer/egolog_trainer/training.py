@@ -118,7 +118,10 @@ def fit_model(
         objects = examples if plan.kind == "object" else objects
         chances = {source: fits[source].held_out_probabilities() for source in settings.sources}
         inputs = InputStream(table, settings, chances)
-        fits[settings.name] = fit_head(examples, plan.recordings, inputs, kernel, recipe, cache)
+        has_decoys = any(plan.kind in r.kinds for r in training_set.synthetic_negatives)
+        fits[settings.name] = fit_head(
+            examples, plan.recordings, inputs, kernel, recipe, cache, has_decoys
+        )
     heads = tuple(fit.head for fit in fits.values())
     filmed, reach, training = table.first_files(len(real)), lookahead(heads), recipe.training
     familiarity = fit_familiarity(real, filmed, reach, training, cache)

@@ -65,6 +65,8 @@ class Clips(Settings, frozen=True):
     # without it, and must reach the second number.
     extent_deviations: Amount = 1.0
     peak_deviations: Amount = 1.75
+    # Both are at least this without any footage of empty hands, which then score like objects.
+    decoy_deviations: Amount = 2.0
     # Clips show an object more clearly than daily use does. So if they score far above the rest,
     # the threshold lies this many log-odds below their lower quartile.
     margin: Amount = 1.0

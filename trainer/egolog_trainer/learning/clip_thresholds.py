@@ -18,12 +18,13 @@ from egolog_trainer.learning.held_out import HeldOut
 
 
 def decoding_for_clips(
-    settings: HeadSettings, held: HeldOut, recipe: Recipe
+    settings: HeadSettings, held: HeldOut, recipe: Recipe, has_decoys: bool = False
 ) -> tuple[Decoding, float]:
     """Return the decoder's settings, and the log-odds to add to every output before it.
 
     How often a label was filmed says nothing of how likely it is, so the level of the scores is
     arbitrary. The addition puts the faintest event that is believed at the least peak.
+    With `has_decoys`, the only negatives are those that training made itself.
     """
     clips = recipe.training.clips
     start = replace(default_decoding(settings, held, recipe), min_peak=clips.min_peak)
@@ -39,8 +40,9 @@ def decoding_for_clips(
     if not (present.size and absent.size):
         return start, 0.0
     lenient = min(float(np.percentile(present, 25)) - clips.margin, -recipe.training.events.offset)
+    least = clips.decoy_deviations if has_decoys else 0
     extent, peak = (
-        max(lenient, float(absent.mean() + deviations * absent.std()))
+        max(lenient, float(absent.mean() + max(deviations, least) * absent.std()))
         for deviations in (clips.extent_deviations, clips.peak_deviations)
     )
     shift = float(logit(clips.min_peak) - peak)

@@ -54,11 +54,13 @@ def fit_head(
     kernel: KernelName,
     recipe: Recipe,
     cache: Cache | None = None,
+    has_decoys: bool = False,
 ) -> FittedHead:
     """Fit, calibrate and tune the classifiers of one head.
 
     This samples the steps, learns the weight of each part, and fits an SVM without each fold and
     one to all samples. The held-out scores then set the calibration and the decoder.
+    `has_decoys` says that its negatives are synthetic.
     """
     step_s, settings = recipe.analysis.step_s, examples.settings
     if not (columns := inputs.start().columns):
@@ -103,7 +105,7 @@ def fit_head(
     final = raw.calibrated(slopes, intercepts)
     held = replace(held, scores=final.scores(held_rows))
     if examples.whole_clips:
-        decoding, shift = decoding_for_clips(settings, held, recipe)
+        decoding, shift = decoding_for_clips(settings, held, recipe, has_decoys)
         final, event_counts = raw.calibrated(slopes, intercepts + shift), None
     else:
         choose = decoding_by_duration if settings.is_long else choose_decoding
